@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: run test bench gpu-check
 
-run: .venv/.installed
+run: .venv/.runs
 	$(BIN)/python run_all.py
 
 test: .venv/.installed
@@ -37,7 +37,12 @@ gpu-check: $(if $(filter $(BIN)/python,$(GPU_PYTHON)),.venv/.installed)
 	tar -czf $(GPU_OUT).tar.gz --exclude weights -C results gpu-check && echo "Archive: $(GPU_OUT).tar.gz"; \
 	exit $$status
 
+.venv/.runs: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@
+	touch $@ .venv/.runs

@@ -43,6 +43,11 @@ def parse_spec(spec: str) -> tuple[str, dict[str, str | None]]:
     return name.strip(), values
 
 
+def as_spec(name: str, values: Mapping[str, Any]) -> str:
+    options = ",".join(f"{key}={spelt(value)}" for key, value in values.items())
+    return f"{name}:{options}" if options else name
+
+
 def spelt(value: Any) -> str:
     """A value as a spec would give it."""
     if isinstance(value, list | tuple):

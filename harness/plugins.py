@@ -17,8 +17,8 @@ from typing import Any, TypeVar
 
 from harness.errors import InputError, unknown
 from harness.models.base import Model
-from harness.options import parse_spec
-from harness.training.combined import combine
+from harness.options import as_spec, parse_spec
+from harness.training.combined import changes_work, combine
 from harness.training.strategy import Strategy
 
 ENTRY_POINTS = "cascade_bench.plugins"
@@ -78,17 +78,31 @@ class Plugins:
 
     def strategy(self, spec: str) -> Strategy:
         """Parts are joined by `+`. If none of them cuts the stream, fixed batches do."""
-        parts = [self._build("strategy", self.strategies, part) for part in JOIN.split(spec)]
+        built = [self._part(text) for text in JOIN.split(spec)]
+        parts, uncut = ([part for part, cuts in built if cuts is wanted] for wanted in (True, False))
         if not any(part.defines("next_end") for part in parts):
-            if not any(map(parts[0].defines, HOOKS)):
+            if parts and not any(map(parts[0].defines, HOOKS)):
                 raise InputError(f"Strategy {parts[0].name!r} defines neither next_end nor any other hook.")
             parts.insert(0, self.strategies[DEFAULT_CUT]())
-        return combine(parts)
+        return combine(parts, uncut)
+
+    def _part(self, spec: str) -> tuple[Strategy, bool]:
+        """And whether it may cut, which `next_end=false` forbids. No option can have the name of a hook."""
+        name, values = parse_spec(spec)
+        if (cuts := values.pop("next_end", "true")) not in ("true", "false"):
+            raise InputError(f"In {spec!r}, next_end must be true or false.")
+        return self._build("strategy", self.strategies, name, values), cuts == "true"
 
     def recut(self, spec: str, cut: str) -> str:
-        """`spec` with `cut` in place of the part that cuts the stream."""
-        parts = ((part, self._build("strategy", self.strategies, part)) for part in JOIN.split(spec))
-        return "+".join([cut, *(part for part, built in parts if not built.defines("next_end"))])
+        """`spec` with the cuts of `cut`. The part that cut stays only if it changes the work of a step too."""
+        kept = [cut]
+        for text in JOIN.split(spec):
+            (part, cuts), (name, values) = self._part(text), parse_spec(text)
+            if not (cuts and part.defines("next_end")):
+                kept.append(text)
+            elif changes_work(part):
+                kept.append(as_spec(name, values | {"next_end": False}))
+        return "+".join(kept)
 
     @property
     def files(self) -> list[Path]:

@@ -60,11 +60,19 @@ def trial(strategy, lr, aps, epoch_seconds=1, time_limit=None, **more):
     return run
 
 
-def saved(out, records, target=None, plugins=(), suite="known"):
+def timed(name, seconds, make=record, budget=50, **more):
+    """A run per seed that holds 0.9 and passes 0.895 after so many seconds; or, for None, misses within `budget`."""
+    return [
+        make(name, seed, [0.89, 0.9, 0.9] if time else [0.5] * 3, time / 1.5 if time else budget / 3, **more)
+        for seed, time in enumerate(seconds)
+    ]
+
+
+def saved(out, records, target=None, plugins=(), suite="known", design=None):
     folders = Folders.of_suite(out, suite)
     for number, run in enumerate(records):
         run.id = f"run{number}"
         run.save(folders.record(run.id))
-    entries = [Entry(id=run.id, target=target) for run in records]
+    entries = [Entry(id=run.id, target=target, design=design) for run in records]
     Manifest(suite=suite, runs=entries, plugins=list(plugins)).save(folders.manifest)
     return folders

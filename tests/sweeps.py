@@ -10,6 +10,7 @@ CELL = {
     "models": [f"tgn:{SMALL}"],
     "strategies": ["fixed:size=100"],
     "epochs": 2,
+    "evals_per_epoch": 1,
     "threads": 1,
 }
 

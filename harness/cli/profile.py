@@ -66,8 +66,12 @@ def profile(
         raise InputError("None of these models trains, so there is nothing to profile.")
     profiles = sweep.run(planned, folders, rerun, quiet=False)
 
-    from harness.report.profiles import build_profile_report  # plotting libraries are slow to import
+    from harness.report.build import build_report  # plotting libraries are slow to import
+    from harness.report.profiles import show_profiles
 
-    build_profile_report(folders, common.console())
+    console = common.console()
+    build_report(folders)
+    show_profiles(profiles, folders, console)
+    console.print(f"Report: {folders.page.resolve()}", soft_wrap=True)
     if any(each.failure for each in profiles):
         raise typer.Exit(1)

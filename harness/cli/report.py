@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from harness.cli.common import console
 from harness.errors import InputError
+from harness.experiments.design import Design
 from harness.experiments.folders import Folders
 
 WIDTHS = (3, 20)
@@ -20,6 +21,8 @@ def report(
     ] = None,
     label: Annotated[list[str] | None, Option(help="NAME=LABEL renames a series. Repeat for more.")] = None,
     width: Annotated[float | None, Option(help="Of the figures, in inches; by default 7.")] = None,
+    math: Annotated[bool, Option("--math", help="Set $...$ in labels as mathematics.")] = False,
+    crossing: Annotated[str | None, Option(help="held or first; by default as the runs were made.")] = None,
 ) -> None:
     """Build the verdicts, tables, figures and page again, from records and profiles alone."""
     from harness.report.build import build_reports  # plotting libraries are slow to import
@@ -39,5 +42,6 @@ def report(
     suites = next(filter(None, found), None)
     if not suites:
         raise InputError(f"There are no results in {folder}. Give a suite's folder, such as results/quick.")
-    view = View(baseline, series or (), label or ())
+    rule = None if crossing is None else Design.checked({"crossing": crossing}, "report").crossing
+    view = View(baseline, series or (), label or (), rule, math)
     build_reports([Folders.around(each) for each in sorted(suites)], console(), view, width or Canvas.width)

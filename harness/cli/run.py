@@ -10,7 +10,7 @@ from harness.cli import common
 from harness.experiments.api import carried_out, launcher_for
 from harness.experiments.dry_run import describe_sweep
 from harness.experiments.folders import Folders
-from harness.experiments.suite import load_suite
+from harness.experiments.suite import load_suite, parse_key
 from harness.experiments.sweep import Sweep
 
 
@@ -26,10 +26,24 @@ def run(
     epochs: Annotated[int | None, Option(help="Passes over the training events.")] = None,
     lr: Annotated[float | None, Option(help="Adam's learning rate.")] = None,
     tune: Annotated[
-        bool | None, Option(help="Choose each strategy's rate from one grid, at equal time.")
+        bool | None, Option(help="Choose each strategy's rate for time to target, with equal effort.")
     ] = None,
     controls: Annotated[
         bool | None, Option(help="Add the fixed-size controls, as a suite and --tune do.")
+    ] = None,
+    frontier: Annotated[bool | None, Option(help="Also run fixed batches of a range of sizes.")] = None,
+    precision: Annotated[
+        float | None, Option(help="Add the seeds that intervals this narrow need: 0.15 is ±15%.")
+    ] = None,
+    max_seeds: Annotated[int | None, Option(help="The most seeds under --precision; by default 30.")] = None,
+    pilots: Annotated[
+        int | None, Option(help="Baseline runs that fix the target first, so that others stop at it.")
+    ] = None,
+    crossing: Annotated[
+        str | None, Option(help="held, or first for the first evaluation at the target.")
+    ] = None,
+    train_negatives: Annotated[
+        str | None, Option(help="auto, growing or training: the pool that they are drawn from.")
     ] = None,
     device: common.Device = None,
     engine: Annotated[str | None, Option(help="tuned or reference.")] = None,
@@ -39,7 +53,9 @@ def run(
         float | None, Option(help="The validation AP to time; by default from the baseline.")
     ] = None,
     patience: Annotated[int | None, Option(help="Stop after so many epochs without improvement.")] = None,
-    evals_per_epoch: Annotated[int | None, Option(help="Evaluations in each epoch.")] = None,
+    evals_per_epoch: Annotated[
+        int | None, Option(help="Evaluations in each epoch; by default many early and few late.")
+    ] = None,
     eval_batch: Annotated[int | None, Option(help="Events per evaluation batch.")] = None,
     equal_time: Annotated[bool | None, Option(help="Give faster strategies the baseline's time.")] = None,
     random_edge_features: common.RandomEdgeFeatures = None,
@@ -47,6 +63,11 @@ def run(
     timeout: Annotated[float | None, Option(help="Seconds after which a run is stopped as failed.")] = None,
     launcher: Annotated[str, Option(help="local, or such as slurm:partition=gpu,gpus=1.")] = "local",
     dry_run: Annotated[bool, Option("--dry-run", help="Only list the runs and the downloads.")] = False,
+    keys: Annotated[
+        list[str] | None,
+        Option("--set", help="KEY=VALUE sets any key of a suite, such as lr_grid=[0.001,0.01]."),
+    ] = None,
+    name: Annotated[str | None, Option(help="The results' folder; by default the suite's, or adhoc.")] = None,
     out: common.Out = Path(),
     data_dir: common.DataDir = Path("datasets"),
     rerun: common.Rerun = False,
@@ -74,8 +95,14 @@ def run(
         equal_time=equal_time,
         random_edge_features=random_edge_features,
         profile=profile,
+        frontier=frontier,
+        precision=precision,
+        max_seeds=max_seeds,
+        pilots=pilots,
+        crossing=crossing,
+        train_negatives=train_negatives,
     )
-    chosen = load_suite(suite, flags)
+    chosen = load_suite(suite, dict(map(parse_key, keys or ())) | flags, name)
     folders = Folders.of_suite(out, chosen.name, publish)
     sweep = Sweep(chosen, common.find_plugins(plugin), folders, data_dir, {}, launcher_for(launcher, folders))
     if dry_run:

@@ -16,7 +16,7 @@ from harness.experiments.slurm import Slurm, SlurmOptions
 from harness.experiments.suite import load_suite
 from harness.experiments.sweep import Sweep
 from harness.models.base import Model
-from harness.options import Options, parse_spec, spelt
+from harness.options import Options, as_spec, parse_spec
 from harness.plugins import Plugins
 from harness.profiling import sweep as profiling
 from harness.training.strategy import Strategy
@@ -29,6 +29,7 @@ def run(
     models: str | Sequence[str | Model | type[Model]] = (),
     strategies: str | Sequence[str | Strategy | type[Strategy]] = (),
     plugins: Sequence[str | Path] = (),
+    name: str | None = None,
     out: str | Path = ".",
     data_dir: str | Path = "datasets",
     launcher: str = "local",
@@ -39,7 +40,7 @@ def run(
     """Run a suite, or the cells named; write the report under `out`; and return its summary table.
 
     A dataset is a name, a path or anything that `load` takes. A model or strategy is a spec, a class or an
-    instance. `settings` are a suite's keys, such as `seeds=3, epochs=10`.
+    instance. `settings` are a suite's keys, such as `seeds=3, epochs=10`. `name` is that of the results' folder.
     """
     from harness.report.build import build_report  # plugins import `harness`, and need no plotting libraries
 
@@ -52,9 +53,9 @@ def run(
         "models": [_spec(model, known) for model in _listed(models)],
         "strategies": [_spec(strategy, known) for strategy in _listed(strategies)],
     }
-    chosen = load_suite(suite, settings | {axis: names for axis, names in axes.items() if names})
+    chosen = load_suite(suite, settings | {axis: names for axis, names in axes.items() if names}, name)
     folders = Folders.of_suite(Path(out), chosen.name)
-    objects = {name: d for name, d in named.items() if not isinstance(d, str | Path)}
+    objects = {key: d for key, d in named.items() if not isinstance(d, str | Path)}
     sweep = Sweep(chosen, known, folders, Path(data_dir), objects, launcher_for(launcher, folders))
     with carried_out(sweep, rerun, quiet):
         return build_report(folders)
@@ -74,7 +75,7 @@ def launcher_for(spec: str, folders: Folders) -> Launcher:
 def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
     """A suite's runs and then its profiles. Gives whether none failed, and holds the folder until the block ends.
 
-    A tuning trial that fails has only lost.
+    A tuning trial that fails has only lost, and other runs set the target that failed pilots would have.
     """
     suite, folders, here = sweep.suite, sweep.folders, isinstance(sweep.launcher, Local)
     if suite.studies and not here:
@@ -84,7 +85,9 @@ def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
     with ExitStack() as held:
         records = [] if studies else held.enter_context(sweep.swept(rerun, quiet))
         failed = {
-            (r.dataset, r.model, r.strategy) for r in records if r.status == "failed" and r.role != "tuning"
+            (r.dataset, r.model, r.strategy)
+            for r in records
+            if r.status == "failed" and r.role in ("result", "control")
         }
         if not here and any(comparison.profile for comparison in suite.comparisons):
             notices(quiet).print("No profiles were taken; run `cascade-bench profile` on a node.")
@@ -101,5 +104,4 @@ def _spec(plugin: Any, known: Plugins) -> str:
         return plugin
     known.add(plugin if isinstance(plugin, type) else type(plugin))
     values = {} if isinstance(plugin, type) else plugin.model_dump(mode="json", exclude_unset=True)
-    options = ",".join(f"{key}={spelt(value)}" for key, value in values.items())
-    return f"{plugin.name}:{options}" if options else plugin.name
+    return as_spec(plugin.name, values)

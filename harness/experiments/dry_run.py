@@ -6,8 +6,8 @@ from pathlib import Path
 from harness.data import catalogue
 from harness.experiments.launcher import Local
 from harness.experiments.machine import Machine
-from harness.experiments.plan import Step
 from harness.experiments.record import Manifest, read
+from harness.experiments.step import Step
 from harness.experiments.sweep import Sweep
 from harness.profiling.study import workloads
 
@@ -18,7 +18,11 @@ def describe_sweep(sweep: Sweep, rerun: bool) -> Iterator[str]:
     machine = _machine(sweep)
     steps = sweep.plan(machine, readable=lambda job: not _missing(job.dataset, data_dir))
     sweep.settle(steps, machine, rerun)
-    states = [(_state(sweep, step, rerun), step) for step in steps if step.record or not step.done]
+    states = [
+        (_state(sweep, step, rerun), step)
+        for step in steps
+        if step.record or not (step.done or step.optional)
+    ]
     for state, step in states:
         reason = f": {step.job.reason_to_skip}" if state == "skip" else ""
         yield f"{state:8}{step.job.label} · {step.job.settings.engine} engine{reason}"
@@ -37,6 +41,8 @@ def describe_sweep(sweep: Sweep, rerun: bool) -> Iterator[str]:
     downloads = {remote.name: remote.url for name in datasets for remote in _missing(name, data_dir)}
     for name, url in downloads.items():
         yield f"fetch   {url} to {data_dir / name}"
+    if possible := sum(step.optional and not (step.done or step.record) for step in steps):
+        yield f"Up to {possible} more runs follow if a grid grows or seeds are added."
     done, skipped = (sum(state == kind for state, _ in states) for kind in ("done", "skip"))
     yield (
         f"Runs: {len(states)}, of which {done} done, {skipped} skipped and {len(states) - done - skipped} to do. "

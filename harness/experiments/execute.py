@@ -29,6 +29,7 @@ class Run:
     def __init__(self, job: Job, stream: EventStream, record: Record) -> None:
         began = time.perf_counter()
         self.settings, self.record, self.time_limit = job.settings, record, job.time_limit
+        self.stop_at = job.stop_at
         self.epochs = job.settings.epochs if job.model.facts().trains else 0
         self.trainer, self.evaluator = set_up(job, stream, record)
         record.off_clock = {
@@ -46,10 +47,11 @@ class Run:
     ) -> None:
         """Train until the set epochs or patience run out, and in any case until the clock shows `seconds`.
 
-        With a time limit, only until the first evaluation at or after it.
+        With a time limit, only until the first evaluation at or after it. With a goal to stop at, no longer than
+        that takes to settle.
         """
         trainer, settings = self.trainer, self.settings
-        per_epoch, marks = len(trainer.graph.stream), settings.evals_per_epoch
+        per_epoch = len(trainer.graph.stream)
         planned = self.epochs * per_epoch
         if self.time_limit:
             planned, seconds = 1, self.time_limit
@@ -66,8 +68,10 @@ class Run:
         if (settings.untrained or not planned) and not self.record.curve:
             self._evaluate([])
         while planned and ((trainer.events < planned and self._patient()) or trainer.clock.seconds < seconds):
-            mark = trainer.events * marks // per_epoch + 1
-            trainer.train_until(-(-mark * per_epoch // marks), on_step)
+            if self.stop_at and self.stop_at.goal.is_settled(self.record, self.stop_at.seconds):
+                self.record.stopped_at_target = True
+                break
+            trainer.train_until(settings.next_mark(trainer.events, per_epoch), on_step)
             self._evaluate(batches)
             batches.clear()
             on_evaluation()
@@ -127,6 +131,8 @@ class Run:
     def _finish(self) -> None:
         record, trainer = self.record, self.trainer
         record.test = self.evaluator.evaluate(self.best, "test")
+        if record.seed == 0:
+            record.floor = self.evaluator.floor()
         record.phases = dict(trainer.clock.phases)
         record.off_clock |= trainer.clock.off_clock
         # NumPy and torch values are welcome, and anything else must not cost the run its record.

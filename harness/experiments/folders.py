@@ -35,6 +35,10 @@ class Folders(NamedTuple):
         return self.results / "manifest.json"
 
     @property
+    def page(self) -> Path:
+        return self.results / "report.html"
+
+    @property
     def profiles(self) -> Path:
         """The manifest of the profiles."""
         return self.results / "profiles.json"

@@ -1,24 +1,32 @@
 """One run, fully specified; and the runs that a suite expands to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+from harness.analysis.crossing import Goal
 from harness.data import EventStream, chronological_split
 from harness.errors import InputError
 from harness.experiments import provenance
 from harness.experiments.design import Design
 from harness.experiments.footprint import estimate
 from harness.experiments.machine import Machine
-from harness.experiments.record import Control, Record, Role
+from harness.experiments.record import Control, Entry, Record, Role
 from harness.experiments.settings import Settings
 from harness.experiments.suite import Suite
 from harness.models.base import Model
 from harness.plugins import Plugins, source_file
-from harness.training.combined import parts_of
+from harness.training.combined import changes_work, parts_of
 from harness.training.protocols import PROTOCOLS
 from harness.training.strategy import Strategy
+
+
+class Stop(NamedTuple):
+    """A run may end once it has reached the goal, and its level at `seconds` is known."""
+
+    goal: Goal
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,9 @@ class Job:
     """That run's training time."""
     time_limit: float | None = None
     """For a tuning trial: the training time that it gets, in place of a number of epochs."""
+    stop_at: Stop | None = None
+    added: bool = False
+    """Whether its seed is one of those added for precision."""
     control: Control | None = None
     design: Design = field(default_factory=Design)
     timeout: float | None = None
@@ -48,6 +59,7 @@ class Job:
     def label(self) -> str:
         purpose = f" ({self.control})" if self.control else ""
         which = f"trial of lr {self.settings.lr:g}" if self.role == "tuning" else f"seed {self.seed}"
+        which = f"pilot, {which}" if self.role == "pilot" else which
         return f"{self.dataset} · {self.model_spec} · {self.strategy_spec}{purpose} · {which}"
 
     @property
@@ -81,6 +93,10 @@ class Job:
         if not self.reason_to_skip:
             estimate(stream, self.model, self.strategy, self.settings).require_fit(self.label)
 
+    def entry(self, run_id: str) -> Entry:
+        design = self.design.model_dump(mode="json", exclude_defaults=True)
+        return Entry(id=run_id, target=self.target, added=self.added, design=design)
+
     def blank_record(self, stream: EventStream) -> Record:
         return self.record_on(Machine.here(), data_facts(stream))
 
@@ -102,6 +118,7 @@ class Job:
                 "strategy": [{"name": part.name, **part.model_dump(mode="json")} for part in parts],
                 "same_time_as": self.same_time_as,
                 "time_limit": self.time_limit,
+                "stop_at": self.stop_at and asdict(self.stop_at.goal) | {"seconds": self.stop_at.seconds},
             },
             "data": dict(data),
             "code": {
@@ -114,6 +131,7 @@ class Job:
         warnings = [self.strategy.caveat(), data["synthetic"] and "The data is synthetic."]
         return Record(
             id=provenance.identity(facts),
+            only_cuts=not (self.strategy.refresh or changes_work(self.strategy)),
             warnings=[warning for warning in warnings if isinstance(warning, str)],
             **facts,
         )
@@ -144,7 +162,7 @@ def expand(suite: Suite, plugins: Plugins, machine: Machine | None = None) -> li
                     design=comparison.design(),
                     timeout=comparison.timeout,
                 )
-                for seed in range(comparison.seeds if job.model.facts().trains else 1):
+                for seed in range(comparison.first_seeds if job.model.facts().trains else 1):
                     _add(group, replace(job, seed=seed, is_first=spec == comparison.strategies[0]))
     return [sorted(group.values(), key=lambda job: job.seed) for group in groups.values()]
 
@@ -152,7 +170,10 @@ def expand(suite: Suite, plugins: Plugins, machine: Machine | None = None) -> li
 def _add(group: dict[tuple[int, str], Job], job: Job) -> None:
     first = group.setdefault((job.seed, job.strategy_spec), job)
     if differing := _differences(
-        *(dict(each.settings) | each.design.model_dump(exclude={"controls"}) for each in (first, job))
+        *(
+            dict(each.settings) | each.design.model_dump(exclude={"controls", "frontier"})
+            for each in (first, job)
+        )
     ):
         raise InputError(f"{job.label} is listed twice, with different {', '.join(differing)}; keep one.")
 

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from harness.experiments import tuning
-from harness.experiments.plan import Step
 from harness.experiments.record import Record
+from harness.experiments.step import Step
 
 
 def notices(quiet: bool) -> Console:
@@ -38,8 +38,8 @@ class SweepProgress:
 
     @property
     def _left(self) -> int:
-        """It can fall by more than one, as when a control turns out not to be needed."""
-        return sum(not step.done for step in self._steps)
+        """It falls when a control turns out not to be needed, and rises when a grid grows or seeds are added."""
+        return sum(not step.done for step in self._steps if step.record or not step.optional)
 
     def __enter__(self) -> Self:
         self._bars.start()

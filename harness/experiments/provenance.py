@@ -23,9 +23,11 @@ ENGINE_SOURCE = (
     "kernels/*.py",
     "models/*.py",
     "training/*.py",
+    "analysis/crossing.py",
     "data/split.py",
     "experiments/execute.py",
     "experiments/footprint.py",
+    "experiments/settings.py",
     "experiments/setup.py",
 )
 """All that can change a run's result. A change to the report or the command line keeps finished runs."""

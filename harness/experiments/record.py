@@ -11,8 +11,9 @@ from harness.errors import InputError
 from harness.experiments.machine import Machine
 
 FORMAT = 1
-Role = Literal["result", "tuning", "control"]
+Role = Literal["result", "tuning", "pilot", "control"]
 ControlKind = Literal["matched", "fresh", "best"]
+Crossing = Literal["held", "first"]
 Metrics = dict[str, float | None]
 
 
@@ -40,16 +41,20 @@ class Control(Stored):
     """Why the harness added a run.
 
     `matched` is a fixed batch of the mean size of the strategy `of`, with its learning rate; `fresh` is the same
-    with memory written as often as the baseline's; `best` is the fixed batch that won the tuning.
+    with memory written as often as the baseline's; `best` is the fixed batch that won the tuning; `frontier`
+    is any other of the sizes.
     """
 
-    kind: ControlKind
+    kind: ControlKind | Literal["frontier"]
     of: str | None = None
 
     def __str__(self) -> str:
-        return {"matched": f"matched to {self.of}", "fresh": f"fresh, for {self.of}", "best": "best fixed"}[
-            self.kind
-        ]
+        purposes = {
+            "matched": f"matched to {self.of}",
+            "fresh": f"fresh, for {self.of}",
+            "best": "best fixed",
+        }
+        return purposes.get(self.kind, self.kind)
 
 
 class Record(Stored):
@@ -88,11 +93,31 @@ class Record(Stored):
     warnings: list[str] = []
     resumed_at: list[int] = []
     """The epochs after which the run was taken up again in a new process."""
+    stopped_at_target: bool = False
+    """Whether it ended before its budget, having held the target."""
+    only_cuts: bool | None = None
+    """Whether its strategy changes nothing of a step's work but where it ends. Not every record says."""
+    floor: float | None = None
+    """In seed 0: the validation result of the untrained `recency` model."""
+    _pooled: str | None = None
+
+    @property
+    def spec(self) -> str:
+        """Its series' strategy. A control's size follows each seed's, and its series goes by their mean."""
+        return self._pooled or self.strategy
+
+    @property
+    def purpose(self) -> str:
+        """What the runs of one series share, even where their sizes differ."""
+        return str(self.control) if self.control and self.control.of else self.series
+
+    def pool_as(self, spec: str) -> None:
+        self._pooled = spec
 
     @property
     def series(self) -> str:
         """Its name in a comparison. A control may have the spec of another strategy, with another rate."""
-        return f"{self.strategy} ({self.control})" if self.control else self.strategy
+        return f"{self.spec} ({self.control})" if self.control else self.strategy
 
     @property
     def lr(self) -> float:
@@ -102,6 +127,10 @@ class Record(Stored):
 class Entry(Stored):
     id: str
     target: float | None = None
+    added: bool = False
+    """Whether its seed was added for precision, after the target was fixed."""
+    design: dict[str, Any] | None = None
+    """Its comparison's, where that is not the default. A sweep that does not say tuned for the best result."""
 
 
 class Manifest(Stored):
@@ -112,6 +141,10 @@ class Manifest(Stored):
     runs: list[Entry] = []
     plugins: list[str] = []
     """The files given with `--plugin`, as they were typed."""
+    data_dir: str | None = None
+    source: str | None = None
+    flags: dict[str, Any] = {}
+    """With `source`, which is the suite as it was named: what was asked for."""
     machine: Machine | None = None
 
 

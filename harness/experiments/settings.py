@@ -14,6 +14,8 @@ from harness.training.protocols import ProtocolName
 from harness.training.trainer import SLICE_EVENTS
 
 Rate = Annotated[float, Field(ge=0, le=10)]
+MARKS = (8, 4, 4, 4, 2, 2, 2, 2)
+"""Evaluations in each of the first epochs: close together where a curve is steep and a crossing would be missed."""
 
 
 class Settings(Options):
@@ -23,7 +25,10 @@ class Settings(Options):
     engine: EngineName = "tuned"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: Annotated[int, Field(ge=1)] | None = None
-    evals_per_epoch: Annotated[int, Field(ge=1, le=1000)] = 1
+    train_negatives: Literal["auto", "growing", "training"] = "auto"
+    """From a pool that grows with the stream, or the training events' destinations. `auto` grows on sparse data."""
+    evals_per_epoch: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """By default MARKS, and then one."""
     eval_batch: Annotated[int, Field(ge=1, le=100_000)] | None = None
     """By default the protocol's."""
     untrained: bool = False
@@ -37,6 +42,12 @@ class Settings(Options):
     """A longer step runs in slices. The estimate of a run's memory may lower it."""
     feature_bytes: ByteSize | None = None
     """A larger feature matrix stays on the host; by default a quarter of a GPU's memory."""
+
+    def next_mark(self, events: int, per_epoch: int) -> int:
+        """The count of events at which the next evaluation is due. Every epoch ends on one."""
+        epoch = events // per_epoch
+        marks = self.evals_per_epoch or (MARKS[epoch] if epoch < len(MARKS) else 1)
+        return -(-(events * marks // per_epoch + 1) * per_epoch // marks)
 
     def with_features(self, stream: EventStream) -> EventStream:
         width = self.random_edge_features

@@ -14,6 +14,7 @@ from harness.models.base import Model
 from harness.models.graph import Graph
 from harness.training.agreement import EVENTS, UnevenBatches, disagreement, trainer_class
 from harness.training.evaluator import Evaluator
+from harness.training.negatives import GrowingPool, is_sparse
 from harness.training.protocols import PROTOCOLS
 from harness.training.strategy import Strategy
 from harness.training.trainer import Trainer
@@ -27,6 +28,17 @@ def _graph(stream: EventStream, settings: Settings) -> Graph:
 def training_graph(stream: EventStream, settings: Settings) -> Graph:
     events = PROTOCOLS[settings.protocol].training_events(stream, chronological_split(stream))
     return _graph(stream.select(events), settings)
+
+
+def negative_pool(stream: EventStream, settings: Settings) -> GrowingPool | None:
+    if settings.train_negatives == "training" or PROTOCOLS[settings.protocol].own_negatives:
+        return None
+    split = chronological_split(stream)
+    return (
+        GrowingPool(stream, split)
+        if settings.train_negatives == "growing" or is_sparse(stream, split)
+        else None
+    )
 
 
 def slice_size(stream: EventStream, model: Model, strategy: Strategy, settings: Settings) -> int:
@@ -47,8 +59,8 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     settings, model, split = job.settings, job.model, chronological_split(stream)
     protocol, trains = PROTOCOLS[settings.protocol], model.facts().trains
     use_threads(settings.threads or 1)
-    graph = training_graph(stream, settings)
-    record.data |= split._asdict() | {"training_events": len(graph.stream)}
+    graph, pool = training_graph(stream, settings), negative_pool(stream, settings)
+    record.data |= split._asdict() | {"training_events": len(graph.stream), "growing_negatives": bool(pool)}
     if graph.engine.static and trains:
         plain = settings.model_copy(update={"engine": "reference"})
         if problem := disagreement(
@@ -61,7 +73,7 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
 
     def trainer_of(strategy: Strategy) -> Trainer:
         slices = slice_size(stream, model, strategy, settings)
-        return trainer_class(graph)(graph, model, strategy, job.seed, settings.lr, slices, protocol)
+        return trainer_class(graph)(graph, model, strategy, job.seed, settings.lr, slices, protocol, pool)
 
     if trains:
         # A few throwaway steps start thread pools and libraries, which the first timed run would pay for.

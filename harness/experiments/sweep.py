@@ -6,15 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from harness.data import EventStream, chronological_split, load
 from harness.experiments import provenance
+from harness.experiments.earlier import keep_earlier
 from harness.experiments.folders import Folders
 from harness.experiments.job import Job, data_facts, expand
 from harness.experiments.launcher import Launcher, Local
 from harness.experiments.machine import Machine
-from harness.experiments.plan import Step, steps_of
-from harness.experiments.progress import SweepProgress
-from harness.experiments.record import Entry, Manifest, Record, finished
+from harness.experiments.plan import steps_of
+from harness.experiments.progress import SweepProgress, notices
+from harness.experiments.record import Manifest, Record, finished
+from harness.experiments.step import Step
 from harness.experiments.suite import ADHOC, Suite
 from harness.experiments.task import Task
 from harness.plugins import Plugins
@@ -51,7 +55,7 @@ class Sweep:
             self._data[key] = data_facts(stream)
             chronological_split(stream)
             # Cells typed as flags are refused at once. In a suite, a run that cannot fit fails and the rest go on.
-            for job in jobs if self.suite.name == ADHOC and isinstance(self.launcher, Local) else ():
+            for job in jobs if self.suite.source is None and isinstance(self.launcher, Local) else ():
                 job.require_runnable(stream)
         return [step for group in groups for step in steps_of(group, self.plugins)]
 
@@ -62,7 +66,7 @@ class Sweep:
             waiting = not (step.done or step.record) and step.job.data_key in self._data
             if not (waiting and all(need.done for need in step.needs)):
                 continue
-            job = step.settle(step.job)
+            job = step.settle()
             if job is None:
                 step.done = True
                 continue
@@ -97,13 +101,13 @@ class Sweep:
 
         def advance() -> None:
             queue.update({step: self.task(step, rerun) for step in self.settle(steps, machine, rerun)})
-            entries = [Entry(id=step.record.id, target=step.job.target) for step in steps if step.record]
-            given = [*map(str, self.plugins.given)]
-            Manifest(suite=self.suite.name, runs=entries, plugins=given, machine=machine).save(
-                self.folders.manifest
-            )
 
         advance()
+        if self.suite.name == ADHOC and (kept := keep_earlier(self.folders, self._manifest(steps, machine))):
+            notices(quiet).print(
+                f"The earlier report of {ADHOC} is now {kept}; --name gives a run its own folder."
+            )
+        self._manifest(steps, machine).save(self.folders.manifest)
         with SweepProgress(steps, quiet) as progress:
             while queue or running:
                 ended = [self._skip(queue.pop(step), step) for step in list(queue) if step.job.reason_to_skip]
@@ -120,9 +124,23 @@ class Sweep:
                         step.record, step.done = record, True
                         ended.append(step)
                 advance()
+                self._manifest(steps, machine).save(self.folders.manifest)
                 for step in ended:
                     progress.end(step)
         return [step.record for step in steps if step.record]
+
+    def _manifest(self, steps: list[Step], machine: Machine) -> Manifest:
+        # A published folder names no path of the machine that it came from.
+        told = self.data_dir != Path("datasets") and not self.folders.published
+        return Manifest(
+            suite=self.suite.name,
+            runs=[step.job.entry(step.record.id) for step in steps if step.record],
+            plugins=[*map(str, self.plugins.given)],
+            data_dir=str(self.data_dir) if told else None,
+            source=self.suite.source,
+            flags=to_jsonable_python(self.suite.flags, fallback=str),
+            machine=machine,
+        )
 
     def task(self, step: Step, rerun: bool) -> Task:
         job = step.job

@@ -1,4 +1,4 @@
-"""EdgeBank (Poursafaei et al., 2022): a pair is predicted if it has occurred. The floor for trained models."""
+"""EdgeBank (Poursafaei et al., 2022): a pair is predicted if it has occurred."""
 
 from typing import Annotated
 

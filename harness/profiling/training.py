@@ -9,7 +9,7 @@ import torch
 
 from harness.data import EventStream
 from harness.experiments.job import Job
-from harness.experiments.setup import slice_size, training_graph
+from harness.experiments.setup import negative_pool, slice_size, training_graph
 from harness.profiling.ranges import fused, phase
 from harness.profiling.results import Lap
 from harness.training.protocols import PROTOCOLS
@@ -30,7 +30,8 @@ class TrainingSteps:
         graph.engine = copy.copy(graph.engine)  # its kernels get wrapped, and engines are shared
         events, strategy = graph.stream, copy.deepcopy(job.strategy)
         slices = slice_size(stream, job.model, strategy, settings)
-        self.trainer = Trainer(graph, job.model, strategy, job.seed, settings.lr, slices, protocol)
+        pool = negative_pool(stream, settings)
+        self.trainer = Trainer(graph, job.model, strategy, job.seed, settings.lr, slices, protocol, pool)
         if self.trainer.cache:
             self.trainer.cache._marks.clear()  # an audit is off the clock, and no part of training
         # Early steps find no neighbours and cold caches.

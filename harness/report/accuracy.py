@@ -1,11 +1,11 @@
-"""Test accuracy across models, with EdgeBank as the floor where the suite has it."""
+"""Test accuracy across models."""
 
 import math
 
 import pandas as pd
 
+from harness.analysis.crossing import best_point
 from harness.report.groups import Group
-from harness.report.statistics import best_point
 from harness.report.tables import Table, number
 
 KEYS = ["dataset", "protocol", "model", "engine", "strategy"]
@@ -21,7 +21,7 @@ def accuracy_table(groups: list[Group]) -> pd.DataFrame:
             tests = pd.DataFrame([run.test for run in runs], dtype=float)
             rows.append(
                 {key: getattr(runs[0], key) for key in KEYS}
-                | {"series": series, "trained": group.trained, "seeds": len(runs)}
+                | {"strategy": runs[0].spec, "series": series, "trained": group.trained, "seeds": len(runs)}
                 | {"best_epoch": pd.Series([best_point(run).epoch for run in runs]).median()}
                 | tests.mean().to_dict()
                 | tests.std().add_suffix("_std").to_dict()
@@ -51,6 +51,7 @@ def accuracy_text(table: pd.DataFrame) -> list[Table]:
                 cells,
                 [],
                 labels=2,
+                key=f"accuracy {dataset} {protocol}",
             )
         )
     return shown

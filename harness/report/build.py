@@ -9,17 +9,18 @@ from rich.text import Text
 
 from harness.experiments.folders import Folders
 from harness.profiling.results import Profile
-from harness.report import figures, tables
+from harness.report import figures, maths, tables
 from harness.report.accuracy import accuracy_table
 from harness.report.claims import claims_report
 from harness.report.contents import PER_COMPARISON, Contents
 from harness.report.formats import remove_tables, write_tables, write_verdicts
-from harness.report.groups import Group, awaited, read_groups
-from harness.report.page import PAGE, write_page
+from harness.report.groups import Group, NothingFinished, awaited, read_groups
+from harness.report.page import write_page
 from harness.report.profile_figures import kernels_data
 from harness.report.profiles import measured, read_profiles, show_profiles, write_profiles
 from harness.report.style import Canvas
 from harness.report.summary import curves_table, runs_table, summarise
+from harness.report.verdict import answers_data
 from harness.report.view import View
 
 CLAIM_FILES = ("claims.md", "cascade_grid_*.md")
@@ -29,8 +30,9 @@ def build_report(
     folders: Folders, console: Console | None = None, view: View | None = None, width: float = Canvas.width
 ) -> pd.DataFrame:
     """Write the report, show its tables on `console`, and return the summary: of the runs, or else the profiles."""
-    groups = _groups(folders)
-    return _build(folders, groups, (view or View()).apply(groups), console, width)
+    groups, view = _groups(folders), view or View()
+    with maths.setting(view.formulas):
+        return _build(folders, groups, view.apply(groups), console, width)
 
 
 def build_reports(suites: Sequence[Folders], console: Console | None, view: View, width: float) -> None:
@@ -38,8 +40,9 @@ def build_reports(suites: Sequence[Folders], console: Console | None, view: View
     found = [_groups(folders) for folders in suites]
     everything = [group for groups in found for group in groups]
     shown = [view.apply(groups, among=everything) for groups in found]
-    for folders, groups, viewed in zip(suites, found, shown, strict=True):
-        _build(folders, groups, viewed, console, width)
+    with maths.setting(view.formulas):
+        for folders, groups, viewed in zip(suites, found, shown, strict=True):
+            _build(folders, groups, viewed, console, width)
     if len(suites) > 1:
         folder = suites[0].results.parent
         claims = _write_claims(folder, everything, [p for folders in suites for p in read_profiles(folders)])
@@ -49,7 +52,12 @@ def build_reports(suites: Sequence[Folders], console: Console | None, view: View
 
 
 def _groups(folders: Folders) -> list[Group]:
-    return [] if folders.profiles.exists() and not folders.manifest.exists() else read_groups(folders)
+    try:
+        return read_groups(folders)
+    except NothingFinished:
+        if folders.profiles.exists():
+            return []
+        raise
 
 
 def _build(
@@ -65,7 +73,7 @@ def _build(
         figures.draw(shown, canvas)
     write_profiles(profiles, folders, canvas)
     write_tables(folders.results, "hardware", *contents.hardware)
-    write_page(contents, canvas, folders.results)
+    write_page(contents, canvas, folders)
     if console:
         _show(contents, folders, console, drawn=bool(canvas.saved))
     return summarise(shown) if shown else kernels_data(profiles)
@@ -84,6 +92,7 @@ def _write_claims(
 
 def _write_runs(contents: Contents, folder: Path) -> None:
     groups = contents.groups
+    write_tables(folder, "answers", contents.answers, answers_data(contents.verdicts))
     write_verdicts(folder, contents.verdicts)
     for stem, (_, data) in PER_COMPARISON.items():
         text = [own[stem] for _, own in contents.comparisons if stem in own]
@@ -97,22 +106,26 @@ def _write_runs(contents: Contents, folder: Path) -> None:
 
 
 def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -> None:
-    """Profiles go first, so that a run ends on its verdicts."""
+    """The answers, and then what stands behind them. All further tables are on the page."""
+    for table in contents.answers:
+        tables.show(table, console)
+    for verdict, own in contents.comparisons:
+        tables.show(own["speedups"], console)
+        console.print(Text("\n" + " ".join([verdict.sentence, *verdict.caveats])), soft_wrap=True)
+        if verdict.command:
+            console.print(Text(f"  {verdict.command}", style="dim"), soft_wrap=True)
+    if not all(group.trained for group in contents.groups):
+        for table in contents.accuracy:
+            tables.show(table, console)
     if contents.profiles:
         show_profiles(contents.profiles, folders, console, brief=bool(contents.groups))
     if contents.groups:
-        for table in [table for _, own in contents.comparisons for table in own.values()] + contents.accuracy:
-            tables.show(table, console)
         console.print("", *map(Text, contents.remarks), sep="\n")
         console.print(f"Tables and records: {folders.results.resolve()}", soft_wrap=True)
         if drawn:
             console.print(f"Figures: {folders.figures.resolve()}", soft_wrap=True)
     _show_claims(contents.claims, folders.results, console)
-    console.print(f"Report: {(folders.results / PAGE).resolve()}", soft_wrap=True)
-    for verdict in contents.verdicts:
-        console.print(Text(f"\n{verdict.text}", style="bold"), soft_wrap=True)
-        if verdict.command:
-            console.print(Text(f"  {verdict.command}"), soft_wrap=True)
+    console.print(f"Report: {folders.page.resolve()}", soft_wrap=True)
 
 
 def _show_claims(

@@ -8,6 +8,7 @@ import pandas as pd
 from harness.profiling.results import Profile
 from harness.report.accuracy import accuracy_table, accuracy_text
 from harness.report.controls import controls_data, controls_table
+from harness.report.devices import devices_data, devices_table
 from harness.report.groups import Group
 from harness.report.hardware import hardware_data, hardware_table, machines
 from harness.report.rates import tuning_data, tuning_table
@@ -15,11 +16,12 @@ from harness.report.speedups import factors_data, factors_table, speedup_table
 from harness.report.staleness import staleness_data, staleness_table
 from harness.report.summary import all_runs, summarise
 from harness.report.tables import Table
-from harness.report.verdict import Verdict, verdict
+from harness.report.verdict import Verdict, answers_table, verdict
 
 PER_COMPARISON = {
     "speedups": (speedup_table, summarise),
     "controls": (controls_table, controls_data),
+    "devices": (devices_table, devices_data),
     "factors": (factors_table, factors_data),
     "staleness": (staleness_table, staleness_data),
     "tuning": (tuning_table, tuning_data),
@@ -52,6 +54,10 @@ class Contents:
         return [each for each, _ in self.comparisons]
 
     @cached_property
+    def answers(self) -> list[Table]:
+        return [answers_table(self.verdicts)] if self.verdicts else []
+
+    @cached_property
     def accuracy(self) -> list[Table]:
         return accuracy_text(accuracy_table(self.groups))
 
@@ -69,7 +75,8 @@ class Contents:
     @property
     def remarks(self) -> list[str]:
         key = (
-            "Times and results are medians over seeds. A speedup is the geometric mean over paired seeds, with its "
-            "95% interval in brackets; with any miss it is the ratio of medians."
+            "Times and speedups are geometric means over paired seeds, with 95% intervals in brackets. A miss counts "
+            "as a time beyond its run's end; where half the runs or more miss, only a bound is given. Accuracy at "
+            "equal time is a mean with its interval, and other results are medians."
         )
         return [key, f"Measured on {machines(all_runs(self.groups))}.", *self.unfinished]

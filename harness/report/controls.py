@@ -4,8 +4,7 @@ import pandas as pd
 
 from harness.report.contrast import Contrast
 from harness.report.groups import Group
-from harness.report.summary import speedup_columns
-from harness.report.tables import Table, ratio, with_interval
+from harness.report.tables import Table, estimate_columns, ratio, with_interval
 
 
 def matched(group: Group) -> list[Contrast]:
@@ -17,26 +16,19 @@ def matched(group: Group) -> list[Contrast]:
     ]
 
 
-def _finding(pair: Contrast) -> str:
-    found = pair.to_target
-    if found.unclear:
-        return "no clear difference"
-    return "faster" if found.low > 1 else "slower" if found.high < 1 else pair.certainty
-
-
 def controls_data(groups: list[Group]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             **group.cell(),
             "series": pair.series,
             "control": pair.rival,
-            **speedup_columns("epoch_speedup", pair.per_epoch),
-            **speedup_columns("speedup", pair.to_target),
+            **estimate_columns("epoch_speedup", pair.per_epoch),
+            **estimate_columns("speedup", pair.to_target),
             "reached": group.reached(pair.series),
             "runs": len(group.tried(pair.series)),
             "control_reached": group.reached(pair.rival),
             "control_runs": len(group.tried(pair.rival)),
-            "finding": _finding(pair),
+            "finding": pair.finding,
         }
         for group in groups
         for pair in matched(group)
@@ -45,9 +37,11 @@ def controls_data(groups: list[Group]) -> pd.DataFrame:
 
 def controls_table(group: Group) -> Table:
     rows = [
-        [pair.series, pair.rival, ratio(pair.per_epoch.ratio), with_interval(pair.to_target), _finding(pair)]
+        [pair.series, pair.rival, ratio(pair.per_epoch.value), with_interval(pair.to_target), pair.finding]
         for pair in matched(group)
     ]
     headings = ["strategy", "control", "epoch speedup", "speedup", "finding"]
     notes = ["The control has the strategy's mean batch size and learning rate, so only the cuts differ."]
-    return Table(f"Against the matched control: {group.title}", headings, rows, notes, labels=2)
+    return Table(
+        f"Against the matched control: {group.title}", headings, rows, notes, labels=2, key=group.key
+    )

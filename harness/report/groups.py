@@ -1,15 +1,24 @@
 """A sweep's records, arranged as comparisons against a baseline."""
 
 import math
+import re
 from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import fmean
 
+from harness.analysis.crossing import MARGIN, Goal, Unit
+from harness.analysis.estimator import Costs, mean_and_margin
 from harness.errors import InputError
+from harness.experiments.design import Design
 from harness.experiments.folders import Folders
-from harness.experiments.record import Manifest, Record, read
-from harness.report.statistics import best_point, first_crossing, median
+from harness.experiments.record import Crossing, Manifest, Record, read
+from harness.experiments.tuning import Judge
 
-MARGIN = 0.005
 OTHER_MARGINS = (0.002, 0.02)
+
+
+class NothingFinished(InputError):
+    pass
 
 
 @dataclass
@@ -24,13 +33,27 @@ class Group:
     runs: dict[str, list[Record]] = field(default_factory=dict)
     """By the name that is shown: `Record.series`, or the label that a user gave it."""
     trials: list[Record] = field(default_factory=list)
-    """The tuning trials, which are never pooled with results."""
-    plugins: list[str] = field(default_factory=list)
+    pilots: list[Record] = field(default_factory=list)
+    """Like the tuning trials, they are never pooled with results."""
+    listed: list[Record] = field(default_factory=list)
+    """The runs of the strategies that the sweep named, whatever is shown."""
+    added: set[int] = field(default_factory=set)
+    """The seeds that were added once the target was fixed."""
+    design: Design | None = None
+    """None where the sweep does not say. It then tuned for the best result."""
+    sweep: Manifest | None = None
     chosen_baseline: str | None = None
+    chosen_crossing: Crossing | None = None
 
     @property
     def title(self) -> str:
         return f"{self.model} on {self.dataset} ({self.protocol} protocol, {self.engine} engine)"
+
+    @property
+    def key(self) -> str:
+        """For the names of its tables."""
+        unusual = [name for name in (self.protocol, self.engine) if name not in ("default", "tuned")]
+        return " ".join([self.dataset, self.model, *unusual])
 
     @property
     def metric(self) -> str:
@@ -52,6 +75,10 @@ class Group:
             (name for name, runs in self.runs.items() if runs[0].status != "skipped"), next(iter(self.runs))
         )
 
+    @property
+    def rivals(self) -> list[str]:
+        return [name for name in self.runs if name != self.baseline and self.tried(name)]
+
     def finished(self, series: str) -> list[Record]:
         return [run for run in self.runs[series] if run.status == "ok"]
 
@@ -66,33 +93,52 @@ class Group:
     def brief(self, series: str) -> str:
         """A control's purpose without its spec, for text that stands beside the full name."""
         run = self.first(series)
-        prefix = f"{run.strategy} ("
-        return (
-            series.removeprefix(prefix).removesuffix(")")
-            if run.control and series.startswith(prefix)
-            else series
-        )
+        if not run.control or series != run.series:
+            return series
+        return run.spec if run.control.kind == "frontier" else str(run.control)
 
     def controlled(self, series: str) -> str | None:
         """The series for which this one is a control."""
         control = self.first(series).control
         return control.of if control and control.of in self.runs else None
 
-    def target_at(self, margin: float) -> float:
-        """The baseline's median best validation result, less a margin."""
-        return median(best_point(run).val[run.metric] for run in self.finished(self.baseline)) - margin
+    @property
+    def crossing(self) -> Crossing:
+        return self.chosen_crossing or (self.design or Design()).crossing
+
+    @property
+    def setters(self) -> list[Record]:
+        """The runs that set the target: the pilots, or else the baseline's first seeds."""
+        pilots = [run for run in self.pilots if run.status == "ok"]
+        return pilots or [run for run in self.finished(self.baseline) if run.seed not in self.added]
+
+    def goal_at(self, margin: float) -> Goal:
+        return Goal.set_by(self.setters, self.crossing, margin)
+
+    @cached_property
+    def goal(self) -> Goal:
+        return Goal(self.given_target, self.crossing) if self.given_target else self.goal_at(MARGIN)
 
     @property
     def target(self) -> float:
-        return self.given_target or self.target_at(MARGIN)
+        return self.goal.target
 
     @property
     def has_target(self) -> bool:
         return not math.isnan(self.target)
 
     @property
-    def goal(self) -> str:
+    def aim(self) -> str:
         return f"validation {self.metric.upper()} {self.target:.4f}"
+
+    @property
+    def floor(self) -> float:
+        """NaN where no record holds it."""
+        return next((run.floor for runs in self.runs.values() for run in runs if run.floor), math.nan)
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge.of(self.trials, self.design.crossing if self.design else "first", self.given_target)
 
     def cell(self) -> dict[str, str]:
         """The columns that name the comparison in a tidy table."""
@@ -103,29 +149,33 @@ class Group:
             "engine": self.engine,
         }
 
-    def needed(self, series: str, target: float, unit: str = "train_seconds") -> dict[int, float]:
-        """By seed, the `unit` of a curve at its first crossing. A run that misses, or fails, takes forever."""
-        if math.isnan(target):
-            return {run.seed: math.nan for run in self.tried(series)}
-        points = {run.seed: first_crossing(run, target) for run in self.finished(series)}
-        return {
-            run.seed: getattr(point, unit) if (point := points.get(run.seed)) else math.inf
-            for run in self.tried(series)
-        }
+    def costs(self, series: str, unit: Unit = "train_seconds") -> Costs:
+        return self.goal.costs(self.runs[series], unit)
 
     def reached(self, series: str) -> int:
-        return sum(map(math.isfinite, self.needed(series, self.target).values()))
+        return sum(not cost.missed for cost in self.costs(series).values())
 
     def epoch_seconds(self, series: str) -> dict[int, float]:
         """By seed, over the whole run."""
         ends = {run.seed: run.curve[-1] for run in self.finished(series)}
         return {seed: end.train_seconds / end.epoch for seed, end in ends.items() if end.epoch}
 
+    @cached_property
+    def equal_time(self) -> float:
+        """At which accuracies are compared: the baseline's time to the target, once every run has had a mark."""
+        firsts = (run.curve[0].train_seconds for name in self.runs for run in self.finished(name))
+        usual = self.goal.usual_seconds(self.setters)
+        return max([0 if math.isnan(usual) else usual, *firsts])
+
+    def at_equal_time(self, series: str) -> tuple[float, float]:
+        """The mean level that it had held by then, and half the width of its interval."""
+        return mean_and_margin([self.goal.attained_by(run, self.equal_time) for run in self.finished(series)])
+
 
 def read_groups(folders: Folders) -> list[Group]:
     """Only the manifest's runs are read, so records of other code, data or machines are never pooled."""
     if not folders.manifest.is_file():
-        raise InputError(
+        raise NothingFinished(
             f"{folders.results} has no manifest.json. Give a suite's folder, such as results/quick."
         )
     manifest = read(Manifest, folders.manifest)
@@ -135,18 +185,32 @@ def read_groups(folders: Folders) -> list[Group]:
             continue
         run = read(Record, folders.record(entry.id))
         key = (run.dataset, run.model, run.protocol, run.engine)
-        group = groups.setdefault(key, Group(*key, plugins=manifest.plugins))
-        if run.role == "tuning":
-            group.trials.append(run)
-        else:
-            group.given_target = group.given_target or entry.target
-            group.runs.setdefault(run.series, []).append(run)
+        group = groups.setdefault(key, Group(*key, sweep=manifest))
+        if group.design is None and entry.design is not None:
+            group.design = Design.checked(entry.design, str(folders.manifest))
+        if run.role in ("tuning", "pilot"):
+            (group.trials if run.role == "tuning" else group.pilots).append(run)
+            continue
+        group.given_target = group.given_target or entry.target
+        group.runs.setdefault(run.purpose, []).append(run)
+        group.listed += [] if run.control else [run]
+        if entry.added:
+            group.added.add(run.seed)
     for group in groups.values():
-        group.runs = dict(sorted(group.runs.items(), key=lambda item: item[1][0].control is not None))
+        in_order = sorted(map(_pooled, group.runs.values()), key=lambda runs: runs[0].control is not None)
+        group.runs = {runs[0].series: runs for runs in in_order}
     if not any(group.runs for group in groups.values()):
-        but = ", apart from tuning trials" if groups else ""
-        raise InputError(f"None of the runs in {folders.manifest} has finished yet{but}.")
+        but = ", apart from tuning trials and pilots" if groups else ""
+        raise NothingFinished(f"None of the runs in {folders.manifest} has finished yet{but}.")
     return [group for group in groups.values() if group.runs]
+
+
+def _pooled(runs: list[Record]) -> list[Record]:
+    if len({run.strategy for run in runs}) > 1:
+        size = round(fmean(run.options["strategy"][0]["size"] for run in runs))
+        for run in runs:
+            run.pool_as(re.sub(r"size=\d+", f"size={size}", runs[0].strategy, count=1))
+    return runs
 
 
 def awaited(folders: Folders) -> int:

@@ -4,11 +4,14 @@ import math
 import re
 import unicodedata
 
+from harness.report import maths
 from harness.report.tables import Table
 
 PREAMBLE = "% Needs \\usepackage{booktabs,array,longtable}\n"
 LINE = 80
 """The digits of \\footnotesize that fit across an article's text."""
+SMALLER = {"footnotesize": LINE, "scriptsize": 90, "tiny": 110}
+"""A table whose columns cannot break narrowly enough takes the next size."""
 GAP = 1.5
 LINES_ON_PAGE = 45
 PIECE = re.compile(r"\S?[^ ,:+=/_-]{0,12}(?:[ ,:+=/_-]|$)|.{4}")
@@ -59,7 +62,11 @@ SIGNS = {
 
 
 def escape_latex(text: str, breakable: bool = False) -> str:
-    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    parts = maths.split(unicodedata.normalize("NFC", " ".join(text.split())))
+    return "".join(part if index % 2 else _escaped(part, breakable) for index, part in enumerate(parts))
+
+
+def _escaped(text: str, breakable: bool) -> str:
     text = re.sub(r"(?<!\S)-(?=\d)", "−", text)
     escaped = ""
     for piece in PIECE.findall(text) if breakable else [text]:
@@ -80,17 +87,26 @@ def _character(character: str) -> str:
     return rf"\allowbreak{{}}(U+{ord(character):04X})"
 
 
-def latex(table: Table) -> str:
+def tabular(table: Table) -> str:
+    """At its natural width, with no float, caption or notes: for a paper's own `table`."""
+    columns = "".join(_column(index, table.labels, []) for index in range(len(table.headings)))
+    rows = [r"\toprule", _row(table.headings, []), r"\midrule", *(_row(row, []) for row in table.rows)]
+    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *rows, r"\bottomrule", r"\end{tabular}"]) + "\n"
+
+
+def latex(table: Table, label: str) -> str:
     """A float, or a longtable where that would run off the page."""
-    widths = _widths(table)
+    needed = sum(_least(table)) + GAP * len(table.headings)
+    font = next((name for name, line in SMALLER.items() if needed <= line), "tiny")
+    widths = _widths(table, SMALLER[font])
     columns = "".join(_column(index, table.labels, widths) for index in range(len(table.headings)))
-    caption = rf"\caption{{{escape_latex(table.title, breakable=True)}}}"
+    caption = rf"\caption{{{escape_latex(table.title, breakable=True)}}}\label{{{label}}}"
     head = [r"\toprule", _row(table.headings, widths), r"\midrule"]
     body = [*(_row(row, widths) for row in table.rows), r"\bottomrule"]
     notes = [
         rf"\par\smallskip{{\raggedright {escape_latex(note, breakable=True)}\par}}" for note in table.notes
     ]
-    size = r"\footnotesize\setlength{\tabcolsep}{3pt}"
+    size = rf"\{font}\setlength{{\tabcolsep}}{{3pt}}"
     if _height(table, widths) > LINES_ON_PAGE:
         grid = [rf"\begin{{longtable}}{{{columns}}}", rf"{caption} \\", *head, r"\endfirsthead"]
         grid += [*head, r"\endhead", *body, r"\end{longtable}"]
@@ -124,17 +140,21 @@ def _length(text: str) -> int:
     return len(text) + sum(map(text.count, "%×±"))
 
 
-def _widths(table: Table) -> list[int]:
+def _least(table: Table) -> list[int]:
+    return [
+        max((_length(piece.strip()) for cell in column for piece in PIECE.findall(cell)), default=1)
+        for column in zip(table.headings, *table.rows, strict=True)
+    ]
+
+
+def _widths(table: Table, line: int) -> list[int]:
     """In characters; none if the table fits as it is. The column with most to spare gives way first."""
     columns = list(zip(table.headings, *table.rows, strict=True))
     widths = [max(1, *map(_length, column)) for column in columns]
-    excess = int(sum(widths) + GAP * len(widths)) - LINE
+    excess = int(sum(widths) + GAP * len(widths)) - line
     if excess <= 0:
         return []
-    least = [
-        max((_length(piece.strip()) for cell in column for piece in PIECE.findall(cell)), default=1)
-        for column in columns
-    ]
+    least = _least(table)
     usual = [max(1, sum(map(len, column)) / len(column)) for column in columns]
     for _ in range(excess):
         spare = [(width > low, width / mean) for width, low, mean in zip(widths, least, usual, strict=True)]

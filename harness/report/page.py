@@ -1,22 +1,22 @@
 """The report as one HTML file that needs no network and runs no script."""
 
 from base64 import b64encode
-from pathlib import Path
 
 import jinja2
 
+from harness.analysis.crossing import MARGIN
+from harness.experiments.earlier import earlier_pages
+from harness.experiments.folders import Folders
 from harness.experiments.record import write_atomically
 from harness.report.contents import Contents
-from harness.report.groups import MARGIN
 from harness.report.profiles import ROWS_ON_SCREEN, measured, remarks_on, tables_across, tables_of
 from harness.report.style import Canvas
 
-PAGE = "report.html"
 PIXELS_PER_INCH = 135
 """At which a figure's type is about as large as the page's."""
 
 
-def write_page(contents: Contents, canvas: Canvas, folder: Path) -> None:
+def write_page(contents: Contents, canvas: Canvas, folders: Folders) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=True,
@@ -27,8 +27,9 @@ def write_page(contents: Contents, canvas: Canvas, folder: Path) -> None:
     )
     templates.filters["base64"] = lambda content: b64encode(content).decode()
     profiles = measured(contents.profiles)
-    page = templates.get_template(PAGE).render(
-        suite=folder.resolve().name,
+    page = templates.get_template("report.html").render(
+        suite=folders.results.resolve().name,
+        earlier=[path.relative_to(folders.results) for path in earlier_pages(folders)],
         contents=contents,
         margin=MARGIN,
         pixels=round(canvas.width * PIXELS_PER_INCH),
@@ -38,4 +39,4 @@ def write_page(contents: Contents, canvas: Canvas, folder: Path) -> None:
         profiles=[(profile.title, tables_of(profile, ROWS_ON_SCREEN)) for profile in profiles],
         profile_remarks=remarks_on(contents.profiles),
     )
-    write_atomically(folder / PAGE, page.encode())
+    write_atomically(folders.page, page.encode())

@@ -46,14 +46,6 @@ def remarks_on(stored: list[Profile]) -> list[str]:
     return remarks + ([f"Profiled on {machines(measured(stored))}."] if measured(stored) else [])
 
 
-def build_profile_report(folders: Folders, console: Console | None = None) -> None:
-    """The profiles' own files, with no page and no look at the folder's runs."""
-    stored = read_profiles(folders)
-    write_profiles(stored, folders, Canvas(folders.figures, []))
-    if console and stored:
-        show_profiles(stored, folders, console)
-
-
 def write_profiles(stored: list[Profile], folders: Folders, canvas: Canvas) -> None:
     profiles = measured(stored)
     each = [table for profile in profiles for table in tables_of(profile, ROWS_IN_FILES)]
@@ -73,14 +65,11 @@ def _data(profiles: list[Profile]) -> pd.DataFrame:
 
 
 def show_profiles(stored: list[Profile], folders: Folders, console: Console, brief: bool = False) -> None:
-    """`brief` is for profiles that come with a run's tables."""
+    """`brief` is for profiles that come with a run's answers, which their tables would push off the screen."""
     profiles = measured(stored)
     in_study = sum(profile.family is not None for profile in profiles) > 2
-    for profile in [] if in_study else profiles:
-        for table in tables_of(profile, 3 if brief else ROWS_ON_SCREEN):
-            if not (brief and "inclusive" in table.title):
-                tables.show(table, console)
-    for table in tables_across(profiles):
+    each = [] if in_study else [table for profile in profiles for table in tables_of(profile, ROWS_ON_SCREEN)]
+    for table in [] if brief else [*each, *tables_across(profiles)]:
         tables.show(table, console)
     page = folders.results / "profiles.md"
     console.print("", *remarks_on(stored), f"Profiles: {page.resolve()}", sep="\n", soft_wrap=True)

@@ -1,5 +1,7 @@
 """The learning rates that tuning chose, and whether a better one may lie beyond the grid."""
 
+import math
+
 import pandas as pd
 
 from harness.experiments import tuning
@@ -19,17 +21,17 @@ def _by_strategy(group: Group) -> dict[str, list[Record]]:
 def _best_fixed(group: Group) -> tuple[Record | None, list[str]]:
     """The winner among plain fixed batches, and its edges."""
     trials = [trial for trial in group.trials if tuning.fixed_size(trial)]
-    best = tuning.winner(trials)
+    best = group.judge.winner(trials)
     return best, tuning.edges(best, trials) if best else []
 
 
 def grid_edges(group: Group, series: str) -> list[str]:
     """What tuning chose for a series at an end of the values tried. Other controls only borrow a rate."""
     run = group.first(series)
-    if run.control:
+    if run.control and run.control.kind != "frontier":
         return _best_fixed(group)[1] if run.control.kind == "best" else []
     trials = _by_strategy(group).get(run.strategy, [])
-    chosen = tuning.winner(trials)
+    chosen = group.judge.winner(trials)
     return tuning.edges(chosen, trials) if chosen else []
 
 
@@ -39,7 +41,7 @@ def tuning_data(groups: list[Group]) -> pd.DataFrame:
     for group in groups:
         best, _ = _best_fixed(group)
         for strategy, trials in _by_strategy(group).items():
-            chosen = tuning.winner(trials)
+            chosen = group.judge.winner(trials)
             rows += [
                 {
                     **group.cell(),
@@ -47,7 +49,9 @@ def tuning_data(groups: list[Group]) -> pd.DataFrame:
                     "lr": trial.lr,
                     "status": trial.status,
                     "time_limit": trial.options.get("time_limit"),
-                    "score": tuning.score(trial),
+                    "score": group.judge.score(trial),
+                    "target": group.judge.goal.target,
+                    "seconds_to_target": group.judge.seconds(trial) if group.judge.has_target else None,
                     "chosen": trial is chosen,
                     "at_edge": trial is chosen and bool(tuning.edges(trial, trials)),
                     "best_fixed": trial is best,
@@ -57,18 +61,26 @@ def tuning_data(groups: list[Group]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _outcome(group: Group, trial: Record) -> str:
+    score, seconds = group.judge.score(trial), group.judge.seconds(trial)
+    return "failed" if score is None else f"{score:.4f}" if math.isinf(seconds) else f"{seconds:.2f} s"
+
+
 def tuning_table(group: Group) -> Table:
     """A row per strategy and a column per rate."""
     grid = sorted({trial.lr for trial in group.trials})
     labels = {group.first(name).series: name for name in group.runs}
     rows = []
     for strategy, trials in _by_strategy(group).items():
-        scores = {trial.lr: tuning.score(trial) for trial in trials}
-        cells = {lr: "failed" if score is None else f"{score:.4f}" for lr, score in scores.items()}
-        chosen = tuning.winner(trials)
+        cells = {trial.lr: _outcome(group, trial) for trial in trials}
+        chosen = group.judge.winner(trials)
         choice = f"{chosen.lr:g}" + (" (edge)" if tuning.edges(chosen, trials) else "") if chosen else "–"
-        rows.append([labels.get(strategy, strategy), *(cells.get(lr, "–") for lr in grid), choice])
-    notes = [f"Best validation {group.metric.upper()} at equal time, on a seed that no result uses."]
+        rows.append([labels.get(strategy, strategy), *(cells.get(lr, "") for lr in grid), choice])
+    level = f"validation {group.metric.upper()}"
+    shown = f"Best {level} at equal time"
+    if group.judge.has_target:
+        shown = f"Seconds to hold {level} {group.judge.goal.target:.4f}, or else the level held at equal time"
+    notes = [f"{shown}, on a seed that no result uses."]
     if any(row[-1].endswith("(edge)") for row in rows):
         notes.append("(edge): at an end of the grid, so a better rate may lie beyond it.")
     best, edges = _best_fixed(group)
@@ -76,4 +88,4 @@ def tuning_table(group: Group) -> Table:
         flag = f", at the edge of the grid in {' and '.join(edges)}" if edges else ""
         notes.append(f"Best fixed batch: {labels.get(best.strategy, best.strategy)} at lr {best.lr:g}{flag}.")
     headings = ["strategy", *(f"lr {lr:g}" for lr in grid), "chosen"]
-    return Table(f"Tuning: {group.title}", headings, rows, notes)
+    return Table(f"Tuning: {group.title}", headings, rows, notes, key=group.key)

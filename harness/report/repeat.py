@@ -1,44 +1,101 @@
-"""The command that repeats a verdict."""
+"""The command that repeats a comparison: every series, with its tuning, pilots and controls."""
 
-import math
+import json
 import shlex
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness.experiments.settings import Settings
+from harness.experiments.design import ALL_CONTROLS
+from harness.experiments.record import Manifest, Record
+from harness.experiments.suite import Comparison
+from harness.experiments.tuning import fixed_size
 from harness.report.groups import Group
 
-ALWAYS = ("epochs", "lr", "device", "threads")
-UNLESS_DEFAULT = ("protocol", "engine", "evals_per_epoch", "eval_batch", "patience", "random_edge_features")
+ALWAYS = ("datasets", "models", "strategies", "seeds", "epochs", "device", "threads")
+AXES = {"datasets": "dataset", "models": "model", "strategies": "strategy"}
+WITHOUT_FLAG = (
+    "lr_grid",
+    "size_grid",
+    "tune_epochs",
+    "tune_trials",
+    "untrained",
+    "slice_events",
+    "feature_bytes",
+    "profile_steps",
+)
 
 
-def _settings(group: Group, series: str) -> dict[str, Any]:
-    """Those that have a flag."""
-    defaults = Settings().model_dump(mode="json")
-    own = defaults | group.first(series).options["settings"]
-    changed = [key for key in (*UNLESS_DEFAULT, "equal_time") if own[key] != defaults[key]]
-    return {key: own[key] for key in (*ALWAYS, *changed)}
+def repeat_command(group: Group) -> str | None:
+    """As flags. A suite that gives its strategies unlike settings is repeated by name."""
+    sweep, named = group.sweep or Manifest(suite=""), group.listed
+    settings = [_settings(run, tuned=bool(group.trials)) for run in named if run.status != "skipped"]
+    if not settings:
+        return None
+    if all(each == settings[0] for each in settings):
+        words = list(_flags(_described(group, named, settings[0])))
+    else:
+        words = [sweep.source or sweep.suite, *_flags(sweep.flags)]
+    words += [word for path in sweep.plugins for word in ("--plugin", path)]
+    return shlex.join(
+        ["cascade-bench", "run", *words, *(["--data-dir", sweep.data_dir] if sweep.data_dir else [])]
+    )
 
 
-def repeat_command(group: Group, winner: str, rival: str | None) -> str:
-    """Both series, the baseline first, if one set of flags describes them. Otherwise the winner alone."""
-    flags, names = _settings(group, winner), [winner]
-    if rival and _settings(group, rival) == flags:
-        names = sorted([winner, rival], key=lambda name: name != group.baseline)
-    elif flags.pop("equal_time", False):
-        # With no baseline to take its time from, it needs the epochs that this time bought.
-        flags["epochs"] = max(math.ceil(run.curve[-1].epoch) for run in group.finished(winner))
-    if group.given_target or (rival and len(names) == 1):
-        flags["target"] = f"{group.target:.6g}"
-    pairs = [
-        ("dataset", group.dataset),
-        ("model", group.model),
-        *(("strategy", spec) for spec in dict.fromkeys(group.first(name).strategy for name in names)),
-        *(("plugin", path) for path in group.plugins),
-        ("seeds", 1 + max(run.seed for run in group.runs[winner])),
-        *flags.items(),
-        ("no_controls", True),
-    ]
-    words = ["cascade-bench", "run"]
-    for key, value in pairs:
-        words += [f"--{key.replace('_', '-')}", *([] if value is True else [str(value)])]
-    return shlex.join(words)
+def _settings(run: Record, tuned: bool) -> dict[str, Any]:
+    """A record with no word on its negatives drew them from the training events."""
+    own = {"train_negatives": "training", **run.options["settings"]}
+    return {key: value for key, value in own.items() if not (tuned and key == "lr")}
+
+
+def _described(group: Group, named: list[Record], settings: dict[str, Any]) -> dict[str, Any]:
+    """The keys of a suite, without those that flags would set so anyway."""
+    values = {
+        "datasets": [group.dataset],
+        "models": [group.model],
+        "strategies": list(dict.fromkeys(run.strategy for run in named)),
+        "seeds": 1 + max(run.seed for run in named if run.seed not in group.added),
+        **settings,
+        **(group.design.model_dump(mode="json") if group.design else _design_shown_by_runs(group)),
+        "target": group.given_target,
+    }
+    unset = Comparison(crossing=values["crossing"], controls=ALL_CONTROLS * values["tune"]).model_dump(
+        mode="json"
+    )
+    unset["crossing"] = Comparison().crossing
+    return {key: value for key, value in values.items() if key in ALWAYS or value != unset.get(key)}
+
+
+def _design_shown_by_runs(group: Group) -> dict[str, Any]:
+    kinds = {run.control.kind for runs in group.runs.values() for run in runs if run.control}
+    sizes = sorted(set(filter(None, map(fixed_size, group.trials))))
+    kinds |= {"best"} if len(sizes) > 1 else set()
+    design = {
+        "crossing": "held",
+        "tune": bool(group.trials),
+        "controls": [k for k in ALL_CONTROLS if k in kinds],
+    }
+    if group.trials:
+        rates = sorted({trial.lr for trial in group.trials})
+        epochs = group.trials[0].options["settings"]["epochs"]
+        design |= {
+            "lr_grid": rates,
+            "tune_trials": len(rates),
+            "size_grid": sizes or None,
+            "tune_epochs": epochs,
+        }
+    return design
+
+
+def _flags(values: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in values.items():
+        flag = key.replace("_", "-")
+        if key == "controls" and value in ([], [*ALL_CONTROLS]):
+            value = bool(value)
+        if key in AXES:
+            yield from (word for name in value for word in (f"--{AXES[key]}", name))
+        elif key in WITHOUT_FLAG or isinstance(value, list) or value is None:
+            yield from ("--set", f"{key}={json.dumps(value, separators=(',', ':'))}")
+        elif isinstance(value, bool):
+            yield f"--{flag}" if value else f"--no-{flag}"
+        else:
+            yield from (f"--{flag}", str(value))

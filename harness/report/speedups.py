@@ -6,43 +6,39 @@ from typing import Any
 
 import pandas as pd
 
+from harness.analysis.estimator import speedup
 from harness.report.contrast import Contrast
 from harness.report.groups import OTHER_MARGINS, Group
-from harness.report.statistics import Speedup
 from harness.report.summary import summarise
-from harness.report.tables import Table, number, ratio, with_interval
+from harness.report.tables import Table, amount, number, ratio, with_interval
 
 Row = dict[str, Any]
-HEADINGS = [
-    "strategy",
-    "s / epoch",
-    "epoch speedup",
-    "s to target",
-    "speedup",
-    "reached",
-    "test AP",
-    "val. loss",
-    "mean batch",
-]
 FACTORS = ["speedup", "epoch_speedup_to_target", "epochs_ratio"]
 
 
 def speedup_table(group: Group) -> Table:
     rows = [row | {"brief": group.brief(row["series"])} for row in summarise([group]).to_dict("records")]
-    notes = [*_on_certainty(group, rows), *_on_runs(group, rows), *_on_margins(group, rows)]
-    target = f"; target: {group.goal}" if group.has_target else ""
-    return Table(group.title + target, HEADINGS, [_cells(row) for row in rows], notes)
+    headings = ["strategy", "verdict", "s / epoch", "epoch speedup", "s to target", "speedup", "reached"]
+    headings += [f"{group.metric.upper()} at {group.equal_time:.1f} s", "test AP", "val. loss", "mean batch"]
+    notes = [*_on_answers(group), *_on_runs(group, rows), *_on_margins(group)]
+    title = group.title + (f"; target: {group.aim}" if group.has_target else "")
+    return Table(title, headings, [_cells(group, row) for row in rows], notes, labels=2, key=group.key)
 
 
-def _cells(row: Row) -> list[str]:
-    found = Speedup(row["speedup"], row["speedup_low"], row["speedup_high"])
+def _cells(group: Group, row: Row) -> list[str]:
+    series = row["series"]
+    if not group.finished(series):
+        return [series, "failed" if row["runs"] else "skipped", *[""] * 9]
+    pair, (level, margin) = Contrast(group, series, group.baseline), group.at_equal_time(series)
     return [
-        row["series"],
+        series,
+        row["verdict"],
         number(row["epoch_seconds"], "{:.2f}"),
         ratio(row["epoch_speedup"]),
-        number(row["seconds_to_target"], "{:.1f}"),
-        ratio(found.ratio) if row["series"] == row["baseline"] else with_interval(found),
-        f"{row['reached']}/{row['runs']}" if row["runs"] and not math.isnan(row["target"]) else "–",
+        amount(pair.needs("train_seconds"), "{:.2f}" if row["seconds_to_target"] < 1 else "{:.1f}"),
+        ratio(1) if series == group.baseline else with_interval(pair.to_target),
+        f"{row['reached']}/{row['runs']}" if group.has_target else "no target",
+        f"{level:.4f}" + ("" if math.isnan(margin) else f" ± {margin:.4f}"),
         number(row["test_ap"], "{:.4f}"),
         number(row["relative_val_loss"], "{:.0%}"),
         number(row["mean_batch"], "{:.0f}"),
@@ -53,15 +49,16 @@ def _others(rows: list[Row]) -> list[Row]:
     return [row for row in rows if row["series"] != row["baseline"] and row["runs"]]
 
 
-def _on_certainty(group: Group, rows: list[Row]) -> Iterator[str]:
-    others = _others(rows) if group.has_target else []
-    contrasts = [Contrast(group, row["series"], group.baseline) for row in others]
-    if unclear := [group.brief(contrast.series) for contrast in contrasts if contrast.to_target.unclear]:
-        yield f"No clear difference from {group.baseline} in time to the target: {'; '.join(unclear)}."
-    if others and all(row["runs"] <= 1 for row in rows):
-        yield "One seed, so no intervals."
-    elif bare := [row["brief"] for row in others if math.isnan(row["speedup_low"])]:
-        yield f"No interval, which takes two seeds and no miss on either side: {'; '.join(bare)}."
+def _on_answers(group: Group) -> Iterator[str]:
+    pairs = (Contrast(group, name, group.baseline) for name in filter(group.finished, group.rivals))
+    if open_ := [
+        f"{group.brief(pair.series)}: {pair.finding}" for pair in pairs if pair.answer == "undecided"
+    ]:
+        yield f"{'; '.join(open_)}."
+    if any(run.data.get("growing_negatives") for runs in group.runs.values() for run in runs):
+        yield "Training drew its negatives from a pool that grows with the stream."
+    if any(run.stopped_at_target for runs in group.runs.values() for run in runs):
+        yield "Runs stopped once they had held the target, so test AP and loss are not those of finished training."
 
 
 def _on_runs(group: Group, rows: list[Row]) -> Iterator[str]:
@@ -88,11 +85,15 @@ def _on_runs(group: Group, rows: list[Row]) -> Iterator[str]:
         yield f"Best at the last evaluation, so perhaps still improving: {'; '.join(rising)}."
 
 
-def _on_margins(group: Group, rows: list[Row]) -> Iterator[str]:
-    for margin in OTHER_MARGINS if _others(rows) and group.finished(group.baseline) else ():
-        found = (f"{row['brief']} {ratio(row[f'speedup_at_margin_{margin}'])}" for row in _others(rows))
-        level = f"{group.metric.upper()} {group.target_at(margin):.4f}"
-        yield f"Speedup to {level} (margin {margin}): {'; '.join(found)}."
+def _on_margins(group: Group) -> Iterator[str]:
+    for margin in OTHER_MARGINS if group.rivals and group.finished(group.baseline) else ():
+        goal = group.goal_at(margin)
+        baseline = goal.costs(group.runs[group.baseline])
+        found = (
+            f"{group.brief(name)} {with_interval(speedup(baseline, goal.costs(group.runs[name])))}"
+            for name in group.rivals
+        )
+        yield f"Speedup to {group.metric.upper()} {goal.target:.4f} (margin {margin}): {'; '.join(found)}."
 
 
 def factors_data(groups: list[Group]) -> pd.DataFrame:
@@ -115,4 +116,4 @@ def factors_table(group: Group) -> Table:
         f"Both factors count only the epochs up to the target. A ratio below 1 means more epochs than "
         f"{group.baseline} needs."
     ]
-    return Table(f"Where the speedup comes from: {group.title}", headings, rows, notes)
+    return Table(f"Where the speedup comes from: {group.title}", headings, rows, notes, key=group.key)

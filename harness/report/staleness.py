@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from harness.analysis.estimator import mean_and_margin
 from harness.experiments.record import Record
 from harness.report.groups import Group
-from harness.report.statistics import mean_and_margin
 from harness.report.tables import Table, number
 
 PARTS = ("loss", "staleness", "fewer_steps")
@@ -83,7 +83,7 @@ def staleness_table(group: Group) -> Table:
         "Staleness is what fresh memory wins back with the same steps. Fewer steps is the rest, which includes "
         "any other difference from the baseline, such as the learning rate.",
     ]
-    return Table(f"Where accuracy is lost: {group.title}", headings, rows, notes, labels=2)
+    return Table(f"Where accuracy is lost: {group.title}", headings, rows, notes, labels=2, key=group.key)
 
 
 def _with_margin(mean: float, margin: float) -> str:

@@ -11,8 +11,8 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from harness.analysis.estimator import Estimate
 from harness.experiments.record import write_atomically
-from harness.report.statistics import Speedup
 
 
 class Table(NamedTuple):
@@ -23,6 +23,8 @@ class Table(NamedTuple):
     rows: list[list[str]]
     notes: list[str]
     labels: int = 1
+    key: str = ""
+    """What tells it from the other tables of its file, for its LaTeX label."""
 
 
 def number(value: float, form: str) -> str:
@@ -33,16 +35,33 @@ def ratio(value: float) -> str:
     return number(value, "{:.2f}×")
 
 
-def interval(found: Speedup) -> str:
+def interval(found: Estimate) -> str:
     """With more digits where rounding would make it seem to include 1."""
-    digits = 2
-    while digits < 6 and not found.unclear and 1 in (round(found.low, digits), round(found.high, digits)):
+    digits, clear = 2, not found.low <= 1 <= found.high
+    while digits < 6 and clear and 1 in (round(found.low, digits), round(found.high, digits)):
         digits += 1
     return f"{found.low:.{digits}f}–{found.high:.{digits}f}"
 
 
-def with_interval(found: Speedup) -> str:
-    return ratio(found.ratio) + ("" if math.isnan(found.low) else f" ({interval(found)})")
+def with_interval(found: Estimate) -> str:
+    """A bound is its 95% limit, rounded outward; with one seed, which has no limit, it is that seed's."""
+    if math.isnan(found.value):
+        return "unknown"
+    if found.bound:
+        limit, outward = (found.high, math.ceil) if found.bound == "under" else (found.low, math.floor)
+        return f"{found.bound} {ratio(outward(round(100 * (found.value if math.isnan(limit) else limit), 6)) / 100)}"
+    return ratio(found.value) + ("" if math.isnan(found.low) else f" ({interval(found)})")
+
+
+def amount(found: Estimate, form: str) -> str:
+    if math.isnan(found.value):
+        return "unknown"
+    return f"{found.bound or ''} {form.format(found.value)}".strip()
+
+
+def estimate_columns(name: str, found: Estimate) -> dict[str, float]:
+    """A bound has no value of its own, so that it cannot be averaged as one: it is in the limits."""
+    return {name: found.point, f"{name}_low": found.low, f"{name}_high": found.high}
 
 
 def show(table: Table, console: Console) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from harness.errors import InputError, unknown
-from harness.experiments.record import Record
+from harness.experiments.record import Crossing, Record
 from harness.report.groups import Group
+from harness.report.maths import formulas_of
 
 
 def _names(run: Record) -> list[str]:
@@ -22,6 +23,14 @@ class View:
     """By default all. The baseline is always kept, since it sets the target."""
     labels: Sequence[str] = ()
     """Each is NAME=LABEL."""
+    crossing: Crossing | None = None
+    """By default each comparison's own."""
+    math: bool = False
+    """Whether what stands between dollar signs in a label is mathematics."""
+
+    @property
+    def formulas(self) -> list[str]:
+        return [formula for label in self.labels for formula in formulas_of(label)] if self.math else []
 
     def apply(self, groups: list[Group], among: list[Group] | None = None) -> list[Group]:
         """Each name must occur somewhere in `among`, which is by default these groups."""
@@ -48,7 +57,8 @@ class View:
             if label in runs:
                 raise InputError(f"--label: two series of {group.title} would both be called {label!r}.")
             runs[label] = [_renamed(run, labels) for run in group.runs[name]]
-        return replace(group, runs=runs, chosen_baseline=_label(group.first(baseline), labels))
+        baseline = _label(group.first(baseline), labels)
+        return replace(group, runs=runs, chosen_baseline=baseline, chosen_crossing=self.crossing)
 
 
 def _split(text: str, known: set[str]) -> tuple[str, str]:

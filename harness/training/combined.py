@@ -16,6 +16,8 @@ EXCLUSIVE = {
     "embedding_cache": "cache embeddings",
     "memory_versions": "refine memory",
 }
+WORK = ("embedding_cache", "memory_versions", "extra_loss")
+"""The hooks that change what a step computes."""
 
 
 class Combined(Strategy):
@@ -77,15 +79,23 @@ class Combined(Strategy):
         return {key: value for part in self.parts for key, value in part.metrics().items()}
 
 
-def combine(parts: Sequence[Strategy]) -> Strategy:
-    """Join parts of which one cuts. An option common to all strategies may be set on any part."""
-    if len(parts) == 1:
+def changes_work(strategy: Strategy) -> bool:
+    return any(map(strategy.defines, WORK))
+
+
+def combine(parts: Sequence[Strategy], uncut: Sequence[Strategy] = ()) -> Strategy:
+    """Join parts of which one cuts, and the `uncut`, whose `next_end` is never asked.
+
+    An option common to all strategies may be set on any part.
+    """
+    if len(parts) == 1 and not uncut:
         return parts[0]
     for hook, job in EXCLUSIVE.items():
-        rivals = [part.name for part in parts if part.defines(hook)]
+        claiming = parts if hook == "next_end" else [*parts, *uncut]
+        rivals = [part.name for part in claiming if part.defines(hook)]
         if len(rivals) > 1:
             raise InputError(f"{' and '.join(rivals)} both {job}; only one part of a strategy may.")
-    parts = sorted(parts, key=lambda part: not part.defines("next_end"))
+    parts = [*sorted(parts, key=lambda part: not part.defines("next_end")), *uncut]
     common = {}
     for option in Strategy.model_fields:
         given = {getattr(part, option) for part in parts if option in part.model_fields_set}

@@ -12,6 +12,7 @@ from harness.data.split import Split
 from harness.errors import RunError
 from harness.models.base import Model, Network, Pass
 from harness.models.graph import Graph
+from harness.models.recency import Recency
 from harness.training.protocols import Protocol
 from harness.training.trainer import SLICE_EVENTS
 
@@ -78,6 +79,13 @@ class Evaluator:
             found["unseen_share"] = unseen.double().mean().item()
         # Scores of 0 and 1 are no logits, and have no loss.
         return {name: value if self._trains or "loss" not in name else None for name, value in found.items()}
+
+    def floor(self) -> float | None:
+        """The validation result of the untrained `recency` model, on the same pairs."""
+        other = copy.copy(self)
+        with torch.random.fork_rng(devices=[]):
+            other.network = Recency().build(self.network.graph)
+        return other.evaluate(Snapshot(other.network.state_dict()), "val")[self.protocol.metric]
 
     @torch.no_grad()
     def logits(self, snapshot: Snapshot, part: Part) -> Tensor:

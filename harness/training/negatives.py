@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from harness.data.split import Split
 from harness.data.stream import EventStream
 from harness.errors import InputError
 from harness.kernels.draws import draw
@@ -18,10 +19,43 @@ def other_destinations(
     true: np.ndarray, candidates: np.ndarray, positions: np.ndarray, key: int
 ) -> np.ndarray:
     """For each event, one of the sorted `candidates` other than its `true` destination, uniformly."""
-    if len(candidates) < 2:
-        raise InputError("Every event has the same destination, so no negative can be drawn.")
+    _require_choice(candidates)
     picks = draw(key, positions) % (len(candidates) - 1)
     return candidates[picks + (picks >= np.searchsorted(candidates, true))]
+
+
+class GrowingPool:
+    """Training negatives that pose validation's task at every point of an epoch.
+
+    Validation draws from the whole stream's destinations, a share of which have yet to appear. Drawn from any one
+    set, that share falls through each epoch, and a model learns and unlearns it as a cue. Here an event draws from
+    the destinations of a stretch of the stream that is as much longer than its past as validation's is.
+    """
+
+    def __init__(self, stream: EventStream, split: Split) -> None:
+        nodes, debuts = np.unique(stream.dst, return_index=True)
+        order = np.argsort(debuts)
+        self._nodes, self._rank = nodes[order], np.zeros(stream.num_nodes, np.int64)
+        self._rank[self._nodes] = np.arange(len(nodes))
+        horizons = np.arange(1, split.train_end + 1) * (2 * len(stream) / sum(split))
+        self._sizes = np.searchsorted(debuts[order], horizons).clip(min=2)
+
+    def draw(self, true: np.ndarray, key: int) -> np.ndarray:
+        """For each training event, one other than its `true` destination."""
+        _require_choice(self._nodes)
+        picks = draw(key, np.arange(len(true))) % (self._sizes - 1)
+        return self._nodes[picks + (picks >= self._rank[true])]
+
+
+def is_sparse(stream: EventStream, split: Split) -> bool:
+    """Whether most nodes of the training events appear once or twice, so that being unseen is the strongest cue."""
+    counts = np.bincount(np.concatenate([stream.src[: split.train_end], stream.dst[: split.train_end]]))
+    return bool(np.median(counts[counts > 0]) <= 2)
+
+
+def _require_choice(candidates: np.ndarray) -> None:
+    if len(candidates) < 2:
+        raise InputError("Every event has the same destination, so no negative can be drawn.")
 
 
 def earlier_pairs(stream: EventStream, first: int, key: int) -> np.ndarray:

@@ -21,12 +21,14 @@ class Protocol:
     batch_size: ClassVar[int] = 200
     carries_memory: ClassVar[bool] = False
     """Whether evaluation starts from the training run's memory, and not from a replay."""
+    own_negatives: ClassVar[bool] = False
+    """Whether it follows a paper in its training negatives too, whatever the setting."""
 
     def training_events(self, stream: EventStream, split: Split) -> slice | np.ndarray:
         return slice(split.train_end)
 
     def random_destinations(self, stream: EventStream, first: int, key: int) -> np.ndarray:
-        """One for each event from `first` on. Training draws its negatives here too."""
+        """One for each event from `first` on."""
         return negatives.other_destinations(
             stream.dst[first:], stream.destinations, np.arange(first, len(stream)), key
         )
@@ -65,6 +67,8 @@ class Ranking(Protocol):
 
 
 class DyGLib(Protocol):
+    own_negatives = True
+
     def training_events(self, stream: EventStream, split: Split) -> np.ndarray:
         """A tenth of all nodes, drawn from those active after training, lose their training events."""
         later = np.union1d(stream.src[split.train_end :], stream.dst[split.train_end :])
@@ -82,6 +86,7 @@ class DyGLib(Protocol):
 class TGL(Protocol):
     batch_size = 900
     carries_memory = True
+    own_negatives = True
 
     def random_destinations(self, stream: EventStream, first: int, key: int) -> np.ndarray:
         return negatives.any_of(np.arange(stream.num_nodes), np.arange(first, len(stream)), key)

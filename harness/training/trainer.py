@@ -16,6 +16,7 @@ from harness.models.graph import Graph
 from harness.models.memory import MemoryWrite
 from harness.training import strategy_state
 from harness.training.clock import Clock
+from harness.training.negatives import GrowingPool
 from harness.training.protocols import PROTOCOLS, Protocol
 from harness.training.reuse_audit import AuditedCache
 from harness.training.strategy import BASE_SIZE, Batch, Context, Epoch, Strategy, cut
@@ -28,7 +29,8 @@ class Trainer:
     """Trains one model under one strategy on `graph`, which holds the training events and no others.
 
     The seed alone sets the initial weights, the negatives and the random neighbours, so that runs of
-    different strategies are paired. A step of more than `slice_events` runs in slices.
+    different strategies are paired. A step of more than `slice_events` runs in slices. Negatives come from `pool`,
+    or else from the training events, as the protocol draws them.
     """
 
     def __init__(
@@ -40,8 +42,10 @@ class Trainer:
         lr: float,
         slice_events: int = SLICE_EVENTS,
         protocol: Protocol = PROTOCOLS["default"],
+        pool: GrowingPool | None = None,
     ) -> None:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
+        self.pool = pool
         torch.manual_seed(seed)
         self.network = model.build(graph).to(graph.device)
         trainable: list[Tensor] = [weight for weight in self.network.parameters() if weight.requires_grad]
@@ -137,7 +141,12 @@ class Trainer:
         return draw(draw(0, self.seed), self.epochs)
 
     def negatives(self, key: int) -> np.ndarray:
-        return self.protocol.random_destinations(self.graph.stream, 0, key)
+        stream = self.graph.stream
+        return (
+            self.pool.draw(stream.dst, key)
+            if self.pool
+            else self.protocol.random_destinations(stream, 0, key)
+        )
 
     def shown_events(self) -> EventStream:
         return self.graph.stream.read_only()

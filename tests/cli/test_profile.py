@@ -31,6 +31,7 @@ def test_strategies_and_engines_side_by_side_and_the_report_rebuilt(workdir, cli
     status, out, _ = cli(line)
     results, figures = workdir / "results/profile", workdir / "figures/profile"
     assert status == 0 and "unattributed" in out and "measured" in out and "orca was skipped" in out
+    assert "unattributed" in (results / "report.html").read_text(encoding="utf-8")
     [stored] = (json.loads(path.read_text()) for path in results.glob("profiles/*"))
     assert [(s["strategy"], s["engine"], s["breakdown"]["profiled"]["steps"]) for s in stored["sides"]] == [
         (strategy, engine, steps)
@@ -80,7 +81,7 @@ def test_a_study_suite_publishes_no_trace_and_no_path(workdir, cli, monkeypatch)
     status, out, _ = cli("run mine.yaml --data-dir . --threads 1 --device cpu --publish")
     assert status == 0 and "transe:batch=64 on toy" in out
     written = [path for path in (workdir / "results/published/mine").rglob("*") if path.is_file()]
-    assert {path.parent.name for path in written} == {"mine", "profiles"}
+    assert {path.parent.name for path in written} == {"mine", "profiles", "tabular"}
     assert not any(str(workdir) in path.read_text() for path in written)
     assert pd.read_csv(workdir / "results/published/mine/savings.csv").unit.tolist() == ["step"]
 

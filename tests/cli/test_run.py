@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ def test_run_writes_a_report_that_report_rebuilds(workdir, cli):
     status, out, _ = cli(f"run {CELL} --strategy fixed:size=50 --strategy cascade:size=50 --out there")
     results, figures = workdir / "there/results/adhoc", workdir / "there/figures/adhoc"
     assert status == 0 and str(results) in out and str(figures) in out and "cascade:size=50" in out
-    assert pd.read_csv(results / "curves.csv").epoch.tolist() == [1, 2, 1, 2]
+    assert pd.read_csv(results / "curves.csv").epoch.tolist().count(2) == 2
     built = {
         path: path.read_bytes()
         for path in [*results.glob("*.csv"), results / "speedups.md", *figures.iterdir()]
@@ -22,6 +23,36 @@ def test_run_writes_a_report_that_report_rebuilds(workdir, cli):
     assert cli("report there")[0] == 0
     assert {path: path.read_bytes() for path in built} == built
     assert not (workdir / "there/results/published").exists()
+
+
+def test_the_output_opens_with_the_answers_and_its_command_repeats_the_runs(workdir, cli):
+    (workdir / "far").mkdir()
+    (workdir / "events.txt").rename(workdir / "far/events.txt")
+    more = "--data-dir far --set untrained=true --set controls=matched --pilots 1 --name mine"
+    status, out, _ = cli(f"run {CELL} --strategy fixed:size=50 --strategy cascade:size=50 {more}")
+    assert status == 0 and out.split("\n")[1] == "Which is sooner at the target?"
+    [command] = pd.read_csv("results/mine/verdicts.csv").command
+    assert cli([*shlex.split(command)[1:], "--name", "again"])[0] == 0
+
+    def runs(name):
+        return pd.read_csv(f"results/{name}/runs.csv")[["role", "strategy", "seed", "lr"]]
+
+    assert runs("again").equals(runs("mine")) and set(runs("mine").role) == {"pilot", "result", "control"}
+    assert pd.read_csv("results/again/curves.csv").epoch.min() == 0
+
+
+def test_a_later_run_leaves_the_earlier_report_reachable(workdir, cli):
+    results = workdir / "results/adhoc"
+    for _ in range(2):
+        cli(f"run {CELL} --strategy fixed:size=50")
+    assert not (results / "earlier").exists()
+    page, table = ((results / name).read_bytes() for name in ("report.html", "speedups.csv"))
+    error = cli(f"run {CELL} --strategy fixed:size=70")[2]
+    kept = results / "earlier/1"
+    assert (kept / "report.html").read_bytes() == page and "earlier/1/report.html" in error
+    assert 'href="earlier/1/report.html"' in (results / "report.html").read_text(encoding="utf-8")
+    (kept / "speedups.csv").unlink()
+    assert cli(f"report {kept}")[0] == 0 and (kept / "speedups.csv").read_bytes() == table
 
 
 def test_a_failed_run_exits_with_one(workdir, cli):
@@ -50,6 +81,14 @@ def test_a_failed_run_exits_with_one(workdir, cli):
         ("run --threads 100000", "available"),
         ("run --engine fast", "'tuned' or 'reference'"),
         ("run --plugin absent.py", "not a Python file"),
+        ("run --crossing last", "'held' or 'first'"),
+        ("run --precision 15", "less than or equal to 1"),
+        ("run --name ../up", "--name '../up'"),
+        ("run --name published", "--name 'published'"),
+        ("run --set epochs", "KEY=VALUE"),
+        ("run --set epoch=3", "Did you mean 'epochs'"),
+        ("run --tune --set tune_trials=2", "fewer than the 4 rates"),
+        ("run --strategy cascade:next_end=no", "true or false"),
         ("report", "no results"),
     ],
 )

@@ -1,31 +1,54 @@
 """Tuning and controls. Most tests settle a plan against made-up outcomes, and train nothing."""
 
+import math
+
 import pytest
 
+from harness import Strategy
 from harness.experiments import tuning
 from harness.experiments.machine import Machine
 from harness.experiments.record import Point
 from harness.experiments.suite import load_suite
+from harness.plugins import Plugins
 from tests.streams import SMALL
 from tests.sweeps import sweep, sweep_of
 
 
-def played(workdir, ap=lambda job: 0.5, seconds=lambda job: 1.0, fails=lambda job: False, **flags):
-    """The jobs in order. Each has one point; Cascade's batches hold 250 events, and the others' 100."""
+def played(
+    workdir,
+    ap=lambda job: 0.5,
+    seconds=lambda job: 1.0,
+    fails=lambda job: False,
+    size=lambda job: 250 if "cascade" in job.strategy_spec else 100,
+    curve=None,
+    **flags,
+):
+    """The jobs in order. Each has one point, or the `curve` of results by epoch that ends after its `seconds`."""
     planned, machine = sweep_of(workdir, **flags), Machine.here()
     steps = planned.plan(machine)
     while ready := planned.settle(steps, machine, rerun=False):
         for step in ready:
             job, record, step.done = step.job, step.record, True
-            size = 250 if "cascade" in job.strategy_spec else 100
-            counts = {"epoch": 2, "events": 1000, "steps": 1000 // size, "train_seconds": seconds(job)}
-            if fails(job):
-                record.status = "failed"
-            else:
-                record.curve = [Point(**counts, train_loss=1, val={"ap": ap(job)})]
-                record.batch_sizes = {"max": size}
+            results = curve(job) if curve else [ap(job)]
+            record.status, record.batch_sizes = "failed" if fails(job) else "ok", {"max": size(job)}
+            record.curve = [
+                Point(
+                    epoch=epoch,
+                    events=epoch * 6000,
+                    steps=epoch * 6000 // size(job),
+                    train_seconds=seconds(job) * epoch / len(results),
+                    train_loss=1,
+                    val={"ap": result},
+                )
+                for epoch, result in enumerate(results * (not fails(job)), 1)
+            ]
     assert all(step.done for step in steps)
     return [step.job for step in steps if step.record]
+
+
+def passing(epochs):
+    """A curve that ends at 0.9, and is at 0.895 after so many epochs."""
+    return [min(0.9, 0.895 + 0.002 * (epoch - epochs)) for epoch in range(1, 21)]
 
 
 def final(jobs):
@@ -40,6 +63,7 @@ def test_every_strategy_gets_the_same_grid_seed_and_time(workdir):
         seconds=lambda job: 100 * job.settings.lr + 2,
         strategies=list(best),
         tune=True,
+        tune_trials=4,
         controls=False,
         seeds=2,
     )
@@ -53,8 +77,111 @@ def test_every_strategy_gets_the_same_grid_seed_and_time(workdir):
     assert final(jobs) == [(seed, *choice) for seed in (0, 1) for choice in best.items()]
 
 
+def test_the_soonest_to_the_target_wins_and_not_the_most_accurate(workdir):
+    curves = {0.001: [0.8, 0.85, 0.903, 0.903], 0.01: [0.8, 0.9, 0.9, 0.9], 0.1: [0.99, 0.5, 0.5, 0.5]}
+    flags = {
+        "tune": True,
+        "controls": False,
+        "lr_grid": list(curves),
+        "curve": lambda job: curves[job.settings.lr],
+    }
+    assert played(workdir, **flags)[-1].settings.lr == 0.01
+    assert played(workdir, crossing="first", **flags)[-1].settings.lr == 0.1
+
+
+def test_a_grid_grows_while_its_winner_is_at_an_edge_and_the_budget_lasts(workdir):
+    best = {"fixed:size=100": 0.03, "cascade": 1e-9, "chunks": 0.001}
+    jobs = played(
+        workdir,
+        curve=lambda job: passing(2 + abs(math.log(job.settings.lr / best[job.strategy_spec])) / 2),
+        strategies=list(best),
+        tune=True,
+        controls=False,
+    )
+    tried = {spec: [job.settings.lr for job in jobs[:-3] if job.strategy_spec == spec][4:] for spec in best}
+    assert tried == {"fixed:size=100": [0.03, 0.1], "cascade": [1e-4, 3e-5, 1e-5], "chunks": []}
+    assert [job.settings.lr for job in jobs[-3:]] == [0.03, 1e-5, 0.001]
+
+
+def test_the_sizes_grow_too_and_the_frontier_runs_each_once(workdir):
+    jobs = played(
+        workdir,
+        curve=lambda job: passing(2 + abs(math.log(job.strategy.size / 25))),
+        tune=True,
+        frontier=True,
+        lr_grid=[0.01],
+        size_grid=[50, 100, 200],
+    )
+    assert [job.strategy.size for job in jobs if job.role == "tuning"] == [100, 50, 200, 25, 12]
+    kinds = [(job.strategy.size, job.control.kind, job.settings.lr) for job in jobs if job.control]
+    assert kinds == [(25, "best", 0.01), (50, "frontier", 0.01), (200, "frontier", 0.01)]
+
+
+@pytest.mark.parametrize(("spread", "more", "seeds"), [(0, {}, 5), (0.1, {}, 10), (0.1, {"max_seeds": 7}, 7)])
+def test_precision_adds_seeds_once_by_the_width_alone(workdir, spread, more, seeds):
+    """Log ratios of 0.1 × (−2 … 2) have a margin of 0.196, and 5 × (0.196 / ln 1.15)² is 9.9."""
+    jobs = played(
+        workdir,
+        curve=lambda job: passing(3),
+        seconds=lambda job: 4 * math.exp(spread * (job.seed - 2)) if job.strategy_spec == "cascade" else 1,
+        strategies=["fixed:size=100", "cascade"],
+        controls="matched",
+        precision=0.15,
+        **more,
+    )
+    assert [(job.seed, job.added) for job in jobs] == [(s, s >= 5) for s in range(seeds) for _ in range(3)]
+
+
+def test_pilots_fix_the_target_and_the_time_of_every_other_run(workdir):
+    jobs = played(
+        workdir,
+        curve=lambda job: passing(4),
+        seconds=lambda job: {1001: 10, 1002: 40}.get(job.seed, 1),
+        strategies=["fixed:size=100", "cascade"],
+        pilots=2,
+        equal_time=True,
+    )
+    assert [(job.role, job.stop_at, job.seconds) for job in jobs[:2]] == [("pilot", None, 0)] * 2
+    assert [(job.stop_at.goal.target, job.stop_at.seconds, job.seconds) for job in jobs[2:]] == [
+        pytest.approx((0.895, 4, time)) for time in (0, 40)
+    ]
+
+
+def test_a_control_has_the_mean_size_of_each_seed(workdir):
+    flags = {"strategies": ["fixed:size=100", "cascade"], "controls": "matched", "seeds": 3}
+    jobs = played(workdir, size=lambda job: 100 * (job.seed + 1), **flags)
+    assert [(job.seed, job.strategy.size) for job in jobs if job.control] == [(0, 100), (1, 200), (2, 300)]
+
+
+def test_a_control_keeps_what_else_the_cutting_part_does(workdir):
+    class Decayed(Strategy):
+        name = "decayed"
+        weight: float = 0
+
+        def next_end(self, start):
+            return start + 10_000
+
+        def extra_loss(self, events, logits):
+            return self.weight * (logits - 3).square().mean()
+
+    known = Plugins()
+    known.add(Decayed)
+    plain, own, control = sweep(
+        workdir, known=known, strategies=["fixed", "decayed:weight=5"], controls="matched"
+    )
+    assert control.strategy.endswith("+decayed:weight=5,next_end=false")
+    assert control.test == own.test != plain.test and (plain.only_cuts, control.only_cuts) == (True, False)
+    assert known.strategy("fixed:size=7+decayed:next_end=false").next_end(0) == 7
+
+
 def test_a_trial_that_fails_loses_and_with_none_left_the_given_rate_stands(workdir):
-    flags = {"tune": True, "controls": False, "ap": lambda job: job.settings.lr, "lr": 0.002}
+    flags = {
+        "tune": True,
+        "controls": False,
+        "ap": lambda job: job.settings.lr,
+        "lr": 0.002,
+        "tune_trials": 4,
+    }
     assert played(workdir, fails=lambda job: job.settings.lr > 0.01, **flags)[-1].settings.lr == 0.006
     assert played(workdir, fails=lambda job: True, **flags)[-1].settings.lr == 0.002
 
@@ -72,6 +199,7 @@ def test_controls_copy_all_but_the_cuts_and_take_their_turn_in_each_seed(workdir
         tune=True,
         lr_grid=[0.05, 0.1, 0.2],
         size_grid=[7, 100],
+        tune_trials=3,
         equal_time=True,
         seeds=2,
     )
@@ -123,7 +251,12 @@ def test_a_suite_has_controls_and_a_rate_flag_is_not_tuned_away(tmp_path):
 
 
 def test_a_tuned_sweep_from_end_to_end(workdir):
-    flags = {"strategies": ["fixed:size=20", "cascade:size=50"], "lr_grid": [0, 0.01], "size_grid": [20]}
+    flags = {
+        "strategies": ["fixed:size=20", "cascade:size=50"],
+        "lr_grid": [0, 0.01],
+        "size_grid": [20],
+        "crossing": "first",
+    }
     records = sweep(workdir, tune=True, **flags)
     assert [record.role for record in records] == ["tuning"] * 4 + ["result"] * 2 + ["control"] * 2
     limit = max(trial.curve[-1].train_seconds for trial in records[:2])
@@ -133,8 +266,9 @@ def test_a_tuned_sweep_from_end_to_end(workdir):
         ]
         assert tuning.score(trial) == max(point.val["ap"] for point in trial.curve[:-1] or trial.curve)
     adaptive, matched, fresh = records[5:]
-    assert adaptive.lr == matched.lr == tuning.winner(records[2:4]).lr
-    assert matched.batch_sizes["max"] == round(adaptive.batch_sizes["mean"]) > 50
+    assert adaptive.lr == matched.lr == max(records[2:4], key=tuning.score).lr
+    assert abs(matched.curve[-1].steps - adaptive.curve[-1].steps) <= 1 and matched.batch_sizes["max"] > 50
+    assert matched.batch_sizes["min"] > 0.8 * matched.batch_sizes["max"]
     assert fresh.curve[-1].steps == matched.curve[-1].steps and fresh.test != matched.test
     assert sweep(workdir, tune=True, **flags) == records
 
@@ -143,7 +277,8 @@ def test_a_dry_run_lists_runs_and_downloads_and_does_neither(workdir, cli, monke
     monkeypatch.setattr("harness.data.loading.download", None)
     sweep(workdir)
     before = sorted(workdir.glob("results/**/*"))
-    cell = f"--model tgn:{SMALL} --strategy fixed:size=100 --strategy orca --strategy cascade --epochs 2 --threads 1"
+    cell = f"--model tgn:{SMALL} --strategy fixed:size=100 --strategy orca --strategy cascade"
+    cell += " --epochs 2 --evals-per-epoch 1 --threads 1"
     status, out, _ = cli(f"run {cell} --dataset events.txt --dataset mooc --controls --dry-run")
     *lines, total = out.splitlines()
     states = ["done", "skip", "run", "run", "run", "run", "skip", "run", "run", "run", "fetch"]

@@ -8,6 +8,7 @@ import torch
 
 import harness
 from harness import InputError, Strategy
+from harness.analysis.crossing import Goal
 from harness.experiments.job import expand
 from harness.experiments.suite import built_in_suites, load_suite
 from harness.plugins import Plugins
@@ -48,6 +49,37 @@ def test_a_record_holds_the_run(workdir):
     assert stored["options"]["strategy"][0]["size"] == stored["batch_sizes"]["max"] == 100
     times = harness.load("events.txt").time
     assert stored["tied_cuts"] == 2 * sum(times[cut - 1] == times[cut] for cut in range(100, n, 100))
+
+
+def test_marks_start_close_together_and_every_epoch_ends_on_one(workdir):
+    [record] = sweep(workdir, strategies=["fixed:size=10"], epochs=10, evals_per_epoch=None)
+    epochs = [point.epoch for point in record.curve]
+    assert np.bincount(np.ceil(epochs).astype(int))[1:].tolist() == [8, 4, 4, 4, 2, 2, 2, 2, 1, 1]
+    assert set(range(1, 11)) <= set(epochs)
+
+
+def test_the_first_crossing_brings_its_marks_and_negatives_unless_they_are_set():
+    def measure(suite=None, **flags):
+        first = load_suite(suite, flags).comparisons[0]
+        return first.crossing, first.evals_per_epoch, first.train_negatives
+
+    assert measure(models=["tgn"]) == ("held", None, "auto")
+    assert measure(models=["tgn"], crossing="first", evals_per_epoch=3) == ("first", 3, "training")
+    assert measure("cascade-paper") == measure("orca-paper") == ("first", 1, "training")
+
+
+def test_with_pilots_a_run_stops_at_the_target_and_measures_the_same(workdir):
+    flags = {"strategies": ["fixed:size=20"], "epochs": 12, "lr": 0.01, "evals_per_epoch": 2, "target": 0.52}
+    [whole], (pilot, short) = sweep(workdir, **flags), sweep(workdir, pilots=1, **flags)
+    assert (pilot.role, pilot.seed, pilot.curve[-1].epoch) == ("pilot", 1001, 12)
+    assert short.stopped_at_target and not whole.stopped_at_target and len(short.curve) < len(whole.curve)
+    needed = Goal(0.52).cost(whole, "steps")
+    assert not needed.missed and Goal(0.52).cost(short, "steps") == needed
+
+
+def test_the_floor_is_the_recency_models_result(workdir):
+    first, second, recency = sweep(workdir, models=[f"tgn:{SMALL}", "recency"], seeds=2, epochs=1)
+    assert first.floor == recency.curve[0].val["ap"] != first.curve[0].val["ap"] and second.floor is None
 
 
 def test_test_accuracy_is_taken_at_the_best_point_and_patience_stops(workdir):
@@ -122,13 +154,16 @@ def test_quick_profiles_unless_told_not_to_and_smoke_does_not():
     def profiles(suite, **flags):
         return {comparison.profile for comparison in load_suite(suite, flags).comparisons}
 
-    assert profiles("quick") == profiles("smoke", profile=True) == {True}
+    assert True in profiles("quick") and profiles("smoke", profile=True) == {True}
     assert profiles("quick", profile=False) == profiles("smoke") == profiles(None, models=["tgn"]) == {False}
 
 
 def test_flags_override_a_suite():
     [jodie] = load_suite("quick", {"models": ["jodie"]}).comparisons
-    assert (jodie.strategies, jodie.epochs) == (("fixed", "cascade", "orca", "orca:budget=500"), 12)
+    assert (jodie.strategies, jodie.epochs) == (
+        ("fixed", "cascade", "fixed:size=200", "fixed:size=200+orca"),
+        5,
+    )
     assert load_suite(None, {"epochs": 1}).name == "quick"
     [only] = load_suite("smoke", {"models": ["tgn"], "strategies": ["cascade"], "seeds": 4}).comparisons
     assert (only.models, only.strategies, only.seeds, only.epochs) == (("tgn",), ("cascade",), 4, 1)

@@ -88,6 +88,7 @@ def test_a_run_that_dies_is_recorded_and_goes_on_next_time(workdir, known, troub
         {"strategies": ["chunks:size=64+logged"], "protocol": "tgl", "models": ["jodie:width=8"]},
         {"strategies": ["fixed:size=50+orca:budget=5+logged"], "models": [f"tgn:{SMALL},layers=2"]},
         {"strategies": ["logged"], "models": [f"apan:{SMALL}"], "engine": "reference", "patience": 2},
+        {"strategies": ["fixed:size=30+logged"], "evals_per_epoch": None},
     ],
 )
 def test_a_resumed_run_equals_an_unbroken_one(workdir, known, flags):
@@ -138,7 +139,7 @@ def test_a_file_edited_during_a_sweep_fails_later_runs_and_makes_new_ones_after(
 
 
 def command():
-    cell = f"--dataset events.txt --model tgn:{SMALL} --epochs 4 --threads 1 --plugin logged.py"
+    cell = f"--dataset events.txt --model tgn:{SMALL} --epochs 4 --evals-per-epoch 1 --threads 1 --plugin logged.py"
     strategies = "--strategy logged:at=9 --strategy logged:at=2 --strategy logged:at=8"
     return subprocess.Popen(
         [sys.executable, Path(__file__).parents[2] / "run_all.py", *f"{cell} {strategies}".split()],

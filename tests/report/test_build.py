@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from harness.errors import InputError
-from harness.report import figures
+from harness.report import figures, maths
 from harness.report.build import build_report
 from harness.report.groups import read_groups
 from harness.report.latex import escape_latex, latex
@@ -21,7 +21,18 @@ from tests.records import control, record, saved, trial
 
 PUBLISHED = Path(__file__).parents[2] / "results/published"
 ODD = r"""=a|b_$\x$<i>*[red]{{7*7}}&%#~^"'é数"""
-STEMS = ("verdicts", "speedups", "controls", "factors", "staleness", "tuning", "accuracy", "hardware")
+STEMS = (
+    "answers",
+    "devices",
+    "verdicts",
+    "speedups",
+    "controls",
+    "factors",
+    "staleness",
+    "tuning",
+    "accuracy",
+    "hardware",
+)
 
 
 def comparison(adaptive="cascade", **more):
@@ -29,10 +40,12 @@ def comparison(adaptive="cascade", **more):
     runs = [trial(adaptive, lr, [0.8 + lr], **more) for lr in (0.001, 0.003)]
     for seed in range(2):
         runs += [
-            record("fixed", seed, [0.8, 0.9, 0.85], 10, **more),
-            record(adaptive, seed, [0.8, 0.92], 2 + seed, warnings=[f"{adaptive} warns."], **more),
-            control("matched", adaptive, "fixed:size=2000", seed, [0.8, 0.9], 4, **more),
-            control("fresh", adaptive, "fixed:size=2000,refresh=900", seed, [0.8, 0.91], 5, **more),
+            record("fixed", seed, [0.8, 0.9, 0.9], 10, **more),
+            record(
+                adaptive, seed, [0.8, 0.92, 0.92], 2 + seed / 100, warnings=[f"{adaptive} warns."], **more
+            ),
+            control("matched", adaptive, "fixed:size=2000", seed, [0.8, 0.9, 0.9], 4, **more),
+            control("fresh", adaptive, "fixed:size=2000,refresh=900", seed, [0.8, 0.91, 0.91], 5, **more),
         ]
     return runs
 
@@ -106,7 +119,10 @@ def test_latex_escapes():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_and_fits_the_page(odd, tmp_path):
     body = "\n".join(path.read_text(encoding="ascii") for path in sorted(odd.results.glob("*.tex")))
-    body += latex(Table("Tall", ["name", "value"], [["(a) word " * 12, "1"]] * 60, []))
+    body += latex(Table("Tall", ["name", "value"], [["(a) word " * 12, "1"]] * 60, []), "tall")
+    body += "".join(rf"\sbox0{{\input{{{path}}}}}" for path in odd.results.glob("tabular/*"))
+    with maths.setting([r"$\beta_1$"]):
+        body += escape_latex(r"$\beta_1$ $_$")
     (tmp_path / "all.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs,array,longtable}}\begin{{document}}{body}\end{{document}}"
     )
@@ -123,17 +139,50 @@ def test_tables_of_an_earlier_sweep_are_removed(tmp_path, undrawn):
     folders = saved(tmp_path, [record("fixed", 0, [0.9], 1)])
     build_report(folders)
     assert {path.stem for path in folders.results.glob("*.tex")} == {
+        "answers",
         "verdicts",
         "speedups",
         "accuracy",
         "hardware",
     }
+    assert not list(folders.results.glob("tabular/tuning*"))
+
+
+def test_each_float_has_a_label_and_a_bare_tabular_of_that_name(tmp_path, undrawn):
+    folders = saved(tmp_path, comparison() + comparison(dataset="D"))
+    build_report(folders)
+    floats = "".join(path.read_text() for path in folders.results.glob("*.tex"))
+    labels = re.findall(r"\\label\{tab:known:(.*?)\}", floats)
+    assert sorted(labels) == sorted(path.stem for path in folders.results.glob("tabular/*"))
+    assert len(labels) == floats.count(r"\caption") and "speedups-d-m" in labels
+    bare = (folders.results / "tabular/answers.tex").read_text()
+    assert bare.startswith(r"\begin{tabular}") and bare.endswith("\\end{tabular}\n")
+
+
+def test_a_label_is_mathematics_only_on_request(tmp_path, cli):
+    folders = saved(tmp_path, comparison("$x$"))
+    line = ["report", str(folders.results), "--label", r"fixed=$B = 900_\alpha$ 5%"]
+    for flags, expected in (
+        ([], r"\$B = 900\_\textbackslash{}alpha\$ 5\%"),
+        (["--math"], r"$B = 900_\alpha$ 5\%"),
+    ):
+        assert cli(line + flags)[0] == 0
+        assert rf"\$x\$ vs {expected}" in (folders.results / "tabular/answers.tex").read_text()
+    for bad in (r"$\input{x}$", "$5%$"):
+        status, _, error = cli([*line[:3], f"fixed={bad}", "--math"])
+        assert status == 2 and bad in error
+
+
+def test_the_page_opens_with_one_table_and_folds_the_prose_away(odd):
+    tags = Page(odd.results / "report.html").tags
+    assert tags.index("table") < tags.index("details") < tags.index("article") < tags.index("img")
+    assert "<details open" not in (odd.results / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_report_of_failures_alone(tmp_path, cli):
     folders = saved(tmp_path, [record("a", 0, [], 1, status="failed", reason="Timed out.")])
     status, out, _ = cli(f"report {folders.results}")
-    assert status == 0 and out.endswith("every run failed (the first: Timed out).\n")
+    assert status == 0 and "every run failed (the first: Timed out).\n" in out
     assert "every run failed (the first: Timed out)." in Page(folders.results / "report.html").texts
 
 
@@ -174,10 +223,15 @@ def test_a_wrong_name_is_explained(tmp_path, options, message):
 def test_the_commands_options(tmp_path, cli, undrawn):
     folders = saved(tmp_path, comparison())
     status, out, _ = cli(f"report {folders.results} --series cascade --label cascade=Ours --width 3.3")
-    assert status == 0 and "Ours is fastest" in out and "--strategy cascade" in out.splitlines()[-1]
+    assert status == 0 and "Ours vs fixed" in out and "--strategy cascade" in out
     assert pd.read_csv(folders.results / "speedups.csv").series.tolist() == ["fixed", "Ours"]
     assert undrawn[0].width == 3.3
-    assert [cli(f"report {folders.results} {bad}")[0] for bad in ("--width 0", "--baseline nobody")] == [2, 2]
+    assert [
+        cli(f"report {folders.results} {bad}")[0]
+        for bad in ("--width 0", "--baseline nobody", "--crossing x")
+    ] == [2] * 3
+    assert cli(f"report {folders.results} --crossing first")[0] == 0
+    assert pd.read_csv(folders.results / "speedups.csv").seconds_to_target[0] == 20
 
 
 def test_claims_ignore_the_view_and_span_the_suites_of_a_folder(tmp_path, cli, undrawn):

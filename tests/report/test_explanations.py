@@ -1,15 +1,18 @@
 """The tables behind a verdict: tuning, the matched control, and where accuracy is lost."""
 
 import math
+from functools import partial
 
 import pytest
 
 from harness.report.controls import controls_data, controls_table
+from harness.report.devices import devices_data
 from harness.report.groups import read_groups
 from harness.report.rates import grid_edges, tuning_data, tuning_table
 from harness.report.speedups import speedup_table
 from harness.report.staleness import staleness_data, staleness_table
-from tests.records import control, record, saved, trial
+from harness.report.verdict import verdict
+from tests.records import control, record, saved, timed, trial
 
 MATCHED = "fixed:size=2000 (matched to cascade)"
 
@@ -64,24 +67,56 @@ def test_a_strategy_whose_trials_all_failed_has_no_rate(tmp_path):
     assert tuning_table(group).rows == [["a", "failed", "–"]] and grid_edges(group, "a") == []
 
 
+def test_trials_for_time_show_their_seconds(tmp_path):
+    curves = {0.001: [0.8, 0.85, 0.85], 0.01: [0.89, 0.9, 0.9], 0.1: [0.7, 0.99, 0.7]}
+    trials = [trial("a", lr, aps) for lr, aps in curves.items()]
+    (group,) = read_groups(
+        saved(tmp_path, [*trials, record("a", 0, [0.9], 1, lr=0.01)], design={"tune": True})
+    )
+    assert tuning_table(group).rows == [["a", "0.8500", "1.50 s", "0.7000", "0.01"]]
+
+
+def costing(name, steps, events, **more):
+    """So many times the baseline's."""
+    runs = timed(name, [3, 3, 3], **more)
+    for point in (point for run in runs for point in run.curve):
+        point.steps, point.events = round(point.steps * steps), round(point.events * events)
+    return runs
+
+
+@pytest.mark.parametrize(
+    ("other", "finding"),
+    [
+        (costing("cascade", 2, 3), "slower on any device"),
+        (costing("mine", 0.2, 0.5, only_cuts=True), "faster on any device"),
+        (
+            costing("cascade", 0.5, 2),
+            "depends on the device: faster where steps set the time, slower where events do",
+        ),
+        (costing("fixed+orca", 2, 3, only_cuts=False), None),
+        (costing("fixed:refresh=100", 2, 3), None),
+        (costing("mine", 2, 3), None),
+    ],
+)
+def test_steps_and_events_bound_any_device_only_where_cuts_alone_differ(tmp_path, other, finding):
+    group = group_of(tmp_path, costing("fixed", 1, 1) + other)
+    assert devices_data([group]).finding.tolist() == [finding]
+    assert ("any device" in verdict(group).sentence) == (finding is not None and "any device" in finding)
+
+
 @pytest.mark.parametrize(
     ("seconds", "cells"),
     [
         ([8, 10, 12.5], ["2.50× (1.44–4.35)", "faster"]),
-        ([4, 5, 6.25], ["1.25× (0.72–2.18)", "no clear difference"]),
+        ([4, 5, 6.25], ["1.25× (0.72–2.18)", "undecided (needs 7 seeds)"]),
         ([1.6, 2, 2.5], ["0.50× (0.29–0.87)", "slower"]),
-        ([8, 10, None], ["2.50×", "no interval: reached in 3 of 3 runs against 2 of 3"]),
-        ([8], ["2.00×", "one seed, so no interval"]),
+        ([None] * 3, ["over 12.50×", "faster"]),
+        ([8], ["2.00×", "undecided (needs 5 seeds)"]),
     ],
 )
 def test_the_adaptive_strategy_against_its_matched_control(tmp_path, seconds, cells):
-    records = [
-        record(name, seed, [0.9], t) for name, t in (("fixed", 100), ("cascade", 4)) for seed in range(3)
-    ]
-    records += [
-        control("matched", "cascade", "fixed:size=2000", seed, [0.9 if t else 0.5], t or 1)
-        for seed, t in enumerate(seconds)
-    ]
+    records = timed("fixed", [100] * 3) + timed("cascade", [4] * 3)
+    records += timed("fixed:size=2000", seconds, partial(control, "matched", "cascade"))
     group = group_of(tmp_path, records)
     (row,) = controls_table(group).rows
     assert row[:2] + row[3:] == ["cascade", MATCHED, *cells]

@@ -1,23 +1,25 @@
 import io
 import itertools
+from functools import partial
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
 from PIL import Image
 
 from harness.experiments.folders import Folders
 from harness.experiments.record import Control
-from harness.report import figures, profile_figures
+from harness.report import figures, maths, profile_figures
 from harness.report.figures.layout import PAGE_HEIGHT
 from harness.report.figures.looks import looks_of
-from harness.report.figures.text import fit, width_of
+from harness.report.figures.text import dress, fit, width_of
 from harness.report.groups import Group
 from harness.report.profiles import read_profiles
 from harness.report.style import DPI, RC, Canvas
-from tests.records import record
+from tests.records import control, record, timed
 
 ALWAYS = {"accuracy_vs_time", "accuracy_vs_epoch", "speedups"}
 SETTINGS = {"settings": {"lr": 0.001}}
@@ -73,41 +75,52 @@ def adaptive(shares, strategy="cascade", **more):
     return record(strategy, 0, [0.8, 0.9], 1, strategy_metrics=metrics, **more)
 
 
-def test_a_seed_that_stops_early_keeps_its_last_accuracy(tmp_path):
-    curves = [0.5, 0.6], [0.6, 0.7, 0.8], [0.7, 0.8, 0.9, 0.95]
+def test_a_line_is_the_median_level_held_while_half_the_seeds_run(tmp_path):
+    curves = [0.5, 0.6, 0.6], [0.6, 0.99, 0.7, 0.8, 0.8], [0.7, 0.8, 0.9, 0.95, 0.95, 0.1]
     groups = grouped([record("fixed", seed, aps, 2) for seed, aps in enumerate(curves)])
     found = drawn(groups, tmp_path)
     data = found["accuracy_vs_time"][1]
-    assert data.seconds.tolist() == [2, 4, 6, 8]
-    assert data.accuracy.tolist() == [0.6, 0.7, 0.8, 0.8]
-    assert data.low.tolist() == [0.5, 0.6, 0.6, 0.6] and data.high.tolist() == [0.7, 0.8, 0.9, 0.95]
-    assert data.running.tolist() == [3, 3, 2, 1]
-    assert data.target.tolist() == pytest.approx([0.795] * 4)
-    assert found["accuracy_vs_epoch"][1].epoch.tolist() == [1, 2, 3, 4]
+    assert data.seconds.tolist() == [2, 4, 6, 8, 10] and data.running.tolist() == [3, 3, 3, 2, 2]
+    assert data.accuracy.tolist() == [0.6, 0.7, 0.7, 0.8, 0.8] and data.high.max() == 0.95
+    assert data.target.tolist() == pytest.approx([0.795] * 5)
+    assert found["accuracy_vs_epoch"][1].high.max() == 0.99
 
 
-def test_the_axis_stays_near_the_target_and_names_what_lies_below(tmp_path):
-    groups = grouped([record("fixed", 0, [0.5, 0.94, 0.95], 1), record("poor", 0, [0.5, 0.6], 1)])
-    figure, _ = drawn(groups, tmp_path, figures.accuracy_against_time)["accuracy_vs_time"]
-    low, high = figure.axes[0].get_ylim()
-    assert 0.9 < low < 0.94 and 0.95 < high < 0.96
+def test_the_axis_shows_the_target_and_the_floor_and_marks_every_line_that_leaves_it(tmp_path):
+    runs = [record("fixed", 0, [0.5, 0.94, 0.5, 0.95, 0.95], 1, floor=0.98), record("poor", 0, [0.5, 0.6], 1)]
+    figure, _ = drawn(grouped(runs), tmp_path, figures.accuracy_against_epoch)["accuracy_vs_epoch"]
+    [ax] = figure.axes
+    low, high = ax.get_ylim()
+    assert (
+        0.9 < low < 0.94 and 0.98 < high < 0.99 and [0.98, 0.98] in [[*line.get_ydata()] for line in ax.lines]
+    )
+    assert [len(line.get_xdata()) for line in ax.lines if line.get_marker() == "v"] == [3, 1]
     assert "Below the axis: poor, at best 0.600." in texts(figure)
 
 
 def test_speedups_say_what_missed_and_what_failed(tmp_path):
-    runs = [record("fixed", seed, [0.8, 0.9], 4) for seed in range(3)]
-    runs += [record("quick", seed, [0.9], 2) for seed in range(3)]
-    runs += [record("poor", seed, [0.9 if seed else 0.7], 1) for seed in (0, 1)]
+    runs = timed("fixed", [6] * 3) + timed("quick", [1.5] * 3) + timed("poor", [None] * 2, budget=12)
     runs += [record("broken", seed, [0.9] * seed, 1, status="failed", reason="NaN") for seed in (0, 1)]
     found = drawn(grouped(runs), tmp_path)
     figure, data = found["speedups"]
     quick = data.set_index("series").loc["quick"]
-    assert [quick.epoch_speedup, quick.speedup, quick.speedup_low] == pytest.approx([2, 4, 4])
-    assert {"2.00×\n4.00×", "4.00×\nmiss, 1/2 reached", "2/2 failed\nmiss, 0/2 reached"} <= set(texts(figure))
+    assert [quick.epoch_speedup, quick.speedup, quick.speedup_low] == pytest.approx([4, 4, 4])
+    said = {"4.00×\n4.00×, faster", "1.00×\nunder 0.50×, slower", "2/2 failed\nunknown, undecided"}
+    assert said <= set(texts(figure))
     figure, data = found["speed_vs_accuracy"]
-    assert data.series.tolist() == ["fixed", "quick", "poor"] and data.epoch_speedup.tolist() == [1, 2, 4]
-    assert data.iloc[2][["low", "test", "high"]].tolist() == pytest.approx([0.69, 0.79, 0.89])
+    assert data.series.tolist() == ["fixed", "quick", "poor"] and data.epoch_speedup.tolist() == [1, 4, 1]
     assert "Failed runs, not drawn: broken, 2 of 2." in texts(figure)
+
+
+def test_the_frontier_joins_the_fixed_sizes_and_places_the_rest_beside_them(tmp_path):
+    runs = timed("fixed", [6, 6]) + timed("cascade", [3, 12], size=1500)
+    runs += timed("fixed:size=200", [9, 9], partial(control, "frontier", None))
+    runs += timed("fixed:size=7200", [None, None], partial(control, "frontier", None))
+    runs += timed("fixed:size=1500", [5, 5], partial(control, "matched", "cascade"), size=1500)
+    figure, data = drawn(grouped(runs), tmp_path, figures.frontier)["frontier"]
+    assert data["size"].tolist() == [200, 900, 1500, 1500, 7200]
+    assert data.seconds.tolist() == pytest.approx([9, 6, 6, 5, 50]) and data.bound.iloc[-1] == "over"
+    assert [*figure.axes[0].lines[-7].get_xdata()] == data["size"][data.on_line].tolist() == [200, 900, 7200]
 
 
 def test_batch_size_is_of_each_interval_and_stable_share_of_whole_epochs(tmp_path):
@@ -182,7 +195,7 @@ def test_a_figure_appears_only_with_its_data(tmp_path, runs, names):
 
 
 def test_looks_follow_strategy_and_purpose_across_suites():
-    def control(size, kind, dataset):
+    def sized(size, kind, dataset):
         return record(
             f"fixed:size={size}", 0, [], 1, control=Control(kind=kind, of="cascade"), dataset=dataset
         )
@@ -190,7 +203,7 @@ def test_looks_follow_strategy_and_purpose_across_suites():
     def plain(*names):
         return [record(name, 0, [], 1) for name in names]
 
-    controls = [control(1529, "matched", "d"), control(4000, "matched", "e"), control(1529, "fresh", "d")]
+    controls = [sized(1529, "matched", "d"), sized(4000, "matched", "e"), sized(1529, "fresh", "d")]
     one = looks_of(grouped([*plain("mine", "orca:budget=5", "orca", "cascade", "fixed"), *controls]))
     other = looks_of(grouped(plain("fixed:size=200", "cascade", "fixed:size=200+orca")))
     assert [one[name][1:] for name in ("fixed", "cascade", "orca")] == [look[1:] for look in other.values()]
@@ -247,7 +260,20 @@ def test_a_long_name_keeps_both_ends_within_its_width():
     text = fit("start" + "W" * 300 + "end", 1.0, 7, lines=2)
     assert text.startswith("start") and text.endswith("end") and text.count("\n") == 1
     assert width_of(text, 7) <= 1.0
-    assert fit("a$b 中", 2.0, 7) == r"a$b \u4e2d"
+
+
+def test_a_character_is_drawn_in_any_font_that_has_it_and_else_named():
+    """Matplotlib brings STIX, which has a script A where DejaVu Sans has none."""
+    text = Text(text=fit("a$b 𝒜\U000e0000", 2.0, 7))
+    dress(text)
+    assert text.get_text() == r"a$b 𝒜\U000e0000" and len(text.get_fontfamily()) == 2
+
+
+def test_a_formula_is_kept_whole_and_other_dollars_stay_text():
+    with maths.setting(["$a + b$"]):
+        text = Text(text=fit("5$ then $a + b$", 0.55, 7), parse_math=False)
+        dress(text)
+    assert text.get_text() == "5\\$ then\n$a + b$" and text.get_parse_math()
 
 
 def assert_legible(name, figure):
@@ -273,6 +299,7 @@ def test_no_text_is_clipped_or_overlaps(tmp_path, width):
     more = {"dataset": ODD, "phases": {"embed": 1, ODD: 2}}
     runs = [deep(ODD, 1, 0.01, **more), deep(ODD, 2, 5000, **more), deep("orca", 2, 3, **more)]
     runs += [deep("broken " * 30, 2, 1, status="failed", **more), adaptive([0.1, 0.9])]
+    runs += timed("fixed", [3, 4], model="f") + timed("fixed:size=20", [8, 90], model="f")
     runs += [cached("mrd", 10, 0.2), cached(ODD, 1_000_000, 0.9)]
     found = drawn(grouped(runs), tmp_path, width=width)
     assert len({name.partition("_page")[0] for name in found}) == len(figures.FIGURES)

@@ -1,18 +1,17 @@
 """The committed records: they must stay readable, and the README must say what they do."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from harness.experiments.folders import Folders
 from harness.experiments.record import Manifest, read
-from harness.report.contrast import Contrast
 from harness.report.groups import read_groups
-from harness.report.speedups import speedup_table
 from harness.report.summary import all_runs
-from harness.report.tables import ratio, with_interval
-from harness.report.verdict import verdict
+from harness.report.tables import markdown
+from harness.report.verdict import answers_table, verdict
 
 ROOT = Path(__file__).parents[2]
 
@@ -22,44 +21,25 @@ ROOT = Path(__file__).parents[2]
 )
 def test_every_published_run_opens(manifest):
     groups = read_groups(Folders.around(manifest.parent))
-    runs, trials = all_runs(groups), [trial for group in groups for trial in group.trials]
+    runs, trials = all_runs(groups), [trial for group in groups for trial in group.trials + group.pilots]
     assert len(runs) + len(trials) == len(read(Manifest, manifest).runs)
     assert all(run.status == "ok" for run in runs)
 
 
-def quick_rows():
-    groups = [group for group in read_groups(Folders.of_suite(ROOT, "quick", publish=True)) if group.trained]
-    return [[group.model, *row] for group in groups for row in speedup_table(group).rows]
+def published(suite):
+    return [group for group in read_groups(Folders.of_suite(ROOT, suite, publish=True)) if group.trained]
 
 
-def cpu_rows():
-    """Each named strategy against its baseline and its matched control, and the comparison's fastest series."""
-    for group in read_groups(Folders.of_suite(ROOT, "cpu", publish=True)):
-        for series in (
-            name for name in group.runs if name != group.baseline and not group.first(name).control
-        ):
-            own = Contrast(group, series, group.baseline)
-            matched = [name for name in group.runs if group.brief(name) == f"matched to {series}"]
-            yield [
-                group.dataset,
-                group.model,
-                series,
-                ratio(own.per_epoch.ratio),
-                with_interval(own.to_target),
-                f"{group.reached(series)}/{len(group.tried(series))}",
-                with_interval(Contrast(group, series, matched[0]).to_target) if matched else "–",
-                verdict(group).winner or "–",
-            ]
+@pytest.mark.parametrize(("suite", "page"), [("quick", "README.md"), ("cpu", "docs/results.md")])
+def test_a_pages_table_of_answers_is_the_records(suite, page):
+    table = markdown(answers_table([*map(verdict, published(suite))])).split("\n\n")[1]
+    assert table.count("\n") > 2 and table in (ROOT / page).read_text(encoding="utf-8")
 
 
-def as_markdown(rows):
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
-
-
-@pytest.mark.parametrize("rows", [quick_rows, cpu_rows])
-def test_the_readmes_tables_are_the_records(rows):
-    table = as_markdown(rows())
-    assert table and f"|\n{table}\n\n" in (ROOT / "README.md").read_text(encoding="utf-8")
+def test_records_of_format_1_keep_their_targets_under_the_first_crossing_and_lose_their_peaks_under_held():
+    [group] = [each for each in published("cpu") if (each.dataset, each.model) == ("askubuntu-a2q", "jodie")]
+    assert replace(group, chosen_crossing="first").target == pytest.approx(0.79, abs=1e-4)
+    assert 0.66 < group.target < 0.72
 
 
 def test_report_rebuilds_the_published_tables_from_the_records_alone(tmp_path, cli):

@@ -1,19 +1,16 @@
 import shlex
+from functools import partial
 
 import pytest
 import typer
 
 from harness.cli import app
+from harness.experiments.suite import load_suite, parse_key
 from harness.report.groups import read_groups
-from harness.report.verdict import verdict
-from tests.records import control, record, saved, trial
+from harness.report.verdict import answers_table, verdict
+from tests.records import control, record, saved, timed, trial
 
 GOAL = "validation AP 0.8950"
-
-
-def timed(name, seconds, make=record, **more):
-    """A run per seed that reaches the target in so many seconds, or misses it."""
-    return [make(name, s, [0.9, 0.8] if t else [0.5, 0.4], t or 1, **more) for s, t in enumerate(seconds)]
 
 
 def failed(name, seeds=2):
@@ -28,68 +25,37 @@ def judged(tmp_path, records, **more):
 # Ratios of 2, 2.5 and 3.125 have a mean log of ln 2.5 and a deviation of ln 1.25. With t = 4.3027 for two
 # degrees of freedom, the interval is 2.5 times or over 1.25^(4.3027/√3) = 1.7408.
 @pytest.mark.parametrize(
-    ("base", "other", "sentence"),
+    ("base", "other", "cells", "winner"),
     [
-        (
-            [8, 10, 12.5],
-            [4, 4, 4],
-            f"b is fastest to {GOAL} (median 4.0 s), 2.50× as fast as the baseline a "
-            "(95% interval 1.44–4.35 over 3 seeds).",
-        ),
-        (
-            [4, 4, 4],
-            [8, 10, 12.5],
-            f"the baseline a is fastest to {GOAL} (median 4.0 s), 2.50× as fast as b "
-            "(95% interval 1.44–4.35 over 3 seeds).",
-        ),
-        (
-            [8, 10, 12.5],
-            [8, 8, 8],
-            f"b is fastest to {GOAL} (median 8.0 s), 1.25× as fast as the baseline a "
-            "(no clear difference: 95% interval 0.72–2.18 over 3 seeds).",
-        ),
-        (
-            [10],
-            [4],
-            f"b is fastest to {GOAL} (median 4.0 s), 2.50× as fast as the baseline a (one seed, so no interval).",
-        ),
-        (
-            [10, 10, 10],
-            [4, 5, None],
-            f"b is fastest to {GOAL} (median 5.0 s), 2.00× as fast as the baseline a "
-            "(no interval: reached in 2 of 3 runs against 3 of 3).",
-        ),
-        (
-            [10, 10, 10],
-            [1, None, None],
-            f"the baseline a is fastest to {GOAL} (median 10.0 s), reaching it in 3 of 3 runs against 1 of 3 for b.",
-        ),
-        ([10, 12], [], f"a, the only series, reached {GOAL} in 2 of 2 runs (median 11.0 s)."),
-        (
-            [10],
-            [],
-            f"a, the only series, reached {GOAL} in 1 of 1 runs (median 10.0 s); one seed, so no interval.",
-        ),
+        ([8, 10, 12.5], [4, 4, 4], ["faster", "2.50× (1.44–4.35)"], "b"),
+        ([4, 4, 4], [8, 10, 12.5], ["slower", "0.40× (0.23–0.70)"], "a"),
+        ([8, 10, 12.5], [8, 8, 8], ["undecided (needs 7 seeds)", "1.25× (0.72–2.18)"], None),
+        ([8, 10, 12.5], [8.1, 10, 12.4], ["tie", "1.00× (0.97–1.02)"], None),
+        ([10], [4], ["undecided (needs 5 seeds)", "2.50×"], None),
+        ([10, 10, 10], [None] * 3, ["slower", "under 0.20×"], "a"),
+        ([None] * 3, [10, 10, 10], ["faster", "over 5.00×"], "b"),
+        ([10, None, None], [10, None, None], ["undecided (needs longer runs)", "unknown"], None),
     ],
 )
-def test_the_sentence(tmp_path, base, other, sentence):
-    assert judged(tmp_path, timed("a", base) + timed("b", other)).sentence == sentence
+def test_the_answer_and_no_winner_without_evidence(tmp_path, base, other, cells, winner):
+    found = judged(tmp_path, timed("a", base) + timed("b", other), target=0.895)
+    assert answers_table([found]).rows == [["d", "m", "b vs a", *cells]] and found.winner == winner
+    assert found.sentence.startswith(
+        f"b against the baseline a, to {GOAL}: {cells[0]}. The speedup is {cells[1]}"
+    )
 
 
-def test_the_winner_is_the_one_that_the_quoted_speedup_favours(tmp_path):
-    found = judged(tmp_path, timed("a", [8, 10, 40]) + timed("b", [4, 11, 20]))
-    assert found.winner == "b" and "1.54× as fast" in found.sentence  # the cube root of 4 / 1.1
+def test_a_lone_series_has_its_time(tmp_path):
+    found = judged(tmp_path, timed("a", [4, 9]))
+    assert (found.sentence, found.winner) == (
+        f"a, the only series, reached {GOAL} in 2 of 2 runs (6.0 s).",
+        None,
+    )
 
 
-def test_the_runner_up_is_never_said_to_be_beaten_by_less_than_one(tmp_path):
-    found = judged(tmp_path, timed("a", [10, 10, 10]) + timed("b", [1, 6, 6]) + timed("c", [5, 5, None]))
-    assert found.winner == "b" and "and with no lead over c (no interval" in found.sentence
-
-
-def test_a_baseline_that_misses_a_users_target(tmp_path):
-    found = judged(tmp_path, timed("a", [None, None]) + timed("b", [3, 3]), target=0.85)
-    assert found.sentence.endswith("reaching it in 2 of 2 runs against 0 of 2 for the baseline a.")
-    assert "--strategy a --strategy b" in found.command and "--target 0.85" in found.command
+def test_a_crossing_at_the_first_mark_asks_for_more_marks(tmp_path):
+    found = judged(tmp_path, [record(name, seed, [0.9, 0.9], 1) for name in "ab" for seed in range(3)])
+    assert found.lead.finding == "undecided (needs more marks)"
 
 
 @pytest.mark.parametrize(
@@ -107,46 +73,42 @@ def test_a_baseline_that_misses_a_users_target(tmp_path):
             "no run reached validation AP 0.9500; b came nearest, with 0.9000.",
         ),
         (
-            timed("a", [1, None]) + failed("b"),
-            0.85,
-            "no series reached validation AP 0.8500 in more than half of its runs (a 1 of 2, b 0 of 2).",
+            timed("a", [1, 1]) + failed("b"),
+            None,
+            f"b against the baseline a, to {GOAL}: undecided (runs failed).",
         ),
         ([record("a", 0, [0.9], 0)], None, f"{GOAL} is met before any training"),
     ],
 )
 def test_no_winner(tmp_path, records, target, start):
     found = judged(tmp_path, records, target=target)
-    assert found.sentence.startswith(start) and (found.winner, found.command) == (None, None)
+    assert found.sentence.startswith(start) and found.winner is None
 
 
-def test_a_control_can_win(tmp_path):
-    def matched(*run, **more):
-        return control("matched", "cascade", *run, **more)
-
-    found = judged(
-        tmp_path, timed("fixed", [8]) + timed("cascade", [4]) + timed("fixed:size=1500", [2], matched)
-    )
-    assert found.sentence == (
-        f"the control fixed:size=1500 (matched to cascade) is fastest to {GOAL} (median 2.0 s), "
-        "4.00× as fast as the baseline fixed (one seed, so no interval), "
-        "and 2.00× as fast as cascade (one seed, so no interval)."
-    )
-    assert "--strategy fixed --strategy fixed:size=1500 --seeds 1" in found.command
+@pytest.mark.parametrize(
+    ("seconds", "winner"), [([2, 2], "fixed:size=1500 (matched to cascade)"), ([3, 5], None)]
+)
+def test_a_control_does_not_lead_and_wins_only_over_all_others(tmp_path, seconds, winner):
+    matched = timed("fixed:size=1500", seconds, partial(control, "matched", "cascade"))
+    found = judged(tmp_path, timed("fixed", [800, 800]) + timed("cascade", [4, 4]) + matched)
+    assert (found.lead.series, found.winner) == ("cascade", winner)
+    assert answers_table([found]).rows[0][-1] == "matched to cascade: faster"
 
 
 def test_caveats_stand_beside_the_sentence(tmp_path):
     trials = [trial("b", 0.001, [0.9]), trial("b", 0.003, [0.8])]
-    rising = record("a", 0, [0.5, 0.9], 10)
+    rising = record("a", 0, [0.5, 0.9, 0.91], 10, floor=0.95)
     found = judged(tmp_path, [*trials, rising, *timed("b", [1], warnings=["It looks ahead."])])
     assert found.caveats == (
         "Caveat on b: It looks ahead.",
         "Tuning put b at the edge of the grid in learning rate.",
         "The baseline was still improving, so a longer run would set a higher target.",
+        "The target, 0.895, is under the 0.950 that the untrained recency model scores.",
     )
-    assert (
-        found.text.startswith("m on d (default protocol, tuned engine): b is")
-        and found.caveats[0] in found.text
-    )
+    assert answers_table([found]).notes[1:] == [
+        "The untrained recency model scores above the target in m on d.",
+        "b: It looks ahead.",
+    ]
 
 
 def parsed(command):
@@ -171,13 +133,27 @@ def test_the_command_is_one_that_run_takes(tmp_path):
         "b;c",
         "my b.py",
     ]
-    assert (flags["seeds"], flags["lr"], flags["target"], flags["controls"]) == (2, 0.001, None, False)
+    assert (flags["seeds"], flags["lr"], flags["target"], flags["controls"]) == (2, None, None, None)
 
 
-def test_a_winner_with_its_own_rate_runs_alone_for_the_epochs_that_it_had(tmp_path):
-    settings = {"epochs": 1, "equal_time": True}
-    records = timed("a", [2], settings=settings) + timed("b", [1], lr=0.003, settings=settings)
-    assert judged(tmp_path, records).command == (
-        "cascade-bench run --dataset d --model m --strategy b --seeds 1 --epochs 2 --lr 0.003 --device cpu "
-        "--threads 2 --target 0.895 --no-controls"
+def test_the_command_holds_the_design_and_keys_that_have_no_flag(tmp_path):
+    design = {
+        "tune": True,
+        "lr_grid": [1e-05, 0.1],
+        "controls": ["best"],
+        "precision": 0.2,
+        "crossing": "first",
+    }
+    records = [trial("a", 0.1, [0.9]), *timed("a", [2], lr=0.1, settings={"untrained": True})]
+    flags = parsed(
+        judged(tmp_path, records + timed("b", [1], settings={"untrained": True}), design=design).command
     )
+    given = {key: flags[key] for key in ("tune", "precision", "crossing", "train_negatives")}
+    [found] = load_suite(None, dict(map(parse_key, flags["keys"])) | given | {"models": ["m"]}).comparisons
+    expected = design | {"untrained": True, "evals_per_epoch": None, "train_negatives": "auto"}
+    assert found.model_dump(mode="json", include=set(expected)) == expected and flags["lr"] is None
+
+
+def test_strategies_with_unlike_settings_are_repeated_by_their_suite(tmp_path):
+    records = timed("a", [2], settings={"epochs": 1}) + timed("b", [1])
+    assert judged(tmp_path, records).command == "cascade-bench run known"

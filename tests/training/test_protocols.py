@@ -3,8 +3,11 @@ import pytest
 import torch
 
 from harness import InputError
-from harness.data import Split
+from harness.data import Split, chronological_split
+from harness.experiments.settings import Settings
+from harness.experiments.setup import negative_pool
 from harness.training import metrics
+from harness.training.negatives import GrowingPool
 from harness.training.protocols import PROTOCOLS
 from tests.streams import random_stream, stream_of
 
@@ -77,3 +80,39 @@ def test_dyglib_holds_out_a_tenth_of_the_nodes():
     held_out = {*STREAM.src[:500], *STREAM.dst[:500]} - {*STREAM.src[kept], *STREAM.dst[kept]}
     assert len(held_out) == 6 and held_out <= {*STREAM.src[500:], *STREAM.dst[500:]}
     assert kept.tolist() == [e for e in range(500) if not {STREAM.src[e], STREAM.dst[e]} & held_out]
+
+
+def test_the_growing_pool_holds_as_many_unseen_negatives_at_every_point_as_validation_has():
+    """Each destination has two events, so new ones arrive throughout."""
+    stream = stream_of([(0, 1 + event // 2, event) for event in range(20_000)])
+    split = chronological_split(stream)
+    true = stream.dst[: split.train_end]
+
+    def unseen(negatives, true):
+        assert (negatives != true).all()
+        return [part.mean() for part in np.array_split(negatives > true, 4)]
+
+    validation = PROTOCOLS["default"].random_destinations(stream, split.train_end, 0)[
+        : split.val_end - len(true)
+    ]
+    share = np.mean(unseen(validation, stream.dst[slice(*split)]))
+    assert unseen(GrowingPool(stream, split).draw(true, 0), true) == pytest.approx([share] * 4, abs=0.03)
+    early, *_, late = unseen(
+        PROTOCOLS["default"].random_destinations(stream.select(slice(len(true))), 0, 0), true
+    )
+    assert early > 0.8 and late < 0.2
+
+
+@pytest.mark.parametrize(
+    ("settings", "grows"),
+    [
+        ({}, [True, False]),
+        ({"protocol": "ranking", "train_negatives": "growing"}, [True, True]),
+        ({"protocol": "dyglib", "train_negatives": "growing"}, [False, False]),
+        ({"protocol": "tgl"}, [False, False]),
+        ({"train_negatives": "training"}, [False, False]),
+    ],
+)
+def test_the_pool_grows_on_a_sparse_stream_or_on_request_but_never_under_a_papers_protocol(settings, grows):
+    streams = random_stream(0, nodes=2000), STREAM
+    assert [negative_pool(stream, Settings(**settings)) is not None for stream in streams] == grows

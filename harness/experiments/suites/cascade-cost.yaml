@@ -1,4 +1,5 @@
 description: The share of training time that Cascade's scheduler, filter and sensor take.
+crossing: first
 controls: false
 datasets: [collegemsg, wikipedia-edges, askubuntu-a2q, mathoverflow]
 models: [tgn]

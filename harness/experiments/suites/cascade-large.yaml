@@ -1,4 +1,5 @@
 description: Cascade on GDELT and MAG. It needs a very large machine, and has run only on stand-in data; see docs/claims.md.
+crossing: first
 datasets: [gdelt, mag]
 models: ["tgn:time=learned", "jodie:time=learned"]
 strategies: [fixed, cascade]

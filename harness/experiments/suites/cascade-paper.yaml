@@ -1,4 +1,5 @@
 description: The Cascade paper's five datasets and five models at its settings, with its ablations and rivals. For a GPU.
+crossing: first
 protocol: tgl
 lr: 0.0003
 epochs: 100

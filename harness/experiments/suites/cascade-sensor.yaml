@@ -1,4 +1,5 @@
 description: How far the choices that the Cascade paper leaves open move batch size and accuracy.
+crossing: first
 controls: false
 datasets: [collegemsg]
 models: [tgn]

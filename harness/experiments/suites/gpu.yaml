@@ -2,6 +2,7 @@ description: A short comparison of fixed batches, Cascade and Orca on both engin
 controls: false
 datasets: [wikipedia]
 seeds: 1
+evals_per_epoch: 1
 lr: 0.001
 comparisons:
   - {models: [tgn], strategies: [fixed, cascade], epochs: 10}

@@ -1,4 +1,5 @@
 description: Hit ratios of Orca's policies. They do not depend on the weights, so the model is as narrow as can be.
+crossing: first
 datasets: [askubuntu-a2q]
 models: ["tgn:layers=2,width=2,time_width=2"]
 epochs: 1

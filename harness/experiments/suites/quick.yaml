@@ -1,19 +1,16 @@
 description: TGN on the real CollegeMsg stream under fixed batches, Cascade and Orca. Offline, and nothing is tuned.
 datasets: [collegemsg-minutes]
-seeds: 3
 lr: 0.001
 equal_time: true
 controls: [matched]
-profile: true
+# Evaluation is half of the wait, so it takes few marks and large batches.
+evals_per_epoch: 2
+eval_batch: 900
 comparisons:
-  - models: [tgn]
-    strategies: [fixed, cascade]
-    epochs: 12
-    evals_per_epoch: 2
-  - models: ["tgn:layers=2"]
-    strategies: [fixed, orca, "orca:budget=500"]
-    epochs: 3
-    evals_per_epoch: 1
-    profile_steps: 10
-  - models: [edgebank, "edgebank:window=0.15"]
-    strategies: [fixed]
+  - {models: [tgn], strategies: [fixed, cascade], epochs: 5, pilots: 3, seeds: 14, profile: true}
+  # At the batch size of Orca's paper, and at half the width to save time.
+  - models: ["tgn:layers=2,width=50,time_width=50"]
+    strategies: ["fixed:size=200", "fixed:size=200+orca"]
+    epochs: 4
+    seeds: 4
+  - {models: [recency, edgebank], strategies: [fixed]}

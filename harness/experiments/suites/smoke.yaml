@@ -1,6 +1,7 @@
 description: One epoch of small models under each strategy, to see that an installation works. Its numbers mean little.
 datasets: [collegemsg-minutes]
 epochs: 1
+evals_per_epoch: 4
 lr: 0.003
 eval_batch: 900
 comparisons:

@@ -50,5 +50,7 @@ def _unmet(claim: RunClaim, selector: Selector, run: Record) -> Iterator[tuple[s
                 yield key, f"{key}={spelt(ours[key])} for {spelt(value)}"
     if setup.until_early_stop and not stopped_early(run):
         yield "early stop", "not trained to early stop"
+    if run.stopped_at_target:
+        yield "whole runs", "stopped at the target"
     if run.curve[-1].epoch < claim.least_epochs:
         yield "least epochs", f"fewer than {claim.least_epochs} epochs"

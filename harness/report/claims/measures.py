@@ -5,9 +5,10 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
+from harness.analysis.crossing import best_point
+from harness.analysis.estimator import exact, median, speedup
 from harness.experiments.record import Record
 from harness.report.claims.pairs import Pair
-from harness.report.statistics import best_point, median, speedup
 
 STABLE_EPOCH = 20
 
@@ -24,7 +25,9 @@ def stopped_early(run: Record) -> bool:
 
 
 def _speedup(pair: Pair, seconds: Callable[[Record], float]) -> float:
-    return speedup(*({run.seed: seconds(run) for run in runs} for runs in (pair.baseline, pair.runs))).ratio
+    return speedup(
+        *(exact({run.seed: seconds(run) for run in runs}) for runs in (pair.baseline, pair.runs))
+    ).value
 
 
 def _epoch_speedup(pair: Pair) -> float:

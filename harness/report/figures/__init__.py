@@ -3,6 +3,7 @@
 from harness.report.figures.accuracy import accuracy_against_epoch, accuracy_against_time
 from harness.report.figures.batches import batch_size, stable_share
 from harness.report.figures.depth import time_against_depth
+from harness.report.figures.frontier import frontier
 from harness.report.figures.hits import hit_ratio
 from harness.report.figures.phases import time_by_phase
 from harness.report.figures.speed import speed_against_accuracy, speedups
@@ -12,6 +13,7 @@ from harness.report.style import Canvas
 FIGURES = (
     accuracy_against_time,
     speedups,
+    frontier,
     speed_against_accuracy,
     accuracy_against_epoch,
     batch_size,

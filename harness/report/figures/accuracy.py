@@ -1,97 +1,148 @@
-"""Validation accuracy over training, against time and against epochs."""
+"""Validation accuracy over training: the level held against time, and each evaluation against epochs."""
 
 import math
+from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from harness.analysis.crossing import column, levels
 from harness.experiments.record import Record
-from harness.report.figures.axes import draw_bands, epoch_scale, log_scale
+from harness.report.figures.axes import epoch_scale, log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
-from harness.report.figures.series import Curve, bands, failures, is_number, legend_of, title_of
+from harness.report.figures.series import Curve, bands, failures, legend_of, title_of
 from harness.report.groups import Group
 from harness.report.style import Canvas
 
 TARGET = Look("target", "0.45", (0, (2, 2)))
-CAPTION = (
-    "Validation accuracy near the target against {}: the median over seeds, in a band from the worst to the best, "
-    "where a seed that has stopped keeps its last value"
-)
-CLOSEST_VIEW, FARTHEST_PEAK = 0.025, 0.1
-"""How far below the target the axis reaches at least, and how far it goes to show a series' best value."""
+FLOOR = Look("recency (untrained)", "#b7a6d8")
+OFF_AXIS = Look("goes on below the axis", "0.3", "none", "v", hollow=True)
+MEDIAN = "the median over seeds, for as long as half of them ran"
+CLOSEST_VIEW, FARTHEST = 0.025, 0.1
+"""How far below the target the axis reaches at least, and how far it goes to show a series' best or the floor."""
 LOG_TIME_FROM = 5
 """How much longer the longest series may be than the shortest, or than the first crossing, on a linear axis."""
 
 
 def accuracy_against_time(groups: list[Group], canvas: Canvas) -> None:
+    def panel(group: Group) -> Panel | None:
+        def curve_of(run: Record) -> Curve:
+            return list(zip(column(run, "train_seconds"), group.goal.attained(run), strict=True))
+
+        kind = "held" if group.crossing == "held" else "so far"
+        return _panel(
+            group, title_of(group, groups), looks, "seconds", curve_of, f"best {group.metric.upper()} {kind}"
+        )
+
     looks = looks_of(groups, canvas.strategies)
-    panels = (_panel(group, title_of(group, groups), looks, "seconds") for group in groups)
-    publish(canvas, "accuracy_vs_time", CAPTION.format("training time"), panels)
+    caption = f"The best validation result reached by each time: {MEDIAN}. A dot marks where a line meets the target"
+    publish(canvas, "accuracy_vs_time", caption, map(panel, groups))
 
 
 def accuracy_against_epoch(groups: list[Group], canvas: Canvas) -> None:
     """With time taken out, what is left is how well a strategy converges."""
+
+    def curve_of(run: Record) -> Curve:
+        return list(zip(column(run, "epoch"), levels(run, "first"), strict=True))
+
     looks = looks_of(groups, canvas.strategies)
     curved = [g for g in groups if any(len(run.curve) > 1 for name in g.runs for run in g.finished(name))]
-    panels = (_panel(group, title_of(group, groups), looks, "epoch") for group in curved)
-    publish(canvas, "accuracy_vs_epoch", CAPTION.format("epochs"), panels)
+    panels = (
+        _panel(g, title_of(g, groups), looks, "epoch", curve_of, f"validation {g.metric.upper()}")
+        for g in curved
+    )
+    publish(canvas, "accuracy_vs_epoch", f"The validation result at each evaluation: {MEDIAN}", panels)
 
 
-def _panel(group: Group, title: str, looks: dict[str, Look], x: str) -> Panel | None:
-    def curve_of(run: Record) -> Curve:
-        return [
-            (point.train_seconds if x == "seconds" else point.epoch, value)
-            for point in run.curve
-            if (value := point.val.get(run.metric)) is not None and is_number(value)
-        ]
-
+def _panel(
+    group: Group, title: str, looks: dict[str, Look], x: str, curve_of: Callable[[Record], Curve], ylabel: str
+) -> Panel | None:
     data = bands(group, curve_of, x, "accuracy", hold=True)
     if data.empty:
         return None
-    target = group.target
-    low, high = _view(data, target)
-    by_series = data.groupby("series", sort=False)
-    ends, peaks = by_series[x].max(), by_series.accuracy.max()
-    earliest = min([*ends, *data[x][data.accuracy >= target]])
-    logarithmic = x == "seconds" and ends.max() > LOG_TIME_FROM * earliest > 0
+    data = data[2 * data.running >= data.groupby("series").running.transform("max")]
+    target, floor = group.target, group.floor
+    low, high = _view(data, target, floor)
+    lines = {
+        name: (rows[x].to_numpy(), rows.accuracy.to_numpy())
+        for name, rows in data.groupby("series", sort=False)
+    }
+    exits = {
+        name: _meetings(*line, low) or [line[0][-1]] * bool(line[1][-1] < low) for name, line in lines.items()
+    }
+    ends = [along[-1] for along, _ in lines.values()]
+    logarithmic = (
+        x == "seconds" and max(ends) > LOG_TIME_FROM * min([*ends, *data[x][data.accuracy >= target]]) > 0
+    )
 
     def paint(ax: Axes) -> None:
-        draw_bands(ax, data, x, "accuracy", looks)
-        if group.has_target:
-            ax.axhline(target, linewidth=0.8, **TARGET.line)
+        for place, (name, (along, values)) in enumerate(lines.items()):
+            look, above = looks[name], 3 - place / 1000
+            # Through its meetings with the target and the edge, which a log axis would otherwise move.
+            through = np.unique([*along, *exits[name], *_meetings(along, values, target)])
+            line = look._replace(marker=look.marker * (len(along) == 1)).line
+            ax.plot(through, np.interp(through, along, values), linewidth=1.4, zorder=above, **line)
+            edge = OFF_AXIS._replace(colour=look.colour).line
+            ax.plot(exits[name], [low] * len(exits[name]), clip_on=False, zorder=4, **edge)
+            for meeting in _meetings(along, values, target)[: x == "seconds"]:
+                ax.plot(
+                    meeting, target, "o", color=look.colour, markersize=4.5, markeredgecolor="white", zorder=5
+                )
+        for level, look in ((target, TARGET), (floor, FLOOR)):
+            if low < level < high:
+                ax.axhline(level, linewidth=0.9, **look.line)
         ax.set_ylim(low, high)
+        shown = [*data[x][data.accuracy >= low], *(place for places in exits.values() for place in places)]
         if x == "epoch":
             epoch_scale(ax)
         elif logarithmic:
-            # A curve comes into view between its last point below the axis and the next.
-            log_scale(ax, "x", data.seconds[by_series.high.shift(-1).fillna(data.high) >= low])
+            log_scale(ax, "x", shown)
         else:
             ax.set_xlim(left=0)
 
-    hidden = [f"{looks[name].label}, at best {peak:.3f}" for name, peak in peaks.items() if peak < low]
+    hidden = [
+        f"{looks[name].label}, at best {line[1].max():.3f}"
+        for name, line in lines.items()
+        if line[1].max() < low
+    ]
+    notes = [*failures(group, looks), *[f"Below the axis: {'; '.join(hidden)}."] * bool(hidden)]
+    notes += [f"Off the axis: {FLOOR.label}, {floor:.3f}."] * (floor <= low or floor >= high)
+    series = [look._replace(marker="") for look in legend_of(data, looks)]
     return Panel(
         title,
         group.dataset,
-        data.assign(metric=group.metric, target=target),
+        data.assign(metric=group.metric, target=target, floor=floor),
         paint,
         xlabel="epoch" if x == "epoch" else f"training time (s{', log scale' * int(logarithmic)})",
-        ylabel=f"validation {group.metric.upper()}",
-        legend=[*[TARGET] * group.has_target, *legend_of(data, looks)],
-        notes=[*failures(group, looks), *[f"Below the axis: {'; '.join(hidden)}."] * bool(hidden)],
+        ylabel=ylabel,
+        legend=[
+            *series,
+            *[TARGET] * group.has_target,
+            *[FLOOR] * (low < floor < high),
+            *[OFF_AXIS] * any(exits.values()),
+        ],
+        notes=notes,
     )
 
 
-def _view(data: pd.DataFrame, target: float) -> tuple[float, float]:
-    """The first epochs climb far more than strategies differ at the end, so the axis leaves them out."""
+def _meetings(along: np.ndarray, values: np.ndarray, level: float) -> list[float]:
+    """Where a line passes through a level, either way."""
+    before = np.flatnonzero(np.diff(values >= level))
+    share = (level - values[before]) / (values[before + 1] - values[before])
+    return (along[before] + share * (along[before + 1] - along[before])).tolist()
+
+
+def _view(data: pd.DataFrame, target: float, floor: float) -> tuple[float, float]:
+    """The first steps climb far more than strategies differ at the end, so the axis leaves them out."""
     peaks = data.groupby("series").accuracy.max()
     if math.isnan(target):
         target = peaks.max()
-    top, level = max(data.high.max(), target), min(target, peaks.max())
-    lowest_peak = peaks[peaks >= level - FARTHEST_PEAK].min()
-    bottom = min(
-        level - max(CLOSEST_VIEW, 2 * (peaks.max() - level)), lowest_peak - 0.3 * (top - lowest_peak)
-    )
-    bottom = max(bottom, min(data.low.min(), target))
+    level = min(target, peaks.max())
+    near = [value for value in [*peaks, floor] if value >= level - FARTHEST]
+    top = max(target, peaks.max(), *(value for value in near if value <= level + FARTHEST))
+    bottom = min(level - max(CLOSEST_VIEW, 2 * (peaks.max() - level)), min(near) - 0.3 * (top - min(near)))
+    bottom = max(bottom, min(data.accuracy.min(), target, *near))
     pad = max(0.05 * (top - bottom), 0.001)
-    return bottom - pad, top + pad
+    return float(bottom - pad), float(top + pad)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from harness.report.figures.axes import draw_bands, log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
-from harness.report.figures.series import epoch_seconds, failures, legend_of, spread, title_of
+from harness.report.figures.series import failures, legend_of, spread, title_of
 from harness.report.groups import Group
 from harness.report.style import Canvas
 
@@ -38,7 +38,7 @@ def _panel(ladder: dict[int, Group], groups: list[Group], looks: dict[str, Look]
         {**group.cell(), "series": name, "layers": layers, **spread("epoch_seconds", seconds)}
         for name in looks
         for layers, group in ladder.items()
-        if name in group.runs and (seconds := epoch_seconds(group.finished(name)))
+        if name in group.runs and (seconds := [*filter(None, group.epoch_seconds(name).values())])
     )
     if data.empty or data.layers.nunique() < 2:
         return None

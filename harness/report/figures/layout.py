@@ -18,7 +18,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from harness.report.figures.looks import Look
-from harness.report.figures.text import LINE_SPACING, fit, height_of, width_of
+from harness.report.figures.text import LINE_SPACING, dress, fit, height_of, width_of
 from harness.report.style import LABEL, RC, SMALL, TITLE, Canvas, page_name
 
 PAGE_HEIGHT = 9.0
@@ -49,14 +49,19 @@ class Panel:
     """A line or two to the right of each row."""
 
 
-def publish(canvas: Canvas, name: str, caption: str, panels: Iterable[Panel | None]) -> None:
-    """Save the panels as one page or several. With no panel, only an earlier report's files are removed."""
+def publish(canvas: Canvas, name: str, caption: str, panels: Iterable[Panel | None], most: int = 100) -> None:
+    """Save the panels as one page or several, at `most` so many abreast.
+
+    With no panel, only an earlier report's files are removed.
+    """
     found = [panel for panel in panels if panel]
-    pages = _paginate(found, canvas.width) if found else []
+    pages = _paginate(found, canvas.width, most) if found else []
     names = [page_name(name, number) for number in range(1, len(pages) + 1)]
     for number, (page, file) in enumerate(zip(pages, names, strict=True), 1):
         part = f" (page {number} of {len(pages)})" if len(pages) > 1 else ""
-        data = pd.concat([cell.panel.data for cell in page.cells])
+        data = pd.concat(
+            [cell.panel.data for cell in page.cells if len(cell.panel.data)] or [page.cells[0].panel.data]
+        )
         with matplotlib.rc_context(RC):
             canvas.save(file, page.figure(), data, f"{caption}{part}.")
     canvas.keep_only(name, names)
@@ -192,16 +197,14 @@ class _Page:
                 cell.draw(figure, column * cell.width, top - max(cell.above for cell in row))
             top -= self._height_of(row)
         self.legend.draw(figure)
-        # Matplotlib 3.11 embeds the font a second time for a ligature, as in "fixed", which is slow.
         for text in (*figure.texts, *(text for legend in figure.legends for text in legend.get_texts())):
-            if hasattr(text, "set_fontfeatures"):
-                text.set_fontfeatures(["-liga"])
+            dress(text)
         return figure
 
 
-def _paginate(panels: list[Panel], width: float) -> list[_Page]:
+def _paginate(panels: list[Panel], width: float, most: int) -> list[_Page]:
     """A dataset's panels stay on one page, unless they alone are too many for it."""
-    most = max(int(width / (NARROWEST_LIST if panels[0].rows else NARROWEST_PLOT)), 1)
+    most = min(most, max(int(width / (NARROWEST_LIST if panels[0].rows else NARROWEST_PLOT)), 1))
     columns = math.ceil(len(panels) / math.ceil(len(panels) / most))
     datasets: dict[str, list[_Cell]] = {}
     for panel in panels:

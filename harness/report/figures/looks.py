@@ -70,8 +70,12 @@ def looks_of(groups: list[Group], order: Sequence[str] = ()) -> dict[str, Look]:
     return {name: numbered(_label(name, runs[name]), numbers[purposes[name]]) for name in names}
 
 
+def on_frontier(run: Record) -> bool:
+    return run.control is not None and run.control.kind == "frontier"
+
+
 def _purpose(run: Record) -> str:
-    return str(run.control or run.strategy)
+    return run.strategy if on_frontier(run) else str(run.control or run.strategy)
 
 
 def _family(run: Record) -> str:
@@ -92,4 +96,6 @@ def _spare_numbers(taken: set[int]) -> Iterator[int]:
 def _label(name: str, run: Record) -> str:
     if not run.control or name != run.series:
         return name
+    if on_frontier(run):
+        return run.strategy
     return str(run.control) if run.control.kind == "best" else f"fixed ({run.control})"

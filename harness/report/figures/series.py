@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from harness.experiments.record import Record
-from harness.report.figures.looks import Look
+from harness.report.figures.looks import Look, on_frontier
 from harness.report.groups import Group
 
 Curve = Sequence[tuple[float, float]]
@@ -31,11 +31,6 @@ def is_number(value: Any) -> bool:
 
 def spread(name: str, values: Sequence[float]) -> dict[str, float]:
     return {name: float(np.median(values)), "low": min(values), "high": max(values), "seeds": len(values)}
-
-
-def epoch_seconds(runs: list[Record]) -> list[float]:
-    ends = [run.curve[-1] for run in runs if run.curve]
-    return [end.train_seconds / end.epoch for end in ends if end.epoch and end.train_seconds]
 
 
 def band(curves: Iterable[Curve], x: str, y: str, hold: bool) -> pd.DataFrame:
@@ -68,9 +63,9 @@ def band(curves: Iterable[Curve], x: str, y: str, hold: bool) -> pd.DataFrame:
 def bands(
     group: Group, curve_of: Callable[[Record], Curve], x: str, y: str, hold: bool = False
 ) -> pd.DataFrame:
-    """Of every series with a finished run that has such a curve."""
+    """Of every series with a finished run that has such a curve. The frontier's sizes have a figure of their own."""
     found = []
-    for name in group.runs:
+    for name in (name for name in group.runs if name == group.baseline or not on_frontier(group.first(name))):
         if len(rows := band(map(curve_of, group.finished(name)), x, y, hold)):
             found.append(pd.DataFrame({**group.cell(), "series": name, **rows}))
     return pd.concat(found, ignore_index=True) if found else pd.DataFrame()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from harness.report.contrast import Contrast
 from harness.report.figures.axes import log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
@@ -14,12 +15,15 @@ from harness.report.figures.series import failures, is_number, legend_of, spread
 from harness.report.groups import Group
 from harness.report.style import Canvas
 from harness.report.summary import summarise
+from harness.report.tables import with_interval
 
 PER_EPOCH = Look("per epoch", "0.3", "none", "o", hollow=True)
 TO_TARGET = Look("to the target", "0.3", "none", "o")
 INTERVAL = Look("95% interval", "0.3")
+BOUND = Look("a bound, with an arrow to the side of the truth", "0.3", "none", "|")
+ARROW = 1.5
 RATIOS = [f"{kind}{end}" for kind in ("epoch_speedup", "speedup") for end in ("", "_low", "_high")]
-COUNTS = ["seconds_to_target", "reached", "failed", "runs"]
+COUNTS = ["seconds_to_target", "reached", "failed", "runs", "verdict"]
 
 
 def speedups(groups: list[Group], canvas: Canvas) -> None:
@@ -29,7 +33,7 @@ def speedups(groups: list[Group], canvas: Canvas) -> None:
     compared = [group for group in finished if len(group.runs) > 1] or finished
     caption = (
         "Speedup over the baseline per epoch (hollow) and to the target (solid), with 95% intervals over paired "
-        "seeds; where a run missed the target or failed, counts take the place of the interval"
+        "seeds; an arrow starts at a bound, where too many runs missed for an interval"
     )
     publish(canvas, "speedups", caption, (_speedups(g, title_of(g, groups), looks) for g in compared))
 
@@ -51,16 +55,27 @@ def _summary(group: Group) -> pd.DataFrame:
 
 def _speedups(group: Group, title: str, looks: dict[str, Look]) -> Panel:
     data = _summary(group)[[*group.cell(), "series", "baseline", *RATIOS, *COUNTS]]
-    rows = data.to_dict("records")
+    rows, pairs = data.to_dict("records"), [Contrast(group, name, group.baseline) for name in data.series]
+    bounds = {place: pair.to_target for place, pair in enumerate(pairs) if pair.to_target.bound}
 
     def paint(ax: Axes) -> None:
         ax.axvline(1, color="0.45", linewidth=0.7)
         for place, row in enumerate(rows):
             look = looks[row["series"]]
             for column, height in (("epoch_speedup", place - 0.2), ("speedup", place + 0.2)):
-                ax.plot([row[f"{column}_low"], row[f"{column}_high"]], [height] * 2, color=look.colour)
+                if math.isfinite(row[column]):
+                    ax.plot([row[f"{column}_low"], row[f"{column}_high"]], [height] * 2, color=look.colour)
                 ax.plot(row[column], height, **look._replace(hollow=column != "speedup").line)
-        log_scale(ax, "x", [1, *data[RATIOS].to_numpy().ravel()], "×")
+        shown = [1, *data[RATIOS].to_numpy().ravel()]
+        for place, found in bounds.items():
+            limit, way = (found.high, 1 / ARROW) if found.bound == "under" else (found.low, ARROW)
+            limit, colour = found.value if math.isnan(limit) else limit, looks[pairs[place].series].colour
+            tip = limit * way
+            arrow = {"arrowstyle": "->", "color": colour, "shrinkA": 0, "shrinkB": 0}
+            ax.annotate("", (tip, place + 0.2), (limit, place + 0.2), arrowprops=arrow)
+            ax.plot(limit, place + 0.2, "|", color=colour, markersize=5)
+            shown += [limit, tip]
+        log_scale(ax, "x", shown, "×")
 
     return Panel(
         title,
@@ -68,9 +83,9 @@ def _speedups(group: Group, title: str, looks: dict[str, Look]) -> Panel:
         data,
         paint,
         xlabel=f"speedup over {looks[group.baseline].label}",
-        legend=[PER_EPOCH, TO_TARGET, INTERVAL],
+        legend=[PER_EPOCH, TO_TARGET, INTERVAL, *[BOUND] * bool(bounds)],
         rows=[looks[row["series"]].label for row in rows],
-        values=[f"{_per_epoch(row)}\n{_to_target(row, group)}" for row in rows],
+        values=[f"{_per_epoch(row)}\n{_to_target(pair)}" for row, pair in zip(rows, pairs, strict=True)],
     )
 
 
@@ -85,15 +100,11 @@ def _per_epoch(row: dict[str, Any]) -> str:
     return ", ".join(parts) or "–"
 
 
-def _to_target(row: dict[str, Any], group: Group) -> str:
-    reached = f"{row['reached']}/{row['runs']} reached"
-    if not group.has_target:
-        return "no target"
-    if math.isinf(row["seconds_to_target"]):
-        return f"miss, {reached}"
-    if not math.isfinite(row["speedup"]):
-        return "no baseline time"
-    return _times(row["speedup"]) + f", {reached}" * (row["reached"] < row["runs"])
+def _to_target(pair: Contrast) -> str:
+    found = pair.to_target
+    if pair.series == pair.rival:
+        return "baseline"
+    return f"{with_interval(found) if found.bound or math.isnan(found.value) else _times(found.value)}, {pair.answer}"
 
 
 def _trade(group: Group, title: str, looks: dict[str, Look]) -> Panel | None:

@@ -3,24 +3,50 @@
 import re
 from functools import cache
 
-from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
 
+from harness.report import maths
 from harness.report.style import FONT
 
 LINE_SPACING = 1.2
 SLACK = 1.04
 """Hinting makes a line of pixels a little wider than its outlines."""
+PLACEHOLDERS = ("Last Resort", "LastResort", ".")
+"""Fonts that draw a box for any character, and a system's hidden ones."""
 
 
-def _font() -> FT2Font:
-    return get_font(findfont(FontProperties(family=FONT)))
+def _font(family: str) -> FT2Font:
+    return get_font(findfont(FontProperties(family=[family])))
+
+
+@cache
+def _family_of(character: str) -> str | None:
+    """The usual font, or else the first installed one that has the character, sans-serif before the rest."""
+    installed = {font.name for font in fontManager.ttflist if not font.name.startswith(PLACEHOLDERS)}
+    families = [FONT, *sorted(installed, key=lambda name: ("Sans" not in name, "Mono" in name, name))]
+    return next((family for family in families if _font(family).get_char_index(ord(character))), None)
+
+
+def dress(text: Text) -> None:
+    """Give a fitted text the fonts that it needs, and set its formulas."""
+    content = text.get_text()
+    text.set_fontfamily([*dict.fromkeys([FONT, *filter(None, map(_family_of, content.replace("\n", "")))])])
+    if len(parts := maths.split(content)) > 1:
+        text.set_text(
+            "".join(part if index % 2 else part.replace("$", r"\$") for index, part in enumerate(parts))
+        )
+        text.set_parse_math(True)
+    # Matplotlib 3.11 embeds the font a second time for a ligature, as in "fixed", which is slow.
+    if hasattr(text, "set_fontfeatures"):
+        text.set_fontfeatures(["-liga"])
 
 
 @cache
 def _advance(character: str) -> float:
     """In inches at a size of one point."""
-    font = _font()
+    font = _font(_family_of(character) or FONT)
     font.set_size(72, 72)
     return font.load_char(ord(character)).linearHoriAdvance / 65536 / 72 / 72
 
@@ -35,8 +61,8 @@ def height_of(text: str, size: float) -> float:
 
 @cache
 def _printable(character: str) -> str:
-    """What the font lacks is written as its code, since empty boxes would make two names look alike."""
-    known = character.isprintable() and _font().get_char_index(ord(character))
+    """What every font lacks is written as its code, since empty boxes would make two names look alike."""
+    known = character.isprintable() and _family_of(character)
     return character if known else character.encode("unicode_escape").decode()
 
 
@@ -54,7 +80,7 @@ def fit(text: str, width: float, size: float, lines: int = 3) -> str:
 
 def _break(text: str, width: float, size: float) -> list[str]:
     lines = [""]
-    for word in re.split(r"(?<=[ ,:+/])", text):
+    for word in re.findall(f"(?:{maths.pattern()}|[^ ,:+/])*[ ,:+/]?", text):
         if lines[-1] and width_of((lines[-1] + word).rstrip(), size) > width:
             lines.append("")
         lines[-1] += word

@@ -1,0 +1,1 @@
+"""The referee: from curves to targets, times, intervals and answers. It reads no file and draws nothing."""

@@ -1,0 +1,114 @@
+"""The level that a run holds, the target that a baseline sets, and what a run needs to reach it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from harness.analysis.estimator import Cost, Costs, median, typical
+from harness.experiments.record import Crossing, Point, Record
+
+MARGIN = 0.005
+Unit = Literal["train_seconds", "epoch", "steps", "events"]
+ROUNDING = 1e-9
+
+
+def best_point(run: Record) -> Point:
+    if run.best is not None:
+        return run.curve[run.best]
+    return max(run.curve, key=lambda point: point.val[run.metric] or 0)
+
+
+def column(run: Record, unit: Unit) -> np.ndarray:
+    return np.array([getattr(point, unit) for point in run.curve], dtype=float)
+
+
+def levels(run: Record, crossing: Crossing) -> np.ndarray:
+    """At each mark: under `first` its validation result, and under `held` what the run then keeps for an epoch.
+
+    That is the least of three: the result, the mean over the epoch that follows, and the result at the epoch's end
+    within it. So no spike counts, nor a swing that comes with every epoch, and a rising curve is left as it is.
+    Where less than an epoch follows, the run's last epoch stands in, without the mark itself.
+    """
+    results = np.array([point.val[run.metric] or 0 for point in run.curve], dtype=float)
+    if crossing == "first" or len(results) < 2:
+        return results
+    epochs = column(run, "epoch")
+    # A result stands for all since the mark before it, so uneven marks weigh as they should.
+    edges = np.concatenate([[0], epochs])
+    area = np.concatenate([[0], np.cumsum(results * np.diff(edges))])
+    start = np.minimum(epochs, max(epochs[-1] - 1, 0))
+    end = np.minimum(start + 1, epochs[-1])
+    own = (epochs - np.maximum(edges[:-1], start)).clip(min=0)
+    total, span = (
+        np.interp(end, edges, area) - np.interp(start, edges, area) - own * results,
+        end - start - own,
+    )
+    before = np.concatenate([results[:1], results[:-1]])
+    mean = np.divide(total, span, out=before, where=span > ROUNDING)
+    at_end = np.interp(np.floor(start + ROUNDING) + 1, epochs, results)
+    return np.minimum.reduce([results, mean.round(12), at_end])
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A validation result, which is NaN where there is none, and the rule by which a run reaches it."""
+
+    target: float
+    crossing: Crossing = "held"
+
+    @classmethod
+    def set_by(cls, runs: Sequence[Record], crossing: Crossing, margin: float = MARGIN) -> "Goal":
+        """The median of the finished runs' highest levels, less a margin."""
+        highest = (float(levels(run, crossing).max()) for run in runs if run.status == "ok")
+        return cls(median(highest) - margin, crossing)
+
+    def cost(self, run: Record, unit: Unit = "train_seconds") -> Cost:
+        found, spent = levels(run, self.crossing), column(run, unit).tolist()
+        reached = np.flatnonzero(found >= self.target)
+        if not len(reached):
+            # Marks at the very end may be over the target with too little after them, and prove no miss.
+            under = np.flatnonzero(levels(run, "first") < self.target)
+            return Cost(spent[under[-1] if len(under) else -1], math.inf)
+        mark = reached[0]
+        if self.crossing == "first":
+            return Cost(spent[mark], spent[mark])
+        if mark == 0:
+            return Cost(0, spent[0])
+        between = float(np.interp(self.target, found[mark - 1 : mark + 1], spent[mark - 1 : mark + 1]))
+        return Cost(between, between)
+
+    def costs(self, runs: Sequence[Record], unit: Unit = "train_seconds") -> Costs:
+        """Of one series. A run that failed is a miss, with the budget of the longest that did not."""
+        ends = [getattr(run.curve[-1], unit) for run in runs if run.status == "ok"]
+        if not ends or math.isnan(self.target):
+            return {}
+        return {
+            run.seed: self.cost(run, unit) if run.status == "ok" else Cost(max(ends), math.inf)
+            for run in runs
+            if run.status != "skipped"
+        }
+
+    def usual_seconds(self, runs: Sequence[Record]) -> float:
+        """What a series takes to reach it or, if that is unknown, to end. Accuracies are compared at the baseline's."""
+        found = typical(self.costs(runs)).value
+        ends = (run.curve[-1].train_seconds for run in runs if run.status == "ok")
+        return median(ends) if math.isnan(found) else found
+
+    def is_settled(self, run: Record, seconds: float) -> bool:
+        """Whether more training could change neither the crossing nor the level at `seconds`."""
+        if not run.curve:
+            return False
+        epochs = column(run, "epoch")
+        final = epochs <= epochs[-1] - (self.crossing == "held") + ROUNDING
+        reached, late = levels(run, self.crossing) >= self.target, column(run, "train_seconds") >= seconds
+        return bool((reached & final).any() and (late & final).any())
+
+    def attained(self, run: Record) -> np.ndarray:
+        """At each mark, the highest level so far."""
+        return np.maximum.accumulate(levels(run, self.crossing))
+
+    def attained_by(self, run: Record, seconds: float) -> float:
+        return float(np.interp(seconds, column(run, "train_seconds"), self.attained(run)))
