@@ -12,7 +12,7 @@ from harness.experiments.record import Record
 from harness.report.figures.axes import epoch_scale, log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
-from harness.report.figures.series import Curve, bands, failures, legend_of, title_of
+from harness.report.figures.series import Curve, bands, failures, title_of
 from harness.report.groups import Group
 from harness.report.style import Canvas
 
@@ -72,6 +72,10 @@ def _panel(
     exits = {
         name: _meetings(*line, low) or [line[0][-1]] * bool(line[1][-1] < low) for name, line in lines.items()
     }
+    own = {
+        name: looks[name]._replace(marker="") if len(line[0]) > 1 else looks[name]
+        for name, line in lines.items()
+    }
     ends = [along[-1] for along, _ in lines.values()]
     logarithmic = (
         x == "seconds" and max(ends) > LOG_TIME_FROM * min([*ends, *data[x][data.accuracy >= target]]) > 0
@@ -79,11 +83,10 @@ def _panel(
 
     def paint(ax: Axes) -> None:
         for place, (name, (along, values)) in enumerate(lines.items()):
-            look, above = looks[name], 3 - place / 1000
+            look, above = own[name], 3 - place / 1000
             # Through its meetings with the target and the edge, which a log axis would otherwise move.
             through = np.unique([*along, *exits[name], *_meetings(along, values, target)])
-            line = look._replace(marker=look.marker * (len(along) == 1)).line
-            ax.plot(through, np.interp(through, along, values), linewidth=1.4, zorder=above, **line)
+            ax.plot(through, np.interp(through, along, values), linewidth=1.4, zorder=above, **look.line)
             edge = OFF_AXIS._replace(colour=look.colour).line
             ax.plot(exits[name], [low] * len(exits[name]), clip_on=False, zorder=4, **edge)
             for meeting in _meetings(along, values, target)[: x == "seconds"]:
@@ -109,7 +112,6 @@ def _panel(
     ]
     notes = [*failures(group, looks), *[f"Below the axis: {'; '.join(hidden)}."] * bool(hidden)]
     notes += [f"Off the axis: {FLOOR.label}, {floor:.3f}."] * (floor <= low or floor >= high)
-    series = [look._replace(marker="") for look in legend_of(data, looks)]
     return Panel(
         title,
         group.dataset,
@@ -118,7 +120,7 @@ def _panel(
         xlabel="epoch" if x == "epoch" else f"training time (s{', log scale' * int(logarithmic)})",
         ylabel=ylabel,
         legend=[
-            *series,
+            *(own[name] for name in lines),
             *[TARGET] * group.has_target,
             *[FLOOR] * (low < floor < high),
             *[OFF_AXIS] * any(exits.values()),
