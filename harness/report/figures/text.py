@@ -24,7 +24,7 @@ def _font(family: str) -> FT2Font:
 @cache
 def _family_of(character: str) -> str | None:
     """The usual font, or else the first installed one that has the character, sans-serif before the rest."""
-    regular = (font for font in fontManager.ttflist if font.weight in (400, "normal"))
+    regular = (font for font in fontManager.ttflist if (font.weight, font.style) == (400, "normal"))
     installed = {font.name for font in regular if not font.name.startswith(PLACEHOLDERS)}
     families = [FONT, *sorted(installed, key=lambda name: ("Sans" not in name, "Mono" in name, name))]
     return next((family for family in families if _font(family).get_char_index(ord(character))), None)
