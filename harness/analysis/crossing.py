@@ -65,6 +65,10 @@ class Goal:
         highest = (float(levels(run, crossing).max()) for run in runs if run.status == "ok")
         return cls(median(highest) - margin, crossing)
 
+    @classmethod
+    def given_or_set_by(cls, given: float | None, runs: Sequence[Record], crossing: Crossing) -> "Goal":
+        return cls(given, crossing) if given else cls.set_by(runs, crossing)
+
     def cost(self, run: Record, unit: Unit = "train_seconds") -> Cost:
         found, spent = levels(run, self.crossing), column(run, unit).tolist()
         reached = np.flatnonzero(found >= self.target)

@@ -54,6 +54,12 @@ class Estimate(NamedTuple):
         return math.nan if self.bound else self.value
 
     @property
+    def limit(self) -> float:
+        """Of a bound: its 95% limit or, with one seed, which has none, that seed's value."""
+        near = self.high if self.bound == "under" else self.low
+        return self.value if math.isnan(near) else near
+
+    @property
     def margin(self) -> float:
         """In logarithms, from the value to the limits that there are."""
         limits = {"under": [self.high], "over": [self.low], None: [self.low, self.high]}[self.bound]

@@ -84,11 +84,7 @@ def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
     studies = plan_profiles() if suite.studies else []
     with ExitStack() as held:
         records = [] if studies else held.enter_context(sweep.swept(rerun, quiet))
-        failed = {
-            (r.dataset, r.model, r.strategy)
-            for r in records
-            if r.status == "failed" and r.role in ("result", "control")
-        }
+        failed = {(r.dataset, r.model, r.strategy) for r in records if r.status == "failed" and r.in_series}
         if not here and any(comparison.profile for comparison in suite.comparisons):
             notices(quiet).print("No profiles were taken; run `cascade-bench profile` on a node.")
         profiles = profiling.run(studies or plan_profiles(failed), folders, rerun, quiet) if here else []

@@ -21,7 +21,7 @@ def describe_sweep(sweep: Sweep, rerun: bool) -> Iterator[str]:
     states = [
         (_state(sweep, step, rerun), step)
         for step in steps
-        if step.record or not (step.done or step.optional)
+        if step.record or not (step.done or step.in_reserve)
     ]
     for state, step in states:
         reason = f": {step.job.reason_to_skip}" if state == "skip" else ""
@@ -41,7 +41,7 @@ def describe_sweep(sweep: Sweep, rerun: bool) -> Iterator[str]:
     downloads = {remote.name: remote.url for name in datasets for remote in _missing(name, data_dir)}
     for name, url in downloads.items():
         yield f"fetch   {url} to {data_dir / name}"
-    if possible := sum(step.optional and not (step.done or step.record) for step in steps):
+    if possible := sum(step.in_reserve for step in steps):
         yield f"Up to {possible} more runs follow if a grid grows or seeds are added."
     done, skipped = (sum(state == kind for state, _ in states) for kind in ("done", "skip"))
     yield (

@@ -109,8 +109,7 @@ class _Plan:
         return None if best and best.strategy == job.strategy_spec else self.trials.tuned(job)
 
     def _goal(self, setters: Sequence[Record]) -> Goal:
-        given, crossing = self.baseline.target, self.design.crossing
-        return Goal(given, crossing) if given else Goal.set_by(setters, crossing)
+        return Goal.given_or_set_by(self.baseline.target, setters, self.design.crossing)
 
     @cached_property
     def _finished_pilots(self) -> list[Record]:

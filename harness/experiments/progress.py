@@ -39,7 +39,7 @@ class SweepProgress:
     @property
     def _left(self) -> int:
         """It falls when a control turns out not to be needed, and rises when a grid grows or seeds are added."""
-        return sum(not step.done for step in self._steps if step.record or not step.optional)
+        return sum(not (step.done or step.in_reserve) for step in self._steps)
 
     def __enter__(self) -> Self:
         self._bars.start()

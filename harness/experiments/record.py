@@ -102,6 +102,11 @@ class Record(Stored):
     _pooled: str | None = None
 
     @property
+    def in_series(self) -> bool:
+        """False for tuning trials and pilots, which only prepare a comparison."""
+        return self.role in ("result", "control")
+
+    @property
     def spec(self) -> str:
         """Its series' strategy. A control's size follows each seed's, and its series goes by their mean."""
         return self._pooled or self.strategy

@@ -27,6 +27,10 @@ class Step:
     """Blank from when the step is settled until it is done."""
     done: bool = False
 
+    @property
+    def in_reserve(self) -> bool:
+        return self.optional and not (self.record or self.done)
+
     def after(self, needs: Sequence["Step"], change: Change) -> "Step":
         self.needs, self.changes = [*self.needs, *needs], [*self.changes, change]
         return self

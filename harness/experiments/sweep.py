@@ -103,11 +103,12 @@ class Sweep:
             queue.update({step: self.task(step, rerun) for step in self.settle(steps, machine, rerun)})
 
         advance()
-        if self.suite.name == ADHOC and (kept := keep_earlier(self.folders, self._manifest(steps, machine))):
+        manifest = self._manifest(steps, machine)
+        if self.suite.name == ADHOC and (kept := keep_earlier(self.folders, manifest)):
             notices(quiet).print(
                 f"The earlier report of {ADHOC} is now {kept}; --name gives a run its own folder."
             )
-        self._manifest(steps, machine).save(self.folders.manifest)
+        manifest.save(self.folders.manifest)
         with SweepProgress(steps, quiet) as progress:
             while queue or running:
                 ended = [self._skip(queue.pop(step), step) for step in list(queue) if step.job.reason_to_skip]

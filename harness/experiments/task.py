@@ -83,7 +83,7 @@ class Task:
             send(record.curve)
 
         run.train(job.seconds, send, on_evaluation)
-        if not self.folders.published and record.role in ("result", "control"):
+        if not self.folders.published and record.in_series:
             save_weights(run.best, self.folders.weights(record.id))
 
     def _require_unchanged(self, stream: EventStream) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 
-from harness.analysis.crossing import MARGIN, Goal, Unit
+from harness.analysis.crossing import Goal, Unit
 from harness.analysis.estimator import Costs, mean_and_margin
 from harness.errors import InputError
 from harness.experiments.design import Design
@@ -117,7 +117,7 @@ class Group:
 
     @cached_property
     def goal(self) -> Goal:
-        return Goal(self.given_target, self.crossing) if self.given_target else self.goal_at(MARGIN)
+        return Goal.given_or_set_by(self.given_target, self.setters, self.crossing)
 
     @property
     def target(self) -> float:
@@ -188,7 +188,7 @@ def read_groups(folders: Folders) -> list[Group]:
         group = groups.setdefault(key, Group(*key, sweep=manifest))
         if group.design is None and entry.design is not None:
             group.design = Design.checked(entry.design, str(folders.manifest))
-        if run.role in ("tuning", "pilot"):
+        if not run.in_series:
             (group.trials if run.role == "tuning" else group.pilots).append(run)
             continue
         group.given_target = group.given_target or entry.target

@@ -44,12 +44,12 @@ def interval(found: Estimate) -> str:
 
 
 def with_interval(found: Estimate) -> str:
-    """A bound is its 95% limit, rounded outward; with one seed, which has no limit, it is that seed's."""
+    """A bound's limit is rounded outward."""
     if math.isnan(found.value):
         return "unknown"
     if found.bound:
-        limit, outward = (found.high, math.ceil) if found.bound == "under" else (found.low, math.floor)
-        return f"{found.bound} {ratio(outward(round(100 * (found.value if math.isnan(limit) else limit), 6)) / 100)}"
+        outward = math.ceil if found.bound == "under" else math.floor
+        return f"{found.bound} {ratio(outward(round(100 * found.limit, 6)) / 100)}"
     return ratio(found.value) + ("" if math.isnan(found.low) else f" ({interval(found)})")
 
 

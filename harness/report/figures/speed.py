@@ -68,9 +68,8 @@ def _speedups(group: Group, title: str, looks: dict[str, Look]) -> Panel:
                 ax.plot(row[column], height, **look._replace(hollow=column != "speedup").line)
         shown = [1, *data[RATIOS].to_numpy().ravel()]
         for place, found in bounds.items():
-            limit, way = (found.high, 1 / ARROW) if found.bound == "under" else (found.low, ARROW)
-            limit, colour = found.value if math.isnan(limit) else limit, looks[pairs[place].series].colour
-            tip = limit * way
+            limit, colour = found.limit, looks[pairs[place].series].colour
+            tip = limit * (1 / ARROW if found.bound == "under" else ARROW)
             arrow = {"arrowstyle": "->", "color": colour, "shrinkA": 0, "shrinkB": 0}
             ax.annotate("", (tip, place + 0.2), (limit, place + 0.2), arrowprops=arrow)
             ax.plot(limit, place + 0.2, "|", color=colour, markersize=5)
