@@ -1,0 +1,85 @@
+"""What was written with release 0.1.0, or for it, still works."""
+
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import typer
+
+import harness
+from harness.cli import app
+from harness.experiments.record import Manifest, Record, read
+
+PINNED = Path(__file__).parent / "0.1.0"
+SURFACE = json.loads((PINNED / "surface.json").read_bytes())
+PLUGINS = "--plugin rule.py --plugin cache.py --plugin model.py"
+HALF_DONE = (
+    "run --dataset events.csv --model tgn:width=4,time_width=4,neighbours=3 "
+    "--strategy fixed:size=40 --strategy rule --plugin rule.py --epochs 3 --threads 1"
+)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(PINNED, tmp_path / "copy"))
+
+
+def records(folder):
+    entries = read(Manifest, Path(folder, "manifest.json")).runs
+    return [read(Record, Path(folder, "runs", f"{entry.id}.json")) for entry in entries]
+
+
+def losses(record):
+    return [loss for point in record.curve for loss in (point.train_loss, point.val["loss"]) if loss]
+
+
+def test_names_commands_and_flags_remain():
+    assert set(SURFACE["names"].split()) <= set(harness.__all__)
+    for words, flags in SURFACE["commands"].items():
+        command = typer.main.get_command(app)
+        for word in words.split():
+            command = command.commands[word]
+        assert set(flags.split()) <= {o for p in command.params for o in (*p.opts, *p.secondary_opts)}
+
+
+def test_the_script_runs():
+    assert len(runpy.run_path("public_names.py", run_name="__main__")["table"]) >= 4
+
+
+def test_records_and_profiles_give_a_report_with_every_column(cli):
+    assert cli("report results/suite")[0] == 0
+    for name, columns in SURFACE["columns"].items():
+        assert set(columns.split(",")) <= set(pd.read_csv(f"results/suite/{name}").columns), name
+    runs = pd.read_csv("results/suite/runs.csv", dtype={"id": str})
+    assert list(runs.test_ap) == pytest.approx([r.test["ap"] for r in records("results/suite")], abs=1e-5)
+
+
+@pytest.mark.parametrize("record", records(PINNED / "results/suite"), ids=lambda r: f"{r.model} {r.strategy}")
+def test_weights_score_as_they_did(cli, record):
+    status, out, _ = cli(f"evaluate results/suite/runs/{record.id}.json --plugin model.py --device cpu")
+    measure = "ap" if record.model == "edgebank" else "loss"
+    assert status == 0 and json.loads(out)["test"][measure] == pytest.approx(record.test[measure], abs=1e-5)
+
+
+def test_the_suite_and_the_plugins_train_as_they_did(cli):
+    assert cli(f"run suite.yaml {PLUGINS} --train-negatives training --no-profile --out now")[0] == 0
+    for then, now in zip(records("results/suite"), records("now/results/suite"), strict=True):
+        assert (now.model, now.strategy, now.batch_sizes) == (then.model, then.strategy, then.batch_sizes)
+        assert losses(now) == pytest.approx(losses(then), abs=2e-4), (now.model, now.strategy)
+
+
+@pytest.mark.parametrize("plugin", ["rule.py", "cache.py", "model.py"])
+def test_the_plugins_pass_the_check(cli, plugin):
+    status, out, error = cli(f"check {plugin}")
+    assert status == 0 and "Warning" not in out + error, out
+
+
+def test_a_half_done_sweep_starts_again_and_keeps_its_checkpoint(cli):
+    [checkpoint] = Path("results/adhoc/.state").glob("*.pt")
+    content = checkpoint.read_bytes()
+    status, _, said = cli(HALF_DONE)
+    assert status == 0 and [record.resumed_at for record in records("results/adhoc")] == [[], []]
+    assert checkpoint.read_bytes() == content
