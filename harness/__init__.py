@@ -1,19 +1,19 @@
 """cascade-bench: time to accuracy for temporal graph networks. These names are all that a plugin needs."""
 
+from harness.api import run
 from harness.data import EventStream, load
 from harness.errors import InputError, RunError
-from harness.experiments.api import run
-from harness.kernels.attention import Rows
-from harness.kernels.neighbours import Neighbours, Queries, Sampling
-from harness.models.base import Model, ModelFacts, Network, Pass
-from harness.models.graph import Graph
-from harness.models.memory import MemoryWrite
-from harness.models.recurrent_memory import RecurrentMemory
-from harness.models.reuse import EmbeddingCache, Reused, RowRequest
-from harness.models.stack import AttentionStack, StackModel
-from harness.models.time_encoding import TimeEncoding
-from harness.models.versions import BatchMemory
-from harness.training.strategy import BASE_SIZE, Batch, Context, Epoch, Strategy
+from harness.kernels.reference.attention import Rows
+from harness.kernels.reference.neighbours import Neighbours, Queries, Sampling
+from harness.models.parts.base import Model, ModelFacts, Network, Pass
+from harness.models.parts.graph import Graph
+from harness.models.parts.memory import MemoryWrite
+from harness.models.parts.recurrent_memory import RecurrentMemory
+from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
+from harness.models.parts.stack import AttentionStack, StackModel
+from harness.models.parts.time_encoding import TimeEncoding
+from harness.models.parts.versions import BatchMemory
+from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Strategy
 
 __all__ = [
     "BASE_SIZE",

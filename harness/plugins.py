@@ -16,10 +16,10 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from harness.errors import InputError, unknown
-from harness.models.base import Model
+from harness.models.parts.base import Model
 from harness.options import as_spec, parse_spec
-from harness.training.combined import changes_work, combine
-from harness.training.strategy import Strategy
+from harness.strategy.combined import changes_work, combine
+from harness.strategy.contract import Strategy
 
 ENTRY_POINTS = "cascade_bench.plugins"
 DEFAULT_CUT = "fixed"

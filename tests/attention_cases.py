@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from harness.kernels.attention import Neighbourhood, Rows, attend
+from harness.kernels.reference.attention import Neighbourhood, Rows, attend
 
 SIZES = [
     (100, 172, 100, 2, 1e8),

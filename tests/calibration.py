@@ -8,9 +8,9 @@ import numpy as np
 from harness.analysis.answers import FIRST_SEEDS, answer, seeds_for_precision
 from harness.analysis.crossing import Goal
 from harness.analysis.estimator import speedup
-from harness.experiments.design import Design
-from harness.experiments.record import Point, Record
-from harness.experiments.settings import Settings
+from harness.experiments.planning.design import Design
+from harness.experiments.planning.settings import Settings
+from harness.store.record import Point, Record
 
 EPOCHS, EVENTS = 10, 800
 SPIKES, SPIKE = 0.03, 0.03

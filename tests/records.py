@@ -1,9 +1,9 @@
 """Records with known answers, for tests of the report."""
 
-from harness.experiments.folders import Folders
-from harness.experiments.record import Control, Entry, Manifest, Point, Record
-from harness.experiments.settings import Settings
-from harness.experiments.tuning import TUNING_SEED
+from harness.analysis.tuning import TUNING_SEED
+from harness.experiments.planning.settings import Settings
+from harness.store.folders import Folders
+from harness.store.record import Control, Entry, Manifest, Point, Record
 
 
 def parts(strategy):

@@ -7,7 +7,7 @@ import torch
 
 from harness import EventStream
 from harness.kernels.engine import engine_for
-from harness.models.graph import Graph
+from harness.models.parts.graph import Graph
 from harness.plugins import Plugins
 from harness.training.agreement import trainer_class
 

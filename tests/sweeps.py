@@ -1,8 +1,8 @@
 """Small sweeps over the `workdir` fixture's events."""
 
-from harness.experiments.folders import Folders
-from harness.experiments.suite import load_suite
+from harness.experiments.planning.suite import load_suite
 from harness.experiments.sweep import Sweep
+from harness.store.folders import Folders
 from tests.streams import SMALL, plugins
 
 CELL = {

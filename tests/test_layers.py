@@ -20,7 +20,3 @@ def imports(*packages):
 def test_plugins_import_only_public_names():
     used = {name for name in imports("baselines", "cascade") if name.startswith("harness.")}
     assert used and used <= {f"harness.{name}" for name in harness.__all__}
-
-
-def test_the_harness_imports_no_plugin():
-    assert not [name for name in imports("harness") if name.split(".")[0] in ("baselines", "cascade")]

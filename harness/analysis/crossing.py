@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from harness.analysis.estimator import Cost, Costs, median, typical
-from harness.experiments.record import Crossing, Point, Record
+from harness.store.record import Crossing, Point, Record
 
 MARGIN = 0.005
 Unit = Literal["train_seconds", "epoch", "steps", "events"]

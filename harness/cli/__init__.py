@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
 from harness.cli import data, evaluate, plan, plugins, profile, report, run
 from harness.errors import InputError, RunError
+from harness.version import VERSION
 
 app = typer.Typer(
     help="Time to accuracy for temporal graph networks under pluggable batching strategies.",
@@ -14,6 +16,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"cascade-bench {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(run.run)
 app.command()(report.report)
 app.command()(profile.profile)

@@ -8,7 +8,8 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 
-from harness.data import catalogue, load, study
+from harness.data import catalogue, load
+from harness.data.catalogue import study
 from harness.data.loading import DATA_DIR
 from harness.data.summary import summarise
 from harness.errors import unknown

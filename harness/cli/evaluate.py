@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from harness.cli.common import DataDir, PluginFiles, find_plugins
-from harness.experiments.weights import evaluate_again
+from harness.experiments.run.again import evaluate_again
 
 
 def evaluate(

@@ -12,12 +12,12 @@ from typer import Argument, Option
 
 from harness.cli.common import PluginFiles, find_plugins
 from harness.errors import InputError
-from harness.experiments.suite import built_in_suites
+from harness.experiments.planning.suite import built_in_suites
 from harness.kernels.engine import use_threads
 from harness.options import Options, spelt
 from harness.plugins import DEFAULT_CUT, NAME, Plugins
+from harness.strategy.contract import Strategy
 from harness.training.contract_check import ContractCheck
-from harness.training.strategy import Strategy
 
 SMALL = "width=16,time_width=16,neighbours=4"
 CHECKED_MODELS = (f"tgn:layers=2,{SMALL}", f"tgn:{SMALL}", f"tgat:{SMALL}", "jodie", "apan", "dysat")

@@ -8,9 +8,9 @@ from typer import Argument, Option
 
 from harness.cli import common
 from harness.errors import InputError
-from harness.experiments.folders import Folders
-from harness.experiments.suite import load_suite
+from harness.experiments.planning.suite import load_suite
 from harness.profiling import sweep
+from harness.store.folders import Folders
 
 BOTH_ENGINES = ["reference", "tuned"]
 

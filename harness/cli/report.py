@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from harness.cli.common import console
 from harness.errors import InputError
-from harness.experiments.design import Design
-from harness.experiments.folders import Folders
+from harness.experiments.planning.design import Design
+from harness.store.folders import Folders
 
 WIDTHS = (3, 20)
 

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from harness.api import carried_out, launcher_for
 from harness.cli import common
-from harness.experiments.api import carried_out, launcher_for
-from harness.experiments.dry_run import describe_sweep
-from harness.experiments.folders import Folders
-from harness.experiments.suite import load_suite, parse_key
+from harness.cli.dry_run import describe_sweep
+from harness.experiments.planning.suite import load_suite, parse_key
 from harness.experiments.sweep import Sweep
+from harness.store.folders import Folders
 
 
 def run(

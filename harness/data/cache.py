@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.description import Description
-from harness.data.files import Files, reading
+from harness.data.read.description import Description
+from harness.data.read.files import Files, reading
 from harness.data.rows import is_large
 from harness.data.stream import ARRAYS, EventStream, Origin
 
@@ -80,5 +80,5 @@ def with_origin(stream: EventStream, name: str, hashes: dict[Path, str]) -> Even
 @cache
 def _reader_version() -> str:
     """A change to the readers must not be answered with what the old ones made."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from harness.data import cache, catalogue
-from harness.data.description import Description, expanded, read_description
-from harness.data.download import by_hand, download
-from harness.data.files import Files, locate
+from harness.data.catalogue.download import by_hand, download
 from harness.data.limits import require_memory
-from harness.data.reader import read_files, read_frame, read_temporal_data
+from harness.data.read.description import Description, expanded, read_description
+from harness.data.read.files import Files, locate
+from harness.data.read.reader import read_files, read_frame, read_temporal_data
 from harness.data.stream import EventStream
 from harness.data.synthetic import Synthetic
 from harness.errors import InputError, unknown

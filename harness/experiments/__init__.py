@@ -1,1 +1,1 @@
-"""Suites, the runs that they expand to, and the records that those leave."""
+"""Sweeps: planning a suite's runs, launching them, and carrying each out."""

@@ -1,39 +1,49 @@
-"""The machine that runs will have: this one, or a node of a cluster."""
+"""This machine: its devices, threads and libraries."""
 
 import os
+import platform
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
+import cpuinfo
 import numba
+import psutil
 import torch
-from pydantic import BaseModel
 
-from harness.experiments import provenance
+from harness.store.record import Machine
+from harness.version import VERSION
 
 DEFAULT_THREADS = torch.get_num_threads()
 """One per physical core. Read at import, since every run sets torch's count."""
 
 
-class Machine(BaseModel):
-    gpus: list[str]
-    """As CUDA_VISIBLE_DEVICES names them. Only those like the first, since times on others would not compare."""
-    threads: int
-    most_threads: int
-    hardware: dict[str, dict[str, Any]]
-    """By device."""
-    versions: dict[str, str]
+def this_machine() -> Machine:
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    names = [torch.cuda.get_device_name(index) for index in range(count)]
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
+    most = numba.config.NUMBA_NUM_THREADS
+    return Machine(
+        gpus=[gpu.strip() for gpu, name in zip(visible.split(","), names, strict=False) if name == names[0]],
+        threads=min(DEFAULT_THREADS, most),
+        most_threads=most,
+        hardware={device: hardware(device) for device in ["cpu"] + ["cuda"] * bool(count)},
+        versions=versions(),
+    )
 
-    @classmethod
-    def here(cls) -> "Machine":
-        count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-        names = [torch.cuda.get_device_name(index) for index in range(count)]
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
-        most = numba.config.NUMBA_NUM_THREADS
-        return cls(
-            gpus=[
-                gpu.strip() for gpu, name in zip(visible.split(","), names, strict=False) if name == names[0]
-            ],
-            threads=min(DEFAULT_THREADS, most),
-            most_threads=most,
-            hardware={device: provenance.hardware(device) for device in ["cpu"] + ["cuda"] * bool(count)},
-            versions=provenance.versions(),
-        )
+
+@cache
+def hardware(device: str) -> dict[str, Any]:
+    return {
+        "cpu": cpuinfo.get_cpu_info().get("brand_raw", platform.machine()),
+        "cores": psutil.cpu_count(),
+        "memory_gib": round(psutil.virtual_memory().total / 2**30),
+        "gpu": torch.cuda.get_device_name() if device == "cuda" else None,
+        "system": f"{platform.system()} {platform.machine()}",
+    }
+
+
+@cache
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("torch", "numpy", "numba")}
+    return {"python": platform.python_version(), "cascade-bench": VERSION, **libraries}

@@ -7,9 +7,9 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from harness.experiments import tuning
-from harness.experiments.record import Record
-from harness.experiments.step import Step
+from harness.analysis import tuning
+from harness.experiments.planning.step import Step
+from harness.store.record import Record
 
 
 def notices(quiet: bool) -> Console:

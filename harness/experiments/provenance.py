@@ -4,17 +4,11 @@ import hashlib
 import inspect
 import json
 import marshal
-import platform
 import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-import cpuinfo
-import psutil
-import torch
 
 from harness.plugins import source_file
 
@@ -31,23 +25,6 @@ ENGINE_SOURCE = (
     "experiments/setup.py",
 )
 """All that can change a run's result. A change to the report or the command line keeps finished runs."""
-
-
-@cache
-def hardware(device: str) -> dict[str, Any]:
-    return {
-        "cpu": cpuinfo.get_cpu_info().get("brand_raw", platform.machine()),
-        "cores": psutil.cpu_count(),
-        "memory_gib": round(psutil.virtual_memory().total / 2**30),
-        "gpu": torch.cuda.get_device_name() if device == "cuda" else None,
-        "system": f"{platform.system()} {platform.machine()}",
-    }
-
-
-@cache
-def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("cascade-bench", "torch", "numpy", "numba")}
-    return {"python": platform.python_version(), **libraries}
 
 
 @cache

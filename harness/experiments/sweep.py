@@ -10,18 +10,17 @@ from pydantic_core import to_jsonable_python
 
 from harness.data import EventStream, chronological_split, load
 from harness.experiments import provenance
-from harness.experiments.earlier import keep_earlier
-from harness.experiments.folders import Folders
-from harness.experiments.job import Job, data_facts, expand
-from harness.experiments.launcher import Launcher, Local
-from harness.experiments.machine import Machine
-from harness.experiments.plan import steps_of
+from harness.experiments.launch.launcher import Launcher, Local
+from harness.experiments.planning.job import Job, data_facts, expand
+from harness.experiments.planning.plan import steps_of
+from harness.experiments.planning.step import Step
+from harness.experiments.planning.suite import ADHOC, Suite
 from harness.experiments.progress import SweepProgress, notices
-from harness.experiments.record import Manifest, Record, finished
-from harness.experiments.step import Step
-from harness.experiments.suite import ADHOC, Suite
-from harness.experiments.task import Task
+from harness.experiments.run.task import Task
 from harness.plugins import Plugins
+from harness.store.earlier import keep_earlier
+from harness.store.folders import Folders
+from harness.store.record import Machine, Manifest, Record, finished
 
 
 class Sweep:

@@ -1,1 +1,1 @@
-"""Neighbour search and attention: a plain torch reference beside each tuned version."""
+"""The operations of a step: a plain torch reference, and a tuned version for each device."""

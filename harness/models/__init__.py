@@ -1,1 +1,1 @@
-"""The shared parts of temporal graph models, and one file per model."""
+"""One file per model."""

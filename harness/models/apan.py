@@ -8,13 +8,13 @@ from typing import Annotated
 from pydantic import Field
 from torch import Tensor, nn
 
-from harness.kernels.attention import Rows
-from harness.kernels.neighbours import Queries
-from harness.models.base import ModelFacts, Network, Pass
-from harness.models.graph import Graph
-from harness.models.mail_ring import MailRing
-from harness.models.stack import AttentionModel, Width
-from harness.models.time_encoding import TimeEncoding, TimeMode
+from harness.kernels.reference.attention import Rows
+from harness.kernels.reference.neighbours import Queries
+from harness.models.parts.base import ModelFacts, Network, Pass
+from harness.models.parts.graph import Graph
+from harness.models.parts.mail_ring import MailRing
+from harness.models.parts.stack import AttentionModel, Width
+from harness.models.parts.time_encoding import TimeEncoding, TimeMode
 
 
 class APAN(AttentionModel):

@@ -11,12 +11,12 @@ import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
-from harness.kernels.neighbours import Queries
-from harness.models.base import ModelFacts, Network, Pass
-from harness.models.features import Features
-from harness.models.graph import Graph
-from harness.models.stack import AttentionStack, StackModel
-from harness.models.time_encoding import TimeEncoding
+from harness.kernels.reference.neighbours import Queries
+from harness.models.parts.base import ModelFacts, Network, Pass
+from harness.models.parts.features import Features
+from harness.models.parts.graph import Graph
+from harness.models.parts.stack import AttentionStack, StackModel
+from harness.models.parts.time_encoding import TimeEncoding
 
 WINDOWS_IN_TRAINING = 190
 """On Wikipedia this gives about the 10,000 s that TGL uses."""

@@ -7,9 +7,9 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from harness.kernels.neighbours import Queries
-from harness.models.base import Model, ModelFacts, Network, Pass
-from harness.models.graph import Graph
+from harness.kernels.reference.neighbours import Queries
+from harness.models.parts.base import Model, ModelFacts, Network, Pass
+from harness.models.parts.graph import Graph
 
 
 class EdgeBank(Model):

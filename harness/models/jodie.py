@@ -5,14 +5,14 @@ Unlike the paper, one cell serves users and items, and a scorer replaces the pre
 
 from torch import Tensor, nn
 
-from harness.kernels.attention import Rows
-from harness.kernels.neighbours import Queries
-from harness.models.base import Model, ModelFacts, Network, Pass
-from harness.models.graph import Graph
-from harness.models.node_features import AddNodeFeatures
-from harness.models.recurrent_memory import RecurrentMemory
-from harness.models.stack import Width
-from harness.models.time_encoding import TimeEncoding, TimeMode
+from harness.kernels.reference.attention import Rows
+from harness.kernels.reference.neighbours import Queries
+from harness.models.parts.base import Model, ModelFacts, Network, Pass
+from harness.models.parts.graph import Graph
+from harness.models.parts.node_features import AddNodeFeatures
+from harness.models.parts.recurrent_memory import RecurrentMemory
+from harness.models.parts.stack import Width
+from harness.models.parts.time_encoding import TimeEncoding, TimeMode
 
 
 class JODIE(Model):

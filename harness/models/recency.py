@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import Field
 from torch import Tensor
 
-from harness.kernels.neighbours import Queries, Sampling
-from harness.models.base import Model, ModelFacts, Network, Pass
-from harness.models.graph import Graph
+from harness.kernels.reference.neighbours import Queries, Sampling
+from harness.models.parts.base import Model, ModelFacts, Network, Pass
+from harness.models.parts.graph import Graph
 
 
 class Recency(Model):

@@ -7,11 +7,11 @@ from typing import Literal
 
 from torch import Tensor
 
-from harness.kernels.neighbours import Neighbours, Queries
-from harness.models.base import ModelFacts, Network, Pass
-from harness.models.graph import Graph
-from harness.models.stack import AttentionStack, StackModel, Width
-from harness.models.time_encoding import TimeEncoding, TimeMode
+from harness.kernels.reference.neighbours import Neighbours, Queries
+from harness.models.parts.base import ModelFacts, Network, Pass
+from harness.models.parts.graph import Graph
+from harness.models.parts.stack import AttentionStack, StackModel, Width
+from harness.models.parts.time_encoding import TimeEncoding, TimeMode
 
 
 class TGAT(StackModel):

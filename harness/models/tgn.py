@@ -5,14 +5,14 @@ Unlike TGL, a message encodes its own time and not its reader's, as in the TGN p
 
 from torch import Tensor, nn
 
-from harness.kernels.attention import Rows
-from harness.kernels.neighbours import Neighbours, Queries
-from harness.models.base import ModelFacts, Network, Pass
-from harness.models.graph import Graph
-from harness.models.node_features import AddNodeFeatures
-from harness.models.recurrent_memory import RecurrentMemory
-from harness.models.stack import AttentionStack, Dropout, Layers, StackModel, Width
-from harness.models.time_encoding import TimeEncoding, TimeMode
+from harness.kernels.reference.attention import Rows
+from harness.kernels.reference.neighbours import Neighbours, Queries
+from harness.models.parts.base import ModelFacts, Network, Pass
+from harness.models.parts.graph import Graph
+from harness.models.parts.node_features import AddNodeFeatures
+from harness.models.parts.recurrent_memory import RecurrentMemory
+from harness.models.parts.stack import AttentionStack, Dropout, Layers, StackModel, Width
+from harness.models.parts.time_encoding import TimeEncoding, TimeMode
 
 
 class TGN(StackModel):

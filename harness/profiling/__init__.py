@@ -2,6 +2,6 @@
 
 from harness.profiling.capture import profile_step
 from harness.profiling.ranges import phase
-from harness.profiling.results import Breakdown
+from harness.store.profile import Breakdown
 
 __all__ = ["Breakdown", "phase", "profile_step"]

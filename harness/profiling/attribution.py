@@ -11,7 +11,7 @@ from torch.autograd.profiler_util import FunctionEvent
 
 from harness.errors import RunError
 from harness.profiling.ranges import FUSED, PHASE, WINDOW
-from harness.profiling.results import KEPT_ROWS, UNATTRIBUTED, Breakdown, DeviceWork, Lap, PhaseTime, Row
+from harness.store.profile import KEPT_ROWS, UNATTRIBUTED, Breakdown, DeviceWork, Lap, PhaseTime, Row
 
 NODE = "autograd::engine::evaluate_function: "
 ACCUMULATION = "gradient accumulation"

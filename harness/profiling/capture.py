@@ -12,7 +12,8 @@ from torch.profiler import ProfilerActivity, profile, record_function
 from harness.errors import InputError
 from harness.profiling.attribution import attribute
 from harness.profiling.ranges import WINDOW
-from harness.profiling.results import Breakdown, Lap
+from harness.profiling.tables import Printable
+from harness.store.profile import Breakdown, Lap
 
 LAPS = 5
 WARMUP = 2
@@ -69,7 +70,8 @@ def profile_step(
         raise InputError(f"steps={steps}, warmup={warmup}: steps must be at least 1, and warmup at least 0.")
     if where.type != "cpu" and not (where.type == "cuda" and torch.cuda.is_available()):
         raise InputError(f"Cannot profile on {where}: use cpu, or cuda where torch finds a CUDA device.")
-    return measure([lambda: Calls(step, steps, where, warmup)], where, [Path(trace) if trace else None])[0]
+    [found] = measure([lambda: Calls(step, steps, where, warmup)], where, [Path(trace) if trace else None])
+    return Printable(**dict(found))
 
 
 def measure(

@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.data import EventStream, load
-from harness.data.study import fetch
+from harness.data.catalogue.study import fetch
 from harness.errors import RunError
-from harness.experiments import provenance
-from harness.experiments.folders import Folders
-from harness.experiments.job import Job, expand
+from harness.experiments import machine, provenance
+from harness.experiments.planning.job import Job, expand
+from harness.experiments.planning.settings import Settings
+from harness.experiments.planning.suite import Study, Suite
 from harness.experiments.progress import notices
-from harness.experiments.record import Entry, Manifest, read
-from harness.experiments.settings import Settings
-from harness.experiments.suite import Study, Suite
 from harness.plugins import Plugins
 from harness.profiling.capture import Steps
-from harness.profiling.results import Profile, Side
 from harness.profiling.study import workloads
 from harness.profiling.training import TrainingSteps
 from harness.profiling.worker import Task, measure_apart
+from harness.store.folders import Folders
+from harness.store.profile import Profile, Side
+from harness.store.record import Entry, Manifest, read
 
 
 class Planned(NamedTuple):
@@ -104,8 +104,8 @@ def _blank(dataset: str, model: str, settings: Settings, options: dict[str, Any]
         "model": model,
         **settings.model_dump(include={"device", "threads"}),
         "options": options,
-        "hardware": provenance.hardware(settings.device),
-        "versions": provenance.versions(),
+        "hardware": machine.hardware(settings.device),
+        "versions": machine.versions(),
     }
     source = [provenance.file_digest(path) for path in sorted(Path(__file__).parent.rglob("*.py"))]
     return Profile(id=provenance.identity(facts | {"source": source}), **facts)

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 
 from harness.data import EventStream
-from harness.experiments.job import Job
-from harness.experiments.setup import negative_pool, slice_size, training_graph
+from harness.evaluation.protocols import PROTOCOLS
+from harness.experiments.planning.job import Job
+from harness.experiments.run.setup import negative_pool, slice_size, training_graph
 from harness.profiling.ranges import fused, phase
-from harness.profiling.results import Lap
-from harness.training.protocols import PROTOCOLS
-from harness.training.strategy import BASE_SIZE, Batch
+from harness.store.profile import Lap
+from harness.strategy.contract import BASE_SIZE, Batch
 from harness.training.trainer import Trainer
 
 UNNAMED_KERNELS = ("find_neighbours", "distinct", "shared_queries", "dropout_factors")
@@ -33,7 +33,7 @@ class TrainingSteps:
         pool = negative_pool(stream, settings)
         self.trainer = Trainer(graph, job.model, strategy, job.seed, settings.lr, slices, protocol, pool)
         if self.trainer.cache:
-            self.trainer.cache._marks.clear()  # an audit is off the clock, and no part of training
+            self.trainer.cache.marks.clear()  # an audit is off the clock, and no part of training
         # Early steps find no neighbours and cold caches.
         self.trainer.train_until(max(1, len(events) // 2))
         self._start, self._length = self.trainer.events, max(1, min(steps * BASE_SIZE, len(events) * 2 // 5))

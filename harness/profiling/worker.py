@@ -8,10 +8,11 @@ from pathlib import Path
 import torch
 
 from harness.errors import RunError
-from harness.experiments.process import Parcel, Process, Send
+from harness.experiments.launch.process import Parcel, Process
+from harness.experiments.run.task import Send
 from harness.kernels.engine import use_threads
 from harness.profiling.capture import Steps, measure
-from harness.profiling.results import Breakdown
+from harness.store.profile import Breakdown
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import pandas as pd
 
 from harness.analysis.crossing import best_point
 from harness.report.groups import Group
-from harness.report.tables import Table, number
+from harness.report.tables import number
+from harness.table import Table
 
 KEYS = ["dataset", "protocol", "model", "engine", "strategy"]
 SHOWN = {"mrr": "MRR", "ap": "AP", "auc": "AUC", "unseen_mrr": "unseen MRR", "unseen_ap": "unseen AP"}

@@ -7,8 +7,6 @@ import pandas as pd
 from rich.console import Console
 from rich.text import Text
 
-from harness.experiments.folders import Folders
-from harness.profiling.results import Profile
 from harness.report import figures, maths, tables
 from harness.report.accuracy import accuracy_table
 from harness.report.claims import claims_report
@@ -22,6 +20,9 @@ from harness.report.style import Canvas
 from harness.report.summary import curves_table, runs_table, summarise
 from harness.report.verdict import answers_data
 from harness.report.view import View
+from harness.store.folders import Folders
+from harness.store.profile import Profile
+from harness.table import Table, show
 
 CLAIM_FILES = ("claims.md", "cascade_grid_*.md")
 
@@ -81,7 +82,7 @@ def _build(
 
 def _write_claims(
     folder: Path, groups: list[Group], profiles: list[Profile]
-) -> list[tuple[str, tables.Table, pd.DataFrame]]:
+) -> list[tuple[str, Table, pd.DataFrame]]:
     claims = claims_report(groups, measured(profiles))
     for earlier in [path for pattern in CLAIM_FILES for path in folder.glob(pattern)]:
         remove_tables(folder, earlier.stem)
@@ -108,15 +109,15 @@ def _write_runs(contents: Contents, folder: Path) -> None:
 def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -> None:
     """The answers, and then what stands behind them. All further tables are on the page."""
     for table in contents.answers:
-        tables.show(table, console)
+        show(table, console)
     for verdict, own in contents.comparisons:
-        tables.show(own["speedups"], console)
+        show(own["speedups"], console)
         console.print(Text("\n" + " ".join([verdict.sentence, *verdict.caveats])), soft_wrap=True)
         if verdict.command:
             console.print(Text(f"  {verdict.command}", style="dim"), soft_wrap=True)
     if not all(group.trained for group in contents.groups):
         for table in contents.accuracy:
-            tables.show(table, console)
+            show(table, console)
     if contents.profiles:
         show_profiles(contents.profiles, folders, console, brief=bool(contents.groups))
     if contents.groups:
@@ -128,8 +129,6 @@ def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -
     console.print(f"Report: {folders.page.resolve()}", soft_wrap=True)
 
 
-def _show_claims(
-    claims: list[tuple[str, tables.Table, pd.DataFrame]], folder: Path, console: Console
-) -> None:
+def _show_claims(claims: list[tuple[str, Table, pd.DataFrame]], folder: Path, console: Console) -> None:
     for stem, table, _ in claims:
         console.print(Text(f"{table.title}; see {(folder / f'{stem}.md').resolve()}"), soft_wrap=True)

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import pandas as pd
 
-from harness.profiling.results import Profile
 from harness.report.accuracy import accuracy_table, accuracy_text
 from harness.report.controls import controls_data, controls_table
 from harness.report.devices import devices_data, devices_table
@@ -15,8 +14,9 @@ from harness.report.rates import tuning_data, tuning_table
 from harness.report.speedups import factors_data, factors_table, speedup_table
 from harness.report.staleness import staleness_data, staleness_table
 from harness.report.summary import all_runs, summarise
-from harness.report.tables import Table
 from harness.report.verdict import Verdict, answers_table, verdict
+from harness.store.profile import Profile
+from harness.table import Table
 
 PER_COMPARISON = {
     "speedups": (speedup_table, summarise),

@@ -4,7 +4,8 @@ import pandas as pd
 
 from harness.report.contrast import Contrast
 from harness.report.groups import Group
-from harness.report.tables import Table, estimate_columns, ratio, with_interval
+from harness.report.tables import estimate_columns, ratio, with_interval
+from harness.table import Table
 
 
 def matched(group: Group) -> list[Contrast]:

@@ -7,10 +7,11 @@ speedup lies between the ratio of their steps and the ratio of their events, a s
 import pandas as pd
 
 from harness.analysis.answers import answer
-from harness.experiments.record import Record
 from harness.report.contrast import Contrast
 from harness.report.groups import Group
-from harness.report.tables import Table, amount, estimate_columns, with_interval
+from harness.report.tables import amount, estimate_columns, with_interval
+from harness.store.record import Record
+from harness.table import Table
 
 KNOWN_TO_CUT = ("fixed", "cascade")
 """For records that do not say what their strategy changes."""

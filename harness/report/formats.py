@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.experiments.record import write_atomically
 from harness.report.latex import PREAMBLE, escape_latex, latex, tabular
-from harness.report.tables import Table, escape_markdown, markdown, write_csv
+from harness.report.tables import escape_markdown, markdown, write_csv
 from harness.report.verdict import Verdict, verdicts_data
+from harness.store.files import write_atomically
+from harness.table import Table
 
 SUFFIXES = ("md", "csv", "tex")
 BARE = "tabular"

@@ -8,11 +8,11 @@ from statistics import fmean
 
 from harness.analysis.crossing import Goal, Unit
 from harness.analysis.estimator import Costs, mean_and_margin
+from harness.analysis.tuning import Judge
 from harness.errors import InputError
-from harness.experiments.design import Design
-from harness.experiments.folders import Folders
-from harness.experiments.record import Crossing, Manifest, Record, read
-from harness.experiments.tuning import Judge
+from harness.experiments.planning.design import Design
+from harness.store.folders import Folders
+from harness.store.record import Crossing, Manifest, Record, read
 
 OTHER_MARGINS = (0.002, 0.02)
 

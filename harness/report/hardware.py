@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from harness.experiments.record import Record
-from harness.profiling.results import Profile
-from harness.report.tables import Table
+from harness.store.profile import Profile
+from harness.store.record import Record
+from harness.table import Table
 
 Measured = Sequence[Record | Profile]
 

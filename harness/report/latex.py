@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 from harness.report import maths
-from harness.report.tables import Table
+from harness.table import Table
 
 PREAMBLE = "% Needs \\usepackage{booktabs,array,longtable}\n"
 LINE = 80

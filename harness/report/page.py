@@ -5,12 +5,12 @@ from base64 import b64encode
 import jinja2
 
 from harness.analysis.crossing import MARGIN
-from harness.experiments.earlier import earlier_pages
-from harness.experiments.folders import Folders
-from harness.experiments.record import write_atomically
 from harness.report.contents import Contents
 from harness.report.profiles import ROWS_ON_SCREEN, measured, remarks_on, tables_across, tables_of
 from harness.report.style import Canvas
+from harness.store.earlier import earlier_pages
+from harness.store.files import write_atomically
+from harness.store.folders import Folders
 
 PIXELS_PER_INCH = 135
 """At which a figure's type is about as large as the page's."""

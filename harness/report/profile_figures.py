@@ -5,12 +5,13 @@ from collections import defaultdict
 import pandas as pd
 from matplotlib.axes import Axes
 
-from harness.profiling.results import UNATTRIBUTED, Profile, Side
+from harness.profiling.tables import RANKINGS, TOPS, phase_order
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look
 from harness.report.figures.phases import phase_look, stack, three_digits
-from harness.report.profile_tables import RANKINGS, TOPS, phase_order, sides_of
+from harness.report.profile_tables import sides_of
 from harness.report.style import Canvas
+from harness.store.profile import UNATTRIBUTED, Profile, Side
 
 
 def phases_data(profiles: list[Profile]) -> pd.DataFrame:

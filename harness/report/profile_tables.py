@@ -1,98 +1,18 @@
-"""Profiles as tables: time by phase, rankings, the saving against its bound, and kernels that recur."""
+"""Profiles as tables: the saving against its bound, and kernels that recur."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from statistics import median
 
 import pandas as pd
-from rich.console import Console
 
-from harness.profiling.results import UNATTRIBUTED, Breakdown, PhaseTime, Profile, Row
-from harness.report.tables import Table, show
-
-PHASES = ("prepare", "schedule", "sample", "memory", "cache", "embed", "score", "optimiser", "feedback")
-TOPS = (1, 3, 5)
-RANKINGS: dict[str, Callable[[Breakdown], list[Row]]] = {
-    "operators by self time": lambda found: found.operators,
-    "functions by inclusive time": lambda found: found.functions,
-    "device kernels": lambda found: found.device.kernels if found.device else [],
-}
-Sides = Mapping[str, Breakdown]
+from harness.profiling.tables import RANKINGS, TOPS, Sides
+from harness.store.profile import Breakdown, Profile, Row
+from harness.table import Table
 
 
 def sides_of(profile: Profile) -> Sides:
     return {side.label: side.breakdown for side in profile.sides}
-
-
-def phase_order(sides: Sides) -> list[str]:
-    """Those of a trainer's step in their order, then a user's own, and last the rest."""
-    seen = dict.fromkeys(name for found in sides.values() for name in found.phases if name != UNATTRIBUTED)
-    return [
-        *(name for name in PHASES if name in seen),
-        *(name for name in seen if name not in PHASES),
-        UNATTRIBUTED,
-    ]
-
-
-def overview(title: str, sides: Sides, notes: list[str]) -> Table:
-    def row(label: str, cell: Callable[[Breakdown], str]) -> list[str]:
-        return [label, *map(cell, sides.values())]
-
-    def phase_row(name: str) -> list[str]:
-        return row(name, lambda found: _phase_cell(found, found.phases.get(name)))
-
-    def bound_row(top: int) -> list[str]:
-        return row(f"removing the top {top} saves at most", lambda found: f"{found.bound(top):.0%}")
-
-    first = next(iter(sides.values()))
-    rows = [
-        row(f"ms per {first.unit}, profiler off", lambda found: f"{found.unit_seconds * 1000:.2f}"),
-        row("steps profiled", lambda found: str(found.profiled.steps)),
-        row("profiler's overhead", lambda found: f"{found.overhead:+.0%}"),
-        *map(phase_row, phase_order(sides)),
-        row(
-            "in no operator",
-            lambda found: f"{found.share(sum(p.outside for p in found.phases.values())):.1%}",
-        ),
-        *map(bound_row, TOPS),
-    ]
-    if first.device:
-        rows += [
-            row(
-                "launches per step",
-                lambda f: f"{f.device.launches / f.profiled.steps:.0f}" if f.device else "–",
-            ),
-            row("device busy", lambda f: f"{f.share(f.device.busy_seconds):.0%}" if f.device else "–"),
-        ]
-    key = "Phases are shares of the profiled time, with their backward part in brackets."
-    key += " After the slash is the time of their device kernels." if first.device else ""
-    return Table(f"Profile of {title}", ["", *sides], rows, [key, *notes])
-
-
-def _phase_cell(found: Breakdown, time: PhaseTime | None) -> str:
-    if time is None:
-        return "–"
-    backward = f" ({found.share(time.backward):.1%})" if time.backward else ""
-    device = f" / {found.share(time.device):.1%}" if found.device else ""
-    return f"{found.share(time.seconds):.1%}{backward}{device}"
-
-
-def rankings(title: str, sides: Sides, top: int) -> Iterator[Table]:
-    for kind, rows_of in RANKINGS.items():
-        rows = [
-            [
-                "" if place else label,
-                row.name,
-                row.phase or "–",
-                f"{row.calls / found.profiled.steps:.1f}",
-                f"{found.share(row.seconds):.1%}",
-            ]
-            for label, found in sides.items()
-            for place, row in enumerate(rows_of(found)[:top])
-        ]
-        if rows:
-            headings = ["", "name", "mostly in", "calls per step", "share"]
-            yield Table(f"Top {kind}: {title}", headings, rows, [], labels=3)
 
 
 def savings(profiles: list[Profile]) -> pd.DataFrame:
@@ -197,11 +117,3 @@ def _recurring(title: str, tops: Tops) -> Table:
         for name, places in sorted(seen.items(), key=lambda item: -len(item[1]))
     ]
     return Table(title, ["name", "models", "profiles", "median share"], rows, [], labels=2)
-
-
-def as_text(found: Breakdown) -> str:
-    console, sides = Console(width=110, color_system=None), {"step": found}
-    with console.capture() as captured:
-        for table in (overview("a training step", sides, []), *rankings("a training step", sides, max(TOPS))):
-            show(table, console)
-    return captured.get()

@@ -3,14 +3,16 @@
 import pandas as pd
 from rich.console import Console
 
-from harness.experiments.folders import Folders
-from harness.experiments.record import Manifest, read
-from harness.profiling.results import Profile
-from harness.report import profile_figures, tables
+from harness.profiling.tables import overview, rankings
+from harness.report import profile_figures
 from harness.report.formats import write_tables
 from harness.report.hardware import machines
-from harness.report.profile_tables import overview, rankings, savings, savings_table, sides_of, study_tables
+from harness.report.profile_tables import savings, savings_table, sides_of, study_tables
 from harness.report.style import Canvas
+from harness.store.folders import Folders
+from harness.store.profile import Profile
+from harness.store.record import Manifest, read
+from harness.table import Table, show
 
 ROWS_IN_FILES = 10
 ROWS_ON_SCREEN = 5
@@ -27,12 +29,12 @@ def measured(stored: list[Profile]) -> list[Profile]:
     return [profile for profile in stored if profile.sides]
 
 
-def tables_across(profiles: list[Profile]) -> list[tables.Table]:
+def tables_across(profiles: list[Profile]) -> list[Table]:
     saved = savings(profiles)
     return [*study_tables(profiles), *([savings_table(saved)] if len(saved) else [])]
 
 
-def tables_of(profile: Profile, rows: int) -> list[tables.Table]:
+def tables_of(profile: Profile, rows: int) -> list[Table]:
     sides = sides_of(profile)
     return [overview(profile.title, sides, profile.notes), *rankings(profile.title, sides, rows)]
 
@@ -70,7 +72,7 @@ def show_profiles(stored: list[Profile], folders: Folders, console: Console, bri
     in_study = sum(profile.family is not None for profile in profiles) > 2
     each = [] if in_study else [table for profile in profiles for table in tables_of(profile, ROWS_ON_SCREEN)]
     for table in [] if brief else [*each, *tables_across(profiles)]:
-        tables.show(table, console)
+        show(table, console)
     page = folders.results / "profiles.md"
     console.print("", *remarks_on(stored), f"Profiles: {page.resolve()}", sep="\n", soft_wrap=True)
     if profiles and not folders.published:

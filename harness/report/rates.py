@@ -4,10 +4,10 @@ import math
 
 import pandas as pd
 
-from harness.experiments import tuning
-from harness.experiments.record import Record
+from harness.analysis import tuning
 from harness.report.groups import Group
-from harness.report.tables import Table
+from harness.store.record import Record
+from harness.table import Table
 
 
 def _by_strategy(group: Group) -> dict[str, list[Record]]:

@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness.experiments.design import ALL_CONTROLS
-from harness.experiments.record import Manifest, Record
-from harness.experiments.suite import Comparison
-from harness.experiments.tuning import fixed_size
+from harness.analysis.tuning import fixed_size
+from harness.experiments.planning.design import ALL_CONTROLS
+from harness.experiments.planning.suite import Comparison
 from harness.report.groups import Group
+from harness.store.record import Manifest, Record
 
 ALWAYS = ("datasets", "models", "strategies", "seeds", "epochs", "device", "threads")
 AXES = {"datasets": "dataset", "models": "model", "strategies": "strategy"}

@@ -10,7 +10,8 @@ from harness.analysis.estimator import speedup
 from harness.report.contrast import Contrast
 from harness.report.groups import OTHER_MARGINS, Group
 from harness.report.summary import summarise
-from harness.report.tables import Table, amount, number, ratio, with_interval
+from harness.report.tables import amount, number, ratio, with_interval
+from harness.table import Table
 
 Row = dict[str, Any]
 FACTORS = ["speedup", "epoch_speedup_to_target", "epochs_ratio"]

@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from harness.analysis.estimator import mean_and_margin
-from harness.experiments.record import Record
 from harness.report.groups import Group
-from harness.report.tables import Table, number
+from harness.report.tables import number
+from harness.store.record import Record
+from harness.table import Table
 
 PARTS = ("loss", "staleness", "fewer_steps")
 

@@ -13,8 +13,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from harness.experiments.record import write_atomically
 from harness.report.tables import write_csv
+from harness.store.files import write_atomically
 
 DPI = 200
 PALETTE_SIZE = 64

@@ -7,11 +7,11 @@ import pandas as pd
 
 from harness.analysis.crossing import Unit, best_point
 from harness.analysis.estimator import Estimate, median, speedup, typical
-from harness.experiments.record import Record
 from harness.report.contrast import Contrast
 from harness.report.groups import OTHER_MARGINS, Group
 from harness.report.rates import grid_edges
 from harness.report.tables import estimate_columns
+from harness.store.record import Record
 
 IDENTITY = ("id", "dataset", "model", "protocol", "engine", "strategy", "seed", "role")
 

@@ -1,30 +1,14 @@
-"""A table as text: for a terminal, Markdown and CSV."""
+"""Estimates as the cells of a table, and tables as Markdown and CSV."""
 
 import math
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
-import rich.box
-import rich.table
-from rich.console import Console
-from rich.text import Text
 
 from harness.analysis.estimator import Estimate
-from harness.experiments.record import write_atomically
-
-
-class Table(NamedTuple):
-    """Plain text in every cell. The first `labels` columns name the row, and the others are numbers."""
-
-    title: str
-    headings: list[str]
-    rows: list[list[str]]
-    notes: list[str]
-    labels: int = 1
-    key: str = ""
-    """What tells it from the other tables of its file, for its LaTeX label."""
+from harness.store.files import write_atomically
+from harness.table import Table
 
 
 def number(value: float, form: str) -> str:
@@ -62,22 +46,6 @@ def amount(found: Estimate, form: str) -> str:
 def estimate_columns(name: str, found: Estimate) -> dict[str, float]:
     """A bound has no value of its own, so that it cannot be averaged as one: it is in the limits."""
     return {name: found.point, f"{name}_low": found.low, f"{name}_high": found.high}
-
-
-def show(table: Table, console: Console) -> None:
-    console.print(Text(f"\n{table.title}", style="bold"))
-    shown = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, heading in enumerate(table.headings):
-        shown.add_column(
-            Text(heading.replace(" ", "\n", 1)),
-            justify="right" if index >= table.labels else "left",
-            overflow="fold",
-        )
-    for row in table.rows:
-        shown.add_row(*map(Text, row))
-    console.print(shown)
-    for note in table.notes:
-        console.print(Text(note, style="dim"))
 
 
 def markdown(table: Table) -> str:

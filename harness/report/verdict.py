@@ -11,7 +11,8 @@ from harness.report.devices import on_any_device
 from harness.report.groups import Group
 from harness.report.rates import grid_edges
 from harness.report.repeat import repeat_command
-from harness.report.tables import Table, amount, estimate_columns, with_interval
+from harness.report.tables import amount, estimate_columns, with_interval
+from harness.table import Table
 
 NAMED_IN_A_CELL = 2
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from harness.errors import InputError, unknown
-from harness.experiments.record import Crossing, Record
 from harness.report.groups import Group
 from harness.report.maths import formulas_of
+from harness.store.record import Crossing, Record
 
 
 def _names(run: Record) -> list[str]:

@@ -1,1 +1,1 @@
-"""The strategy contract, and the one trainer, clock and evaluator that every strategy shares."""
+"""The one trainer, the ways to execute its step, its clock, and the check of plugins."""

@@ -7,11 +7,11 @@ from torch import Tensor
 
 from harness.errors import describe
 from harness.kernels.engine import ENGINES
-from harness.models.base import Model
-from harness.models.graph import Graph
+from harness.models.parts.base import SLICE_EVENTS, Model
+from harness.models.parts.graph import Graph
+from harness.strategy.contract import Strategy
 from harness.training.padded import PaddedTrainer
-from harness.training.strategy import Strategy
-from harness.training.trainer import SLICE_EVENTS, Trainer
+from harness.training.trainer import Trainer
 
 EVENTS = 600
 TOLERANCE = 0.01

@@ -11,12 +11,12 @@ from torch import Tensor
 from harness.data import EventStream, load
 from harness.errors import describe
 from harness.kernels.engine import ENGINES
-from harness.kernels.neighbours import Queries
-from harness.models.base import Model
-from harness.models.graph import Graph
-from harness.models.reuse import EmbeddingCache, Reused, RowRequest
+from harness.kernels.reference.neighbours import Queries
+from harness.models.parts.base import Model
+from harness.models.parts.graph import Graph
+from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
+from harness.strategy.contract import Epoch, Strategy
 from harness.training.planning import plan
-from harness.training.strategy import Epoch, Strategy
 from harness.training.trainer import Trainer
 
 STREAM = "synthetic:events=4500,nodes=600,repeats=0.5,edge_features=2"

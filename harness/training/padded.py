@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from harness.models.base import Pass
-from harness.models.memory import MemoryWrite
-from harness.models.scorer import event_losses
+from harness.models.parts.base import Pass
+from harness.models.parts.memory import MemoryWrite
+from harness.models.parts.scorer import event_losses
 from harness.training.clock import Clock
 from harness.training.trainer import Trainer
 

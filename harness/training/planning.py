@@ -4,9 +4,9 @@ import torch
 
 from harness.data.stream import EventStream
 from harness.kernels.engine import ENGINES
-from harness.models.base import Model
-from harness.models.graph import Graph
-from harness.training.strategy import Strategy, cut
+from harness.models.parts.base import Model
+from harness.models.parts.graph import Graph
+from harness.strategy.contract import Strategy, cut
 from harness.training.trainer import Trainer
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from harness.kernels.neighbours import Queries
-from harness.models.reuse import EmbeddingCache, Reused, RowRequest
+from harness.kernels.reference.neighbours import Queries
+from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
 from harness.training.clock import Clock
 
 AUDITS_PER_EPOCH = 4
@@ -19,7 +19,7 @@ READS_PER_AUDIT = 64
 class AuditedCache(EmbeddingCache):
     def __init__(self, cache: EmbeddingCache, clock: Clock, events: int) -> None:
         self.cache, self._clock = cache, clock
-        self._marks = [(2 * i + 1) * events // (2 * AUDITS_PER_EPOCH) for i in range(AUDITS_PER_EPOCH)]
+        self.marks = [(2 * i + 1) * events // (2 * AUDITS_PER_EPOCH) for i in range(AUDITS_PER_EPOCH)]
         self.errors: dict[int, list[float]] = defaultdict(list)
         self.ages: dict[int, list[float]] = defaultdict(list)
 
@@ -30,7 +30,7 @@ class AuditedCache(EmbeddingCache):
 
         with self._clock.phase("cache"):
             reused = self.cache.rows(request._replace(compute=compute, exact=None))
-        if any(request.start <= mark < request.end for mark in self._marks):
+        if any(request.start <= mark < request.end for mark in self.marks):
             with self._clock.paused("audit"), torch.no_grad():
                 self._audit(request, reused)
         return reused

@@ -10,19 +10,18 @@ import torch
 from torch import Tensor
 
 from harness.data.stream import EventStream
+from harness.evaluation.negatives import GrowingPool
+from harness.evaluation.protocols import PROTOCOLS, Protocol
 from harness.kernels.draws import draw
-from harness.models.base import Model, Pass
-from harness.models.graph import Graph
-from harness.models.memory import MemoryWrite
-from harness.training import strategy_state
+from harness.models.parts.base import SLICE_EVENTS, Model, Pass
+from harness.models.parts.graph import Graph
+from harness.models.parts.memory import MemoryWrite
+from harness.strategy import run_state
+from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Strategy, cut
 from harness.training.clock import Clock
-from harness.training.negatives import GrowingPool
-from harness.training.protocols import PROTOCOLS, Protocol
 from harness.training.reuse_audit import AuditedCache
-from harness.training.strategy import BASE_SIZE, Batch, Context, Epoch, Strategy, cut
 
 LR_POWERS = {"none": 0.0, "sqrt": 0.5, "linear": 1.0}
-SLICE_EVENTS = 20_000
 
 
 class Trainer:
@@ -169,7 +168,7 @@ class Trainer:
             "weights": self.network.state_dict(),
             "optimiser": self.optimiser.state_dict(),
             "generator": torch.cuda.get_rng_state(self.graph.device) if on_gpu else torch.get_rng_state(),
-            "strategy": strategy_state.dump(self.strategy, self.context),
+            "strategy": run_state.dump(self.strategy, self.context),
             "clock": (self.clock.phases, self.clock.off_clock),
             "audit": (self.cache.errors, self.cache.ages) if self.cache else None,
         }
@@ -180,7 +179,7 @@ class Trainer:
         self.network.load_state_dict(state["weights"])
         self.optimiser.load_state_dict(state["optimiser"])
         (torch.cuda if self.graph.device.type == "cuda" else torch).set_rng_state(state["generator"])
-        strategy_state.restore(self.strategy, self.context, state["strategy"])
+        run_state.restore(self.strategy, self.context, state["strategy"])
         self.clock.phases, self.clock.off_clock = state["clock"]
         if self.cache and (cache := self.strategy.embedding_cache()):
             self.cache.cache, (self.cache.errors, self.cache.ages) = cache, state["audit"]

@@ -8,7 +8,7 @@ import torch
 from baselines.orca.policies import Candidates, Lru, TwoQueues
 from baselines.orca.split import split_budget
 from harness import Context, Epoch, ModelFacts, Queries, RowRequest
-from harness.kernels.neighbours import Sampling
+from harness.kernels.reference.neighbours import Sampling
 from tests.streams import CPU, SMALL, graph_of, plugins, random_stream, train_epoch, trainer_of
 
 POLICIES = ("mrd", "lru", "2q")

@@ -7,7 +7,7 @@ import torch
 from torch_geometric.nn import TGNMemory, TransformerConv
 from torch_geometric.nn.models.tgn import IdentityMessage, LastAggregator, LastNeighborLoader
 
-from harness.models.scorer import Scorer, link_loss
+from harness.models.parts.scorer import Scorer, link_loss
 
 WIDTH = 100
 

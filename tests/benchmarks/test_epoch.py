@@ -9,8 +9,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from harness import Pass, load
 from harness.data import chronological_split
-from harness.training.evaluator import Evaluator
-from harness.training.protocols import PROTOCOLS
+from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.protocols import PROTOCOLS
 from tests.streams import DEVICE, graph_of, plugins, trainer_of
 
 sizes = pytest.mark.parametrize("size", [900, 200])
@@ -75,7 +75,9 @@ def test_distance_to_the_matrix_product_floor(race, note, training_events, size,
         pytest.skip("operators cannot be counted inside a CUDA graph")
     epoch = epochs(training_events, "tgn", size)
     with monkeypatch.context() as patch, FlopCounterMode(display=False) as counter:
-        patch.setattr("harness.kernels.products.WIDEST", 0)  # so that every product is torch's, and counted
+        patch.setattr(
+            "harness.kernels.cpu.products.WIDEST", 0
+        )  # so that every product is torch's, and counted
         epoch()
     note("GFLOP", counter.get_total_flops() / 1e9)
     square, products = torch.randn(1000, 1000), round(counter.get_total_flops() / 2e9)

@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 
 import harness
-from harness.experiments.folders import Folders
 from harness.report.contrast import Contrast
 from harness.report.groups import read_groups
 from harness.report.hardware import machines
 from harness.report.tables import with_interval
+from harness.store.folders import Folders
 
 SEEDS, MARKS = 5, 2
 

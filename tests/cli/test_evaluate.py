@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from harness.training.protocols import PROTOCOLS
+from harness.evaluation.protocols import PROTOCOLS
 from tests.streams import MODELS
 
 

@@ -22,7 +22,7 @@ class Mine(Strategy):
 
 @pytest.fixture(autouse=True)
 def _no_downloads(monkeypatch):
-    monkeypatch.setattr("harness.data.study.download", None)
+    monkeypatch.setattr("harness.data.catalogue.study.download", None)
 
 
 def test_strategies_and_engines_side_by_side_and_the_report_rebuilt(workdir, cli):

@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from harness.data import OFFLINE, catalogue, download, load
+from harness.data import OFFLINE, catalogue, load
+from harness.data.catalogue import download
 from harness.errors import InputError
 
 BODY = b"src,dst,time\n1,2,0\n2,3,10\n3,1,30\n"

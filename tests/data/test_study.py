@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from harness.data import catalogue
-from harness.data.study import fetch, read_signal, read_triples
+from harness.data.catalogue.study import fetch, read_signal, read_triples
 from harness.errors import InputError
 from tests.profiling.study_data import write_signal, write_triples
 

@@ -7,7 +7,7 @@ import lzma
 import numpy as np
 import pytest
 
-from harness.data import text
+from harness.data.read import text
 
 CLEAN = "src,dst,time\n5,7,100\n7,9,160\n9,5,160\n5,7,400\n"
 BODY = CLEAN.partition("\n")[2]

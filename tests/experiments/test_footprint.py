@@ -2,10 +2,10 @@ import pytest
 import torch
 
 from harness.data import Split
-from harness.experiments import footprint
-from harness.experiments.settings import Settings
-from harness.training.evaluator import Evaluator
-from harness.training.protocols import PROTOCOLS
+from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.protocols import PROTOCOLS
+from harness.experiments.planning import footprint
+from harness.experiments.planning.settings import Settings
 from tests.streams import MODELS, graph_of, plugins, random_stream, stream_of
 
 

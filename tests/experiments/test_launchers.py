@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.experiments.folders import Folders
-from harness.experiments.launcher import Local
-from harness.experiments.machine import Machine
-from harness.experiments.process import Parcel
-from harness.experiments.settings import Settings
-from harness.experiments.slurm import Slurm, SlurmOptions, _on_node
+from harness.experiments.launch.launcher import Local
+from harness.experiments.launch.process import Parcel
+from harness.experiments.launch.slurm import Slurm, SlurmOptions, _on_node
+from harness.experiments.machine import this_machine
+from harness.experiments.planning.settings import Settings
 from harness.plugins import Plugins
+from harness.store.folders import Folders
 from tests.sweeps import sweep, sweep_of, without_seconds
 
 TWO_GPUS = {"gpus": ["3", "5"], "threads": 8, "most_threads": 8}
@@ -34,13 +34,13 @@ def test_one_run_per_gpu_and_a_cpu_run_alone(monkeypatch):
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     local, (gpu, cpu) = Local(), (Where(SimpleNamespace(device=device)) for device in ("cuda", "cpu"))
-    monkeypatch.setattr(local, "machine", lambda: Machine.here().model_copy(update=TWO_GPUS))
+    monkeypatch.setattr(local, "machine", lambda: this_machine().model_copy(update=TWO_GPUS))
     assert (local.start([gpu] * 3, []), local.start([cpu], []), drained(2)) == (2, 0, ["3", "5"])
     assert (local.start([cpu, gpu], []), local.start([cpu], []), drained(1)) == (1, 0, ["all"])
 
 
 def test_runs_on_gpus_share_the_cores():
-    machine = Machine.here().model_copy(update=TWO_GPUS)
+    machine = this_machine().model_copy(update=TWO_GPUS)
     assert [Settings(device=device).on(machine).threads for device in ("auto", "cpu")] == [4, 8]
 
 
@@ -67,17 +67,17 @@ def test_a_job_that_leaves_the_queue_with_no_result_is_recorded(workdir, monkeyp
         Path(name).write_text(f"#!/bin/sh\necho {answer}\n")
         Path(name).chmod(0o755)
     monkeypatch.setenv("PATH", str(workdir), prepend=os.pathsep)
-    monkeypatch.setattr("harness.experiments.slurm.QUEUE_SECONDS", 0)
-    monkeypatch.setattr("harness.experiments.slurm.POLL_SECONDS", 0)
+    monkeypatch.setattr("harness.experiments.launch.slurm.QUEUE_SECONDS", 0)
+    monkeypatch.setattr("harness.experiments.launch.slurm.POLL_SECONDS", 0)
     cluster = Slurm(SlurmOptions(), Folders.of_suite(workdir, "adhoc"))
-    monkeypatch.setattr(cluster, "machine", Machine.here)
+    monkeypatch.setattr(cluster, "machine", this_machine)
     [record] = sweep(workdir, launcher=cluster)
     assert record.status == "failed" and "job 7 gave no result: it was cancelled" in record.reason
 
 
 def test_a_node_unlike_the_first_does_not_run(workdir):
     planned = sweep_of(workdir)
-    machine = Machine.here().model_copy(update={"hardware": {"cpu": {"cpu": "another"}}})
+    machine = this_machine().model_copy(update={"hardware": {"cpu": {"cpu": "another"}}})
     [step] = planned.settle(planned.plan(machine), machine, rerun=False)
     record = _on_node(Parcel.of(planned.task(step, rerun=False), []))
     assert (record.status, record.curve) == ("failed", []) and "constraint" in record.reason

@@ -4,14 +4,14 @@ import pandas as pd
 import pytest
 
 from harness.data import catalogue
-from harness.experiments.folders import Folders
-from harness.experiments.job import expand
-from harness.experiments.record import Point
-from harness.experiments.suite import load_suite
+from harness.experiments.planning.job import expand
+from harness.experiments.planning.suite import load_suite
 from harness.plugins import Plugins
 from harness.report.claims import claims_report
 from harness.report.claims.papers import published
 from harness.report.groups import Group, read_groups
+from harness.store.folders import Folders
+from harness.store.record import Point
 from tests.streams import random_stream
 
 GPUS = {"cascade-paper": "NVIDIA A100", "cascade-large": "NVIDIA A100", "orca-paper": "GeForce RTX 2080"}

@@ -5,11 +5,11 @@ import math
 import pytest
 
 from harness import Strategy
-from harness.experiments import tuning
-from harness.experiments.machine import Machine
-from harness.experiments.record import Point
-from harness.experiments.suite import load_suite
+from harness.analysis import tuning
+from harness.experiments.machine import this_machine
+from harness.experiments.planning.suite import load_suite
 from harness.plugins import Plugins
+from harness.store.record import Point
 from tests.streams import SMALL
 from tests.sweeps import sweep, sweep_of
 
@@ -24,7 +24,7 @@ def played(
     **flags,
 ):
     """The jobs in order. Each has one point, or the `curve` of results by epoch that ends after its `seconds`."""
-    planned, machine = sweep_of(workdir, **flags), Machine.here()
+    planned, machine = sweep_of(workdir, **flags), this_machine()
     steps = planned.plan(machine)
     while ready := planned.settle(steps, machine, rerun=False):
         for step in ready:

@@ -9,8 +9,8 @@ import torch
 import harness
 from harness import InputError, Strategy
 from harness.analysis.crossing import Goal
-from harness.experiments.job import expand
-from harness.experiments.suite import built_in_suites, load_suite
+from harness.experiments.planning.job import expand
+from harness.experiments.planning.suite import built_in_suites, load_suite
 from harness.plugins import Plugins
 from harness.profiling.study import workloads
 from tests.streams import SMALL, plugins

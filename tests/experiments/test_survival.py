@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness.experiments.folders import Folders
-from harness.experiments.record import Manifest, Record, read
 from harness.plugins import Plugins
+from harness.store.folders import Folders
+from harness.store.record import Manifest, Record, read
 from tests.streams import SMALL
 from tests.sweeps import sweep, without_seconds
 

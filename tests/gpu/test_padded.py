@@ -8,10 +8,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
 from harness import Graph, Pass, load
-from harness.experiments.execute import Run
-from harness.experiments.job import expand
-from harness.experiments.suite import load_suite
-from harness.kernels.engine import ENGINES, StaticEngine, TunedGpuEngine
+from harness.experiments.planning.job import expand
+from harness.experiments.planning.suite import load_suite
+from harness.experiments.run.execute import Run
+from harness.kernels.engine import ENGINES
+from harness.kernels.gpu.engine import StaticEngine, TunedGpuEngine
 from harness.training.agreement import disagreement
 from harness.training.padded import bucket
 from tests.streams import (

@@ -7,7 +7,7 @@ import sys
 import pytest
 import torch
 
-from harness.kernels.engine import TunedGpuEngine
+from harness.kernels.gpu.engine import TunedGpuEngine
 from tests.attention_cases import SIZES, assert_equals_reference
 from tests.streams import DEVICE
 
@@ -16,7 +16,7 @@ pytest.importorskip("triton", reason="Triton runs on Linux alone")
 COMPILE = """
 import triton
 from triton.backends.compiler import GPUTarget
-from harness.kernels.attention_triton import mix_backward, mix_forward
+from harness.kernels.gpu.attention import mix_backward, mix_forward
 
 kinds = dict.fromkeys(["node_at", "edge_at", "counts"], "*i64") | dict.fromkeys(["ages", "frequency", "phase"], "*fp64")
 for widths in ({"NODE": 100, "EDGE": 172, "TIME": 100, "BLOCK": 512}, {"NODE": 0, "EDGE": 0, "TIME": 6, "BLOCK": 8}):

@@ -4,8 +4,8 @@ import numba
 import pytest
 import torch
 
-from harness.kernels.attention import attend
 from harness.kernels.engine import ENGINES, use_threads
+from harness.kernels.reference.attention import attend
 from tests.attention_cases import SIZES, assert_equals_reference, case
 
 

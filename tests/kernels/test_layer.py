@@ -4,8 +4,8 @@ import torch
 
 from harness import Rows
 from harness.kernels.engine import ENGINES, use_threads
-from harness.kernels.layer import Keep, Layer
-from harness.models.attention import TemporalAttention
+from harness.kernels.reference.layer import Keep, Layer
+from harness.models.parts.attention import TemporalAttention
 from tests.attention_cases import SIZES, case
 
 

@@ -6,7 +6,7 @@ import torch
 
 from harness.kernels.draws import draw
 from harness.kernels.engine import ENGINES
-from harness.kernels.neighbours import Queries, Sampling
+from harness.kernels.reference.neighbours import Queries, Sampling
 from tests.streams import graph_of, random_stream, stream_of
 
 engines = pytest.mark.parametrize("engine", ENGINES)

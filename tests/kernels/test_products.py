@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import torch
 
-from harness.kernels import products, scratch
+from harness.kernels.cpu import products, scratch
 from harness.kernels.engine import use_threads
 
 

@@ -3,7 +3,7 @@ import torch
 
 from harness import Rows
 from harness.kernels.engine import ENGINES
-from harness.kernels.recurrent import Mailbox, Pending
+from harness.kernels.reference.recurrent import Mailbox, Pending
 
 
 @pytest.mark.parametrize("kind", [torch.nn.GRUCell, torch.nn.RNNCell])

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from harness.kernels.engine import ENGINES, use_threads
-from harness.models.scorer import Scorer
+from harness.models.parts.scorer import Scorer
 
 
 @pytest.mark.parametrize("threads", {1, min(2, numba.config.NUMBA_NUM_THREADS)})

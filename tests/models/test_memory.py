@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from harness.kernels.engine import ENGINES
-from harness.models.base import Pass
+from harness.models.parts.base import Pass
 from tests.streams import SMALL, STILL, graph_of, plugins, random_stream, train_epoch, trainer_of
 
 

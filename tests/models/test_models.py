@@ -9,7 +9,7 @@ import torch
 import harness
 from harness import EventStream, Queries
 from harness.kernels.engine import ENGINES
-from harness.models.base import Pass
+from harness.models.parts.base import Pass
 from harness.options import spelt
 from tests.streams import (
     MODELS,

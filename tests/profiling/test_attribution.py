@@ -11,8 +11,8 @@ from harness import InputError, RunError
 from harness.profiling import phase, profile_step
 from harness.profiling.attribution import NODE, attribute
 from harness.profiling.ranges import WINDOW
-from harness.profiling.results import Lap
-from harness.report.profile_tables import overview, rankings
+from harness.profiling.tables import overview, rankings
+from harness.store.profile import Lap
 
 PHASES = ("first", "second", "third")
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.profiling.results import Breakdown, Lap, Profile, Row, Side
 from harness.report.profile_tables import savings, study_tables
+from harness.store.profile import Breakdown, Lap, Profile, Row, Side
 
 
 def side(engine, laps, **shares):

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from harness.experiments.job import expand
-from harness.experiments.suite import load_suite
+from harness.experiments.planning.job import expand
+from harness.experiments.planning.suite import load_suite
 from harness.profiling.capture import measure
 from harness.profiling.training import TrainingSteps
 from tests.streams import CPU, MODELS, SMALL, plugins, random_stream

@@ -11,7 +11,7 @@ import typer
 
 import harness
 from harness.cli import app
-from harness.experiments.record import Manifest, Record, read
+from harness.store.record import Manifest, Record, read
 
 PINNED = Path(__file__).parent / "0.1.0"
 SURFACE = json.loads((PINNED / "surface.json").read_bytes())
@@ -80,6 +80,6 @@ def test_the_plugins_pass_the_check(cli, plugin):
 def test_a_half_done_sweep_starts_again_and_keeps_its_checkpoint(cli):
     [checkpoint] = Path("results/adhoc/.state").glob("*.pt")
     content = checkpoint.read_bytes()
-    status, _, said = cli(HALF_DONE)
+    status = cli(HALF_DONE)[0]
     assert status == 0 and [record.resumed_at for record in records("results/adhoc")] == [[], []]
     assert checkpoint.read_bytes() == content

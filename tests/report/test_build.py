@@ -15,8 +15,9 @@ from harness.report.build import build_report
 from harness.report.groups import read_groups
 from harness.report.latex import escape_latex, latex
 from harness.report.summary import summarise
-from harness.report.tables import Table, bullet
+from harness.report.tables import bullet
 from harness.report.view import View
+from harness.table import Table
 from tests.records import control, record, saved, trial
 
 PUBLISHED = Path(__file__).parents[2] / "results/published"

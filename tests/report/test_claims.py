@@ -4,13 +4,13 @@ import math
 
 import pytest
 
-from harness.experiments.record import Control, Point, Record
-from harness.experiments.settings import Settings
+from harness.experiments.planning.settings import Settings
 from harness.plugins import Plugins
-from harness.profiling.results import Breakdown, Lap, Profile, Row, Side
 from harness.report.claims import claims_report
 from harness.report.groups import Group
-from harness.training.combined import parts_of
+from harness.store.profile import Breakdown, Lap, Profile, Row, Side
+from harness.store.record import Control, Point, Record
+from harness.strategy.combined import parts_of
 
 PLUGINS = Plugins()
 A100 = {"cpu": "Xeon", "gpu": "NVIDIA A100-SXM4-40GB"}

@@ -10,8 +10,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from PIL import Image
 
-from harness.experiments.folders import Folders
-from harness.experiments.record import Control
 from harness.report import figures, maths, profile_figures
 from harness.report.figures.layout import PAGE_HEIGHT
 from harness.report.figures.looks import looks_of
@@ -19,6 +17,8 @@ from harness.report.figures.text import dress, fit, width_of
 from harness.report.groups import Group
 from harness.report.profiles import read_profiles
 from harness.report.style import DPI, RC, Canvas
+from harness.store.folders import Folders
+from harness.store.record import Control
 from tests.records import control, record, timed
 
 ALWAYS = {"accuracy_vs_time", "accuracy_vs_epoch", "speedups"}

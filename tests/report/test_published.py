@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from harness.experiments.folders import Folders
-from harness.experiments.record import Manifest, read
 from harness.report.groups import read_groups
 from harness.report.summary import all_runs
 from harness.report.tables import markdown
 from harness.report.verdict import answers_table, verdict
+from harness.store.folders import Folders
+from harness.store.record import Manifest, read
 
 ROOT = Path(__file__).parents[2]
 

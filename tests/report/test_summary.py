@@ -5,11 +5,11 @@ import pytest
 
 from harness.analysis.estimator import Estimate
 from harness.errors import InputError
-from harness.experiments.record import Manifest, read
 from harness.report.groups import awaited, read_groups
 from harness.report.speedups import speedup_table
 from harness.report.summary import summarise
 from harness.report.tables import interval, with_interval
+from harness.store.record import Manifest, read
 from tests.records import control, record, saved, timed, trial
 
 BASELINE = timed("base", [30, 30, 30])

@@ -5,7 +5,7 @@ import pytest
 import typer
 
 from harness.cli import app
-from harness.experiments.suite import load_suite, parse_key
+from harness.experiments.planning.suite import load_suite, parse_key
 from harness.report.groups import read_groups
 from harness.report.verdict import answers_table, verdict
 from tests.records import control, record, saved, timed, trial

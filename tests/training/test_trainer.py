@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from harness import InputError, RunError, Strategy
-from harness.training.negatives import other_destinations
+from harness.evaluation.negatives import other_destinations
 from tests.streams import SMALL, random_stream, step_gradients, stream_of, train_epoch, trainer_of
 
 STILL = f"tgn:{SMALL},dropout=0"

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torchkge import models
 from torchkge.utils import MarginLoss
 
-from harness.data.study import Triples
+from harness.data.catalogue.study import Triples
 from harness.kernels.engine import EngineName
 from harness.profiling.ranges import phase
 from harness.profiling.study.transe_fused import transe_scores

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from harness.profiling.results import Profile
 from harness.report.claims.grid import grids
 from harness.report.claims.kernels import kernel_finding
 from harness.report.claims.papers import published
 from harness.report.claims.runs import run_finding
 from harness.report.claims.table import claims_data, claims_table
 from harness.report.groups import Group
-from harness.report.tables import Table
+from harness.store.profile import Profile
+from harness.table import Table
 
 __all__ = ["claims_report"]
 

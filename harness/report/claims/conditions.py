@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from harness.experiments.record import Record
 from harness.options import spelt
 from harness.report.claims.findings import Difference, machine_of
 from harness.report.claims.measures import MEASURES, stopped_early
 from harness.report.claims.pairs import Pair, parts_of
 from harness.report.claims.papers import RunClaim, Selector, published
+from harness.store.record import Record
 
 STAND_IN = "stand-in data"
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from harness.experiments.record import Record
-from harness.profiling.results import Profile
 from harness.report.claims.papers import Claim, published
+from harness.store.profile import Profile
+from harness.store.record import Record
 
 Mark = Literal["reproduced", "not reproduced", "not comparable", "not tested"]
 ROUNDING = 1e-9

@@ -11,7 +11,8 @@ from harness.report.claims.papers import RunClaim, published
 from harness.report.claims.runs import candidates
 from harness.report.claims.table import provenance, seeds_text
 from harness.report.groups import Group
-from harness.report.tables import Table, number
+from harness.report.tables import number
+from harness.table import Table
 
 VARIANTS = {"paper": "cascade", "released": "released"}
 SETUP = "cascade"

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from harness.options import parse_spec
-from harness.profiling.results import Breakdown, Profile
 from harness.report.claims.findings import Case, Difference, Finding, coverage, machine_of
 from harness.report.claims.papers import KernelClaim, published
 from harness.report.profile_tables import savings
+from harness.store.profile import Breakdown, Profile
 
 
 def _workload(profile: Profile) -> str:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from harness.analysis.crossing import best_point
 from harness.analysis.estimator import exact, median, speedup
-from harness.experiments.record import Record
 from harness.report.claims.pairs import Pair
+from harness.store.record import Record
 
 STABLE_EPOCH = 20
 

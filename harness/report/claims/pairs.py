@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from harness.experiments.record import Record
 from harness.report.claims.papers import Selector, Values, published
 from harness.report.groups import Group
+from harness.store.record import Record
 
 BySeed = dict[int, Record]
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from harness.report.claims.findings import Case, Finding, accepted
 from harness.report.claims.papers import Claim, RunClaim, published
-from harness.report.tables import Table, number
+from harness.report.tables import number
+from harness.table import Table
 
 HEADINGS = ["claim", "published", "ours", "tolerance", "mark", "differs in", "measured on"]
 MOST_NAMES = 3

@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from harness.analysis.crossing import column, levels
-from harness.experiments.record import Record
 from harness.report.figures.axes import epoch_scale, log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
 from harness.report.figures.series import Curve, bands, failures, title_of
 from harness.report.groups import Group
 from harness.report.style import Canvas
+from harness.store.record import Record
 
 TARGET = Look("target", "0.45", (0, (2, 2)))
 FLOOR = Look("recency (untrained)", "#b7a6d8")

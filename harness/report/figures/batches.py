@@ -3,13 +3,13 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from harness.experiments.record import Record
 from harness.report.figures.axes import draw_bands, epoch_scale, log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
 from harness.report.figures.series import Curve, bands, failures, is_number, legend_of, title_of
 from harness.report.groups import Group
 from harness.report.style import Canvas
+from harness.store.record import Record
 
 SAME_SIZE = 1.1
 """An epoch's short last batch makes even a fixed size vary a little."""

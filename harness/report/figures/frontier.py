@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from harness.analysis.estimator import median
-from harness.experiments.tuning import fixed_size
+from harness.analysis.tuning import fixed_size
 from harness.report.contrast import Contrast
 from harness.report.figures.axes import log_scale
 from harness.report.figures.layout import Panel, publish

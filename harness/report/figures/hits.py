@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from harness.experiments.record import Record
 from harness.report.figures.axes import draw_bands, log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import COLOURS, DASHES, MARKERS, Look, looks_of
 from harness.report.figures.series import failures, is_number, legend_of, spread, title_of
 from harness.report.groups import Group
 from harness.report.style import Canvas
+from harness.store.record import Record
 
 POLICIES = ("mrd", "lru", "2q")
 POLICY_COLOURS = (COLOURS[2], *COLOURS[3:5], *COLOURS[6:])

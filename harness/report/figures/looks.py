@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from harness.experiments.record import Record
 from harness.report.groups import Group
+from harness.store.record import Record
 
 # Okabe and Ito's colours without their yellow, which is faint on white, and then three of Paul Tol's.
 COLOURS = (

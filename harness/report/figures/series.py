@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.experiments.record import Record
 from harness.report.figures.looks import Look, on_frontier
 from harness.report.groups import Group
+from harness.store.record import Record
 
 Curve = Sequence[tuple[float, float]]
 

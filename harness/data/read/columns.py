@@ -1,0 +1,136 @@
+"""Which column is which, from the names in a header."""
+
+import re
+from dataclasses import dataclass
+
+from harness.data.read.description import Description, TimeUnit
+from harness.errors import InputError
+
+_SOURCE = "src|source|from|sender|origin"
+_TARGET = "dst|dest|destination|target|tgt|to|receiver|recipient"
+_ID = "(node|vertex|user|account|address|subreddit)?(id|idx|name)?"
+# Source names, destination names, and whether the two are different kinds of thing.
+PAIRS = [
+    (f"({_SOURCE}){_ID}", f"({_TARGET}){_ID}", False),
+    (f"(user|customer){_ID}", f"(item|product|movie|genre|subreddit){_ID}", True),
+    ("u", "i|v", False),
+    ("i", "j", False),
+    ("head", "tail", False),
+    ("(node|user|id)[1a]", "(node|user|id)[2b]", False),
+    ("nation", "tradingnation", False),
+]
+UNITS: dict[str, TimeUnit] = {
+    **{"ns": "ns", "us": "us", "ms": "ms", "millis": "ms", "milliseconds": "ms"},
+    **{"s": "s", "sec": "s", "seconds": "s"},
+}
+_TIME = "(event|unix)?(timestamp|time|ts|datetime|date)|t|createdat|created"
+# In order: a day or a year counts only where nothing finer is given.
+TIMES = [f"({_TIME})(utc|{'|'.join(UNITS)})?", ".+timestamp", "day|year"]
+FEATURE = re.compile(r"(edge)?(w|weight|rating|amount|(f|feat|feature|attr)\d+|features?)")
+FEATURE_PREFIX = re.compile(r"\s*(edge_)?(feat|feature)_", re.IGNORECASE)
+JODIE_FEATURES = "commaseparatedlistoffeatures"
+SPLITS = ("extroll", "split")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Positions in the header, and what the names there imply."""
+
+    src: int
+    dst: int
+    time: int
+    features: list[int]
+    split: int | None
+    bipartite: bool
+    time_unit: TimeUnit | None
+
+
+def key(name: str) -> str:
+    """A name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def is_header(cells: list[str], description: Description) -> bool:
+    """Whether these cells name a source, a destination and a time."""
+    if sum(map(bool, cells)) < 3:
+        return False
+    return bool(_pairs(cells, description) and _times(cells, description))
+
+
+def assign(header: list[str], description: Description, owner: str) -> Roles:
+    """The role of each column. A name that is missing, or that fits twice, is an error."""
+    listed = ", ".join(repr(name[:40]) for name in header[:12]) + (", …" if len(header) > 12 else "")
+
+    def position(name: str) -> int:
+        found = _called(header, name)
+        if len(found) != 1:
+            count = "more than one" if found else "no"
+            raise InputError(f"{owner} has {count} column {name!r}. Choose among {listed}.")
+        return found[0]
+
+    for name in description.named.values():
+        position(name)
+    pairs, times = _pairs(header, description), _times(header, description)
+    for found, what in ((pairs, "the source and destination"), (times, "the time")):
+        if len(found) != 1:
+            problem = "more than one name could be" if found else "no name is known as"
+            raise InputError(
+                f"{owner}: among the columns {listed}, {problem} {what}. Call them src, dst and time, "
+                "or set `columns: {src: NAME, dst: NAME, time: NAME}` in a description."
+            )
+    (src, dst), bipartite = next(iter(pairs.items()))
+    time = times[0]
+    if len({src, dst, time}) < 3:
+        raise InputError(f"{owner}: src, dst and time must be three different columns among {listed}.")
+
+    rest = [index for index in range(len(header)) if index not in (src, dst, time)]
+    if description.features is not None:
+        features = [position(name) for name in description.features]
+    else:
+        features = sorted((i for i in rest if _is_feature(header[i])), key=lambda i: _natural(header[i]))
+    if description.split is None:
+        split = next((index for index in rest if key(header[index]) in SPLITS), None)
+    else:
+        split = position(description.split) if isinstance(description.split, str) else None
+    # The unit must stand apart, as in `time (ms)` or `timeMs`: the s of `ts` is no unit.
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", header[time])
+    unit = UNITS.get(words[-1].lower()) if words else None
+    if description.bipartite is not None:
+        bipartite = description.bipartite
+    return Roles(src, dst, time, features, split, bipartite, description.time_unit or unit)
+
+
+def _called(header: list[str], name: str) -> list[int]:
+    exact = [index for index, cell in enumerate(header) if cell.strip() == name]
+    return exact or _matching(header, re.escape(key(name)))
+
+
+def _matching(header: list[str], pattern: str) -> list[int]:
+    return [index for index, cell in enumerate(header) if re.fullmatch(pattern, key(cell))]
+
+
+def _pairs(header: list[str], description: Description) -> dict[tuple[int, int], bool]:
+    """Every (source, destination) that the names allow, and whether it is bipartite."""
+    named, pairs = description.named, dict[tuple[int, int], bool]()
+    for source, target, two_kinds in PAIRS:
+        sources, targets = _matching(header, source), _matching(header, target)
+        for src in _called(header, named["src"]) if "src" in named else sources:
+            for dst in _called(header, named["dst"]) if "dst" in named else targets:
+                bipartite = two_kinds and bool({src, dst} & {*sources}) and bool({src, dst} & {*targets})
+                pairs[src, dst] = pairs.get((src, dst)) or bipartite
+    return pairs
+
+
+def _times(header: list[str], description: Description) -> list[int]:
+    if "time" in description.named:
+        return _called(header, description.named["time"])
+    return next(filter(None, (_matching(header, pattern) for pattern in TIMES)), [])
+
+
+def _is_feature(name: str) -> bool:
+    return bool(FEATURE.fullmatch(key(name)) or FEATURE_PREFIX.match(name) or key(name) == JODIE_FEATURES)
+
+
+def _natural(name: str) -> list[str]:
+    """Sorts f2 before f10, so that the order of a file's columns does not change the stream."""
+    return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", key(name))]

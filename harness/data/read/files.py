@@ -1,0 +1,114 @@
+"""Finding a dataset's files, on disk or inside a zip archive, and opening them."""
+
+import bz2
+import gzip
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from harness.data.read.description import Description
+from harness.errors import InputError
+
+File = Path | zipfile.Path
+DECOMPRESS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# zipfile raises RuntimeError for a password or a compression method that it lacks.
+DAMAGED = (OSError, EOFError, UnicodeError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+DYGLIB = re.compile(r"ml_.+\.csv")
+TGL = re.compile(r"edges\.csv")
+TGB = re.compile(r".+_edgelist.*\.csv")
+TABLE = re.compile(r"out\..+|(?!readme|licen[cs]e).+\.(csv|tsv|txt|dat|edges|parquet)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Files:
+    """A table of events and the feature matrices that go with it."""
+
+    table: File
+    edge_features: File | None
+    node_features: File | None
+
+    def on_disk(self) -> list[Path]:
+        """The files whose content decides the stream."""
+        parts = [part for part in (self.table, self.edge_features, self.node_features) if part is not None]
+        paths = (part if isinstance(part, Path) else Path(str(part.root.filename)) for part in parts)
+        return list(dict.fromkeys(paths))
+
+
+def plain_name(file: File) -> str:
+    """The file's name without the ending that compression adds."""
+    name = Path(file.name)
+    return name.stem if name.suffix.lower() in DECOMPRESS else name.name
+
+
+@contextmanager
+def reading(file: File) -> Iterator[None]:
+    """Report a missing or damaged file by name."""
+    try:
+        yield
+    except DAMAGED as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"{file} cannot be read: {cause}. Check that it is there, whole, and what its name says."
+        ) from None
+
+
+@contextmanager
+def opened(file: File) -> Iterator[IO[bytes]]:
+    """The file's bytes, decompressed."""
+    decompress = DECOMPRESS.get(Path(file.name).suffix.lower())
+    with reading(file), file.open("rb") as raw:
+        yield decompress(raw) if decompress else raw
+
+
+def locate(path: Path, description: Description) -> Files:
+    """The files behind a path, which may be a table, a folder or a zip archive."""
+    if re.search(r"\.(tar|tgz|7z|rar)$", plain_name(path), re.IGNORECASE):
+        raise InputError(f"{path}: zip is the only kind of archive that is read. Unpack it first.")
+    table: File = path
+    with reading(path):
+        if path.is_dir():
+            table = _table_among(path, list(path.iterdir()), description.member)
+        elif path.suffix.lower() == ".zip":
+            archive = zipfile.ZipFile(path)
+            members = [zipfile.Path(archive, name) for name in archive.namelist()]
+            table = _table_among(path, members, description.member)
+        elif description.member:
+            raise InputError(f"{path} is neither a zip archive nor a folder, so `member:` does not apply.")
+    edges, nodes = _companions(table)
+    if description.edge_features or description.features is not None:
+        edges = Path(description.edge_features) if description.edge_features else None
+    if description.node_features is not None:
+        nodes = Path(description.node_features) if description.node_features else None
+    return Files(table, edges, nodes)
+
+
+def _table_among(container: Path, entries: list[Any], member: str | None) -> File:
+    files = [entry for entry in entries if entry.is_file() and not entry.name.startswith(".")]
+    if member:
+        found = [file for file in files if f"/{file}".replace("\\", "/").endswith(f"/{member}")]
+    else:
+        kinds = ([f for f in files if kind.fullmatch(plain_name(f))] for kind in (DYGLIB, TGL, TGB, TABLE))
+        found = next(filter(None, kinds), files)
+    if len(found) != 1:
+        names = ", ".join(sorted(file.name for file in found or files)[:10]) or "no files"
+        raise InputError(f"{container} holds {names}. Name the event file with `member:` in a description.")
+    return found[0]
+
+
+def _companions(table: File) -> tuple[File | None, File | None]:
+    name = plain_name(table)
+    if DYGLIB.fullmatch(name):
+        names = (f"{Path(name).stem}.npy", f"{Path(name).stem}_node.npy")
+    elif TGL.fullmatch(name):
+        names = ("edge_features.pt", "node_features.pt")
+    else:
+        return None, None
+    folder: Any = table.parent
+    edges, nodes = (folder / name for name in names)
+    return (edges if edges.exists() else None), (nodes if nodes.exists() else None)

@@ -1,0 +1,52 @@
+"""Feature matrices kept beside a table, in .npy or .pt files."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.data.read.files import File, opened, plain_name
+from harness.data.read.numeric import integers
+from harness.data.read.table import Column
+from harness.data.rows import first_not_finite, gather_rows, is_large
+from harness.errors import InputError
+
+
+def read_matrix(file: File) -> np.ndarray:
+    """[rows, width] as stored; mapped, if it is large and not compressed. Neither format is allowed to run code."""
+    remedy = "Save one numeric array with numpy.save (.npy) or one tensor with torch.save (.pt)."
+    mapped = isinstance(file, Path) and plain_name(file) == file.name and is_large(file.stat().st_size)
+    with opened(file) as raw:
+        source: Any = file if mapped else raw
+        try:
+            if Path(plain_name(file)).suffix.lower() == ".pt":
+                import torch
+
+                tensor = torch.load(source, map_location="cpu", weights_only=True, mmap=mapped).detach()
+                matrix = (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
+            elif mapped:
+                matrix = np.lib.format.open_memmap(source, mode="r")
+            else:
+                matrix = np.lib.format.read_array(raw, allow_pickle=False)
+        except (ValueError, TypeError, AttributeError, LookupError, RuntimeError, pickle.UnpicklingError):
+            raise InputError(f"{file} does not hold a feature matrix. {remedy}") from None
+    if matrix.ndim not in (1, 2) or matrix.dtype.kind not in "biuf":
+        raise InputError(f"{file} holds {matrix.dtype} values of shape {matrix.shape}. {remedy}")
+    return matrix[:, None] if matrix.ndim == 1 else matrix
+
+
+def row_numbers(column: Column, matrix: np.ndarray, file: File) -> np.ndarray:
+    """The row of the matrix that each cell of a column names."""
+    remedy = f"It must name one of the {len(matrix):,} rows of {file}, counted from 0."
+    rows = integers(column, remedy)
+    column.refuse(rows >= len(matrix), "which is past the last row", remedy)
+    return rows
+
+
+def take_rows(matrix: np.ndarray, rows: np.ndarray, file: File) -> np.ndarray:
+    """float32 [rows, width]. Rows that nothing uses, such as padding, may hold anything."""
+    taken = gather_rows(matrix, rows)
+    if (bad := first_not_finite(taken)) is not None:
+        raise InputError(f"{file}, row {rows[bad]}: a feature is NaN or infinite. Replace it.")
+    return taken

@@ -1,0 +1,106 @@
+"""Rows of any format, each able to say where it came from."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from harness.data.read.description import Description
+from harness.errors import InputError
+
+
+@dataclass(frozen=True)
+class Column:
+    """Cells, and the line or row number of each."""
+
+    name: str
+    cells: pa.Array
+    place: str
+    """Reads as a place once a number follows it: `events.csv, line`."""
+    numbers: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        numbers = np.concatenate([part.numbers for part in parts])
+        return replace(parts[0], cells=cells_of(parts), numbers=numbers)
+
+    def compact(self) -> Self:
+        """Integers in place of text where no digit is lost by it. They are smaller, and faster to hash."""
+        if self.is_text and pc.all(pc.match_substring_regex(self.cells, r"^(0|[1-9]\d{0,17})$")).as_py():
+            return replace(self, cells=self.cells.cast(pa.int64()))
+        return self
+
+    @property
+    def is_text(self) -> bool:
+        return bool(pa.types.is_large_string(self.cells.type))
+
+    def fault(self, row: int, problem: str, remedy: str) -> InputError:
+        cell = self.cells[int(row)].as_py()
+        shown = "is empty" if cell in (None, "") else f"holds {str(cell)[:60]!r}, {problem}"
+        return InputError(f"{self.place} {self.numbers[row]}: column {self.name!r} {shown}. {remedy}")
+
+    def refuse(self, bad: np.ndarray | pa.Array, problem: str, remedy: str) -> None:
+        """Stop at the first row marked bad, if there is one."""
+        bad = np.asarray(bad)
+        if bad.any():
+            raise self.fault(int(bad.argmax()), problem, remedy)
+
+
+def cells_of(columns: Sequence[Column]) -> pa.Array:
+    """The cells end to end, as text if their types differ."""
+    cells = [column.cells for column in columns]
+    if len({part.type for part in cells}) > 1:
+        cells = [part.cast(pa.large_string()) for part in cells]
+    return pa.concat_arrays(cells)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns, a block of rows at a time, so that a wide file is never held whole as text."""
+
+    name: str
+    header: list[str]
+    blocks: Iterator[Callable[[int], Column]]
+    decimal: str = "."
+    positional: bool = False
+    """The file has no header: the names follow the convention of SNAP and KONECT."""
+    konect: str | None = None
+    """The kind of graph on a KONECT file's first line."""
+    lines_above: int = 0
+
+
+def frame_table(frame: pd.DataFrame, name: str, description: Description) -> Table:
+    """A DataFrame as one block. Its rows count from 0, as `iloc` does."""
+    if any(level is not None and level not in frame.columns for level in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    if "encoding" in description.model_fields_set:
+        raise InputError(f"{name} is not a text file, so `encoding:` does not apply.")
+    if frame.empty:
+        raise InputError(f"{name} has no events.")
+    header = description.columns if isinstance(description.columns, list) else list(map(str, frame.columns))
+    if len(header) != frame.shape[1]:
+        raise InputError(f"{name} has {frame.shape[1]} columns, but `columns` names {len(header)}.")
+    rows = np.arange(len(frame))
+
+    def column(index: int) -> Column:
+        series = frame.iloc[:, index]
+        try:
+            cells = pa.array(series, from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            # Mixed types and integers past 64 bits have no Arrow type; as text they read like a CSV's.
+            cells = pa.array(series.astype("string"), from_pandas=True)
+        if isinstance(cells, pa.ChunkedArray):
+            cells = cells.combine_chunks()
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_decode()
+        if pa.types.is_string(cells.type):
+            cells = cells.cast(pa.large_string())
+        found = Column(header[index], cells, f"{name}, row", rows)
+        found.refuse(cells.is_null(), "", "Fill it in or remove the row.")
+        return found
+
+    return Table(name, header, iter([column]), description.decimal or ".")

@@ -1,0 +1,122 @@
+"""Times from numbers or dates. A unit is never guessed, and neither is the order of day and month."""
+
+import re
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from harness.data.read.description import TimeUnit
+from harness.data.read.layout import NUMBER
+from harness.data.read.numeric import floats
+from harness.data.read.table import Column
+from harness.errors import InputError
+
+SECONDS = {
+    **{"ns": Fraction(1, 10**9), "us": Fraction(1, 10**6), "ms": Fraction(1, 1000)},
+    **{"s": Fraction(1), "min": Fraction(60), "h": Fraction(3600), "d": Fraction(86400)},
+}
+ISO = "ISO8601"
+ISO_DAY = r"^\d{4}-\d\d-\d\d"
+ZONE = r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$"
+PACKED_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?$"
+_ORDERS = ("%m %d %Y", "%d %m %Y", "%Y %m %d", "%m %d %y", "%d %m %y", "%y %m %d")
+_DAYS = [order.replace(" ", mark) for order in _ORDERS for mark in "/-."]
+_DAYS += ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"]
+_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %H:%M:%S %Z", " %I:%M %p", " %I:%M:%S %p"]
+FORMATS = [day + clock for day in _DAYS for clock in _CLOCKS]
+FIX_TIME = "Correct the time or remove the row."
+
+
+def read_times(
+    column: Column, unit: TimeUnit | None, pattern: str | None, decimal: str
+) -> tuple[np.ndarray, bool]:
+    """float64 [rows] counted from the earliest, and whether they are known to be seconds."""
+    kind = column.cells.type
+    written = pattern or (column.is_text and not NUMBER.fullmatch(column.cells[0].as_py()))
+    if unit not in (None, "s") and (written or pa.types.is_temporal(kind)):
+        raise column.fault(0, f"which is not a number of {unit}", "Correct it, or remove the time unit.")
+    if written:
+        ticks, unit = _dates(column, pattern)
+    elif pa.types.is_date(kind):
+        ticks, unit = np.asarray(column.cells.cast(pa.timestamp("s")).cast(pa.int64())), "s"
+    elif pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
+        ticks, unit = np.asarray(column.cells.cast(pa.int64())), kind.unit
+    else:
+        ticks = _numbers(column, decimal)
+        if unit is None and _are_packed_dates(column):
+            remedy = "Set `time_format:` (such as '%Y%m%d') or `time_unit:` in a description."
+            raise column.fault(0, "which could be a date or a count", remedy)
+    # Integers are subtracted before the cast, so that nanoseconds since 1970 stay distinct.
+    elapsed = (ticks - ticks.min()).astype(np.float64)
+    column.refuse((elapsed < 0) | np.isinf(elapsed), "which is too far from the earliest time", FIX_TIME)
+    scale = SECONDS[unit or "s"]
+    return elapsed * scale.numerator / scale.denominator, unit is not None
+
+
+def _numbers(column: Column, decimal: str) -> np.ndarray:
+    values = floats(column, decimal, FIX_TIME)
+    if np.abs(values).max() >= 2**53:
+        try:
+            return np.asarray(column.cells.cast(pa.int64()))
+        except pa.ArrowInvalid:
+            pass  # Written with a point or an exponent, so the float is all there is.
+    return values
+
+
+def _are_packed_dates(column: Column) -> bool:
+    if not re.match(PACKED_DATE, str(column.cells[0])):
+        return False
+    return bool(pc.all(pc.match_substring_regex(column.cells.cast(pa.large_string()), PACKED_DATE)).as_py())
+
+
+def _dates(column: Column, pattern: str | None) -> tuple[np.ndarray, TimeUnit]:
+    """Ticks since 1970. A date with no zone is UTC, wherever it is read."""
+    if pattern is None:
+        for zone in (None, "UTC"):
+            # Arrow reads strict ISO 8601 much faster. What it refuses is read, or explained, below.
+            with suppress(pa.ArrowInvalid):
+                kind = pa.timestamp("us", zone)
+                column.cells[:1].cast(kind)  # A cast that fails is slow, so try one cell first.
+                return np.asarray(column.cells.cast(kind).cast(pa.int64())), "us"
+    encoded = column.cells.cast(pa.large_string()).dictionary_encode()
+    texts, codes = encoded.dictionary, np.asarray(encoded.indices)
+    zoned = np.asarray(pc.match_substring_regex(texts, ZONE))
+    patterns = [pattern] if pattern else _patterns(texts)
+    if not patterns:
+        remedy = "Correct it, or give its pattern with `time_format:` in a description."
+        raise column.fault(0, "which is neither a number nor a known form of date", remedy)
+    try:
+        readings = {each: _parse(texts, each) for each in patterns}
+    except (ValueError, re.error) as error:
+        raise InputError(f"time_format {pattern!r} is not a strptime pattern: {error}.") from None
+    best = min(readings, key=lambda each: readings[each].isna().sum())
+    dates = readings.pop(best)
+    column.refuse(dates.isna()[codes], f"which is not a date of the form {best}", FIX_TIME)
+    column.refuse((zoned != zoned[0])[codes], "and only some times have a zone", "Give all a zone, or none.")
+    for other, rival in readings.items():
+        if not rival.hasnans:
+            remedy = f"Set `time_format: '{best}'` or `time_format: '{other}'` in a description."
+            column.refuse((rival != dates)[codes], "whose day and month can be read in two ways", remedy)
+    return dates.asi8[codes], dates.unit
+
+
+def _patterns(texts: pa.Array) -> list[str]:
+    """The forms that fit the first date and as many others of a sample as any form does."""
+    if not _parse(texts[:1], ISO).hasnans:
+        return [ISO]
+    sample = texts[:: len(texts) // 1000 + 1]
+    misses = {
+        each: _parse(sample, each).isna().sum() for each in FORMATS if not _parse(texts[:1], each).hasnans
+    }
+    return [each for each, count in misses.items() if count == min(misses.values())]
+
+
+def _parse(texts: pa.Array, pattern: str) -> pd.DatetimeIndex:
+    # pandas takes "now" for a date in any format, and a bare year for one in ISO 8601.
+    usable = pc.match_substring_regex(texts, ISO_DAY if pattern == ISO else r"\d")
+    values = pc.if_else(usable, texts, None).to_numpy(zero_copy_only=False)
+    return pd.to_datetime(values, format=pattern, utc=True, errors="coerce", cache=False)

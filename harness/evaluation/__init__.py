@@ -1,0 +1,1 @@
+"""How weights are scored: protocols, negatives, metrics and the evaluator."""

@@ -1,0 +1,104 @@
+"""Protocols: which events train, which negatives are scored, and how scores become metrics."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from torch import Tensor
+
+from harness.data.split import Split
+from harness.data.stream import EventStream
+from harness.evaluation import metrics, negatives
+
+ProtocolName = Literal["default", "historical", "ranking", "dyglib", "tgl"]
+RANKED_NEGATIVES = 20
+
+
+class Protocol:
+    """`default`: one other destination per event, and metrics over all events at once."""
+
+    metric: ClassVar[str] = "ap"
+    """What the best point and the target go by."""
+    batch_size: ClassVar[int] = 200
+    carries_memory: ClassVar[bool] = False
+    """Whether evaluation starts from the training run's memory, and not from a replay."""
+    own_negatives: ClassVar[bool] = False
+    """Whether it follows a paper in its training negatives too, whatever the setting."""
+
+    def training_events(self, stream: EventStream, split: Split) -> slice | np.ndarray:
+        return slice(split.train_end)
+
+    def random_destinations(self, stream: EventStream, first: int, key: int) -> np.ndarray:
+        """One for each event from `first` on."""
+        return negatives.other_destinations(
+            stream.dst[first:], stream.destinations, np.arange(first, len(stream)), key
+        )
+
+    def pairs(self, stream: EventStream, first: int, key: int) -> tuple[np.ndarray, np.ndarray]:
+        """Sources [1 or pairs, events] and destinations [pairs, events] from `first` on. Row 0 is true."""
+        return stream.src[None, first:], np.stack(
+            [stream.dst[first:], self.random_destinations(stream, first, key)]
+        )
+
+    def measure(self, logits: Tensor) -> dict[str, float]:
+        return metrics.pooled(logits)
+
+
+class Historical(Protocol):
+    def pairs(self, stream: EventStream, first: int, key: int) -> tuple[np.ndarray, np.ndarray]:
+        src, dst = stream.src[first:], stream.dst[first:]
+        earlier = negatives.earlier_pairs(stream, first, key)
+        sources = np.where(earlier >= 0, stream.src[earlier], src)
+        destinations = np.where(
+            earlier >= 0, stream.dst[earlier], self.random_destinations(stream, first, key)
+        )
+        return np.stack([src, sources]), np.stack([dst, destinations])
+
+
+class Ranking(Protocol):
+    metric = "mrr"
+
+    def pairs(self, stream: EventStream, first: int, key: int) -> tuple[np.ndarray, np.ndarray]:
+        rivals = negatives.rival_destinations(stream, first, key, RANKED_NEGATIVES)
+        return stream.src[None, first:], np.concatenate([stream.dst[None, first:], rivals])
+
+    def measure(self, logits: Tensor) -> dict[str, float]:
+        """AP, AUC and loss are against the last negative, which is always a random one."""
+        return {"mrr": metrics.mean_reciprocal_rank(logits), **metrics.pooled(logits[[0, -1]])}
+
+
+class DyGLib(Protocol):
+    own_negatives = True
+
+    def training_events(self, stream: EventStream, split: Split) -> np.ndarray:
+        """A tenth of all nodes, drawn from those active after training, lose their training events."""
+        later = np.union1d(stream.src[split.train_end :], stream.dst[split.train_end :])
+        held_out = np.random.default_rng(0).permutation(later)[: stream.num_nodes // 10]
+        train = stream.select(slice(split.train_end))
+        return np.flatnonzero(~(np.isin(train.src, held_out) | np.isin(train.dst, held_out)))
+
+    def random_destinations(self, stream: EventStream, first: int, key: int) -> np.ndarray:
+        return negatives.any_of(stream.destinations, np.arange(first, len(stream)), key)
+
+    def measure(self, logits: Tensor) -> dict[str, float]:
+        return metrics.mean_over_batches(logits, self.batch_size)
+
+
+class TGL(Protocol):
+    batch_size = 900
+    carries_memory = True
+    own_negatives = True
+
+    def random_destinations(self, stream: EventStream, first: int, key: int) -> np.ndarray:
+        return negatives.any_of(np.arange(stream.num_nodes), np.arange(first, len(stream)), key)
+
+    def measure(self, logits: Tensor) -> dict[str, float]:
+        return metrics.mean_over_batches(logits, self.batch_size)
+
+
+PROTOCOLS: dict[ProtocolName, Protocol] = {
+    "default": Protocol(),
+    "historical": Historical(),
+    "ranking": Ranking(),
+    "dyglib": DyGLib(),
+    "tgl": TGL(),
+}

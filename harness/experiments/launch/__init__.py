@@ -1,0 +1,1 @@
+"""Where runs go: processes, GPUs and Slurm."""

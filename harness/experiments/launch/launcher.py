@@ -1,0 +1,99 @@
+"""Where a sweep's runs go, and the launcher for this machine: one run per GPU, or one on the CPU."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import wait
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.experiments.launch.process import Ended, Parcel, Process
+from harness.experiments.machine import this_machine
+from harness.experiments.run.task import Compiling, Task
+from harness.store.record import Machine, Point, Record
+
+POLL_SECONDS = 0.25
+OnProgress = Callable[[str, float], None]
+"""Takes a run's ID and the share of it that is done."""
+
+
+class Launcher(ABC):
+    @abstractmethod
+    def machine(self) -> Machine:
+        """What the runs will run on."""
+
+    @abstractmethod
+    def start(self, tasks: Sequence[Task], plugin_files: Sequence[Path]) -> int:
+        """Start as many of the first tasks as there is room for, and return how many."""
+
+    @abstractmethod
+    def collect(self, on_progress: OnProgress) -> list[Record]:
+        """Wait a moment, and return the records of the runs that have ended."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """End all that still runs. Checkpoints stay."""
+
+
+class Local(Launcher):
+    def __init__(self) -> None:
+        self._running: dict[str | None, _Attempt] = {}
+        """By GPU. A run on the CPU has the machine to itself."""
+
+    def machine(self) -> Machine:
+        return this_machine()
+
+    def start(self, tasks: Sequence[Task], plugin_files: Sequence[Path]) -> int:
+        for count, task in enumerate(tasks):
+            if task.record.device == "cuda" and None not in self._running:
+                free: list[str | None] = [gpu for gpu in self.machine().gpus if gpu not in self._running]
+            else:
+                free = [] if self._running else [None]
+            if not free:
+                return count
+            self._running[free[0]] = _Attempt(task, plugin_files, free[0])
+        return len(tasks)
+
+    def collect(self, on_progress: OnProgress) -> list[Record]:
+        wait([attempt.process.connection for attempt in self._running.values()], POLL_SECONDS)
+        ended = []
+        for place, attempt in list(self._running.items()):
+            if record := attempt.outcome(on_progress):
+                self._running.pop(place).process.stop()
+                ended.append(record)
+        return ended
+
+    def stop(self) -> None:
+        while self._running:
+            self._running.popitem()[1].process.stop()
+
+
+class _Attempt:
+    """Watches one run's process, and keeps the record of one that dies or takes too long."""
+
+    def __init__(self, task: Task, plugin_files: Sequence[Path], gpu: str | None) -> None:
+        self.process = Process(Parcel.of(task, plugin_files), {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
+        self._task = task
+        self._curve: list[Point] = []
+        self._spent, self._looked, self._compiling = 0.0, time.monotonic(), False
+
+    def outcome(self, on_progress: OnProgress) -> Record | None:
+        now, task = time.monotonic(), self._task
+        self._spent += 0 if self._compiling else now - self._looked
+        self._looked = now
+        for message in self.process.messages():
+            match message:
+                case Ended(error=InputError() as error):
+                    raise error
+                case Ended(value=record, error=failure):
+                    return record or task.fail(str(failure), curve=self._curve)
+                case Compiling():
+                    self._compiling = message is Compiling.began
+                case list():
+                    self._curve = message
+                case _:
+                    on_progress(task.record.id, message)
+        if task.job.timeout and self._spent > task.job.timeout:
+            self.process.stop()
+            return task.fail(f"Timed out after {task.job.timeout:g} s.", curve=self._curve)
+        return None

@@ -1,0 +1,118 @@
+"""Work in a process of its own, which no earlier work has touched and whose crash harms nothing else."""
+
+import faulthandler
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle
+import torch
+
+from harness.errors import InputError, RunError, describe
+from harness.plugins import import_path
+
+
+class Parcel(NamedTuple):
+    """A function on its way to another process, with the plugin files that it may refer to."""
+
+    content: bytes
+    plugin_files: Sequence[Path]
+
+    @classmethod
+    def of(cls, work: Callable[..., Any], plugin_files: Sequence[Path]) -> "Parcel":
+        try:
+            return cls(cloudpickle.dumps(work), plugin_files)
+        except (TypeError, pickle.PicklingError) as error:
+            raise InputError(f"A plugin or dataset cannot be sent to a run's own process: {error}.") from None
+
+    def open(self) -> Any:
+        for path in self.plugin_files:
+            import_path(path)
+        return pickle.loads(self.content)
+
+
+class Ended(NamedTuple):
+    """A process's last message."""
+
+    value: Any = None
+    error: InputError | RunError | None = None
+
+
+class Process:
+    """Calls the parcel's function with one that sends messages back. The process never outlives this one."""
+
+    def __init__(self, parcel: Parcel, environment: Mapping[str, str] | None = None) -> None:
+        context = _context()
+        self.connection, theirs = context.Pipe(duplex=False)
+        self._process = context.Process(
+            target=_serve, args=(parcel, {**os.environ, **(environment or {})}, theirs)
+        )
+        # multiprocessing imports the main module again, which would run a user's script a second time.
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            self._process.start()
+        finally:
+            sys.modules["__main__"] = main
+            theirs.close()
+
+    def messages(self, wait: bool = False) -> Iterator[Any]:
+        """Those that have arrived; with `wait`, all up to `Ended`."""
+        while wait or self.connection.poll():
+            try:
+                message = self.connection.recv()
+            except (EOFError, OSError):
+                self._process.join()
+                message = Ended(error=RunError(_death(self._process.exitcode)))
+            yield message
+            if isinstance(message, Ended):
+                return
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self.connection.close()
+
+
+def _context() -> Any:
+    """A server that has only imported the libraries saves each process seconds. CUDA does not survive a fork."""
+    if sys.platform != "linux" or torch.cuda.is_available():
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["harness.experiments.launch.preload"])
+    return context
+
+
+def _death(status: int) -> str:
+    if status >= 0:
+        return f"The process ended with status {status}."
+    cause = signal.strsignal(-status)
+    hint = ", as it is when the machine runs out of memory" * (cause == "Killed")
+    return f"The process was ended by signal {-status} ({cause}){hint}."
+
+
+def _serve(parcel: Parcel, environment: Mapping[str, str], connection: Connection) -> None:
+    os.environ.update(environment)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which stops this process
+    faulthandler.enable()
+    multiprocessing.set_start_method(None, force=True)  # or numba's lock would be reported as leaked
+    threading.Thread(target=_follow_parent, daemon=True).start()
+    try:
+        ended = Ended(parcel.open()(connection.send))
+    except Exception as error:
+        ended = Ended(error=(InputError if isinstance(error, InputError) else RunError)(describe(error)))
+    sys.stdout.flush()
+    connection.send(ended)
+
+
+def _follow_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

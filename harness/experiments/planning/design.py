@@ -1,0 +1,56 @@
+"""What a comparison adds to the runs that it names: tuning, pilots, controls and further seeds."""
+
+from typing import Annotated, Any, get_args
+
+from pydantic import Field, PositiveInt, field_validator
+
+from harness.analysis.answers import FIRST_SEEDS
+from harness.experiments.planning.settings import Rate
+from harness.options import Options
+from harness.store.record import ControlKind, Crossing
+
+ALL_CONTROLS: tuple[ControlKind, ...] = get_args(ControlKind)
+GRID_FACTORS = (0.3, 1, 3, 10)
+GROWTH = 3
+TUNED_SIZES = (200, 900, 3600)
+FRONTIER_SIZES = (200, 450, 900, 1800, 3600, 7200)
+
+
+class Design(Options):
+    crossing: Crossing = "held"
+    tune: bool = False
+    lr_grid: Annotated[tuple[Rate, ...], Field(min_length=1, max_length=20)] | None = None
+    """By default `lr` times each of GRID_FACTORS."""
+    size_grid: Annotated[tuple[PositiveInt, ...], Field(min_length=1, max_length=20)] | None = None
+    """Among which the best fixed batch is sought, and which the frontier runs."""
+    tune_trials: Annotated[int, Field(ge=1, le=40)] | None = None
+    """The most that a strategy gets. By default GROWTH more than the grid has."""
+    tune_epochs: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    """The length of the baseline's trials, whose time all others get. By default `epochs`."""
+    controls: tuple[ControlKind, ...] = ALL_CONTROLS
+    frontier: bool = False
+    pilots: Annotated[int, Field(ge=0, le=1000)] = 0
+    """Runs of the baseline that fix the target beforehand, so that all others can stop once they have held it."""
+    precision: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Add the seeds that intervals need to lie within this share of their estimates."""
+    max_seeds: Annotated[int, Field(ge=FIRST_SEEDS, le=1000)] = 30
+
+    @field_validator("controls", mode="before")
+    @classmethod
+    def _all_or_none(cls, value: Any) -> Any:
+        return (
+            ALL_CONTROLS * value if isinstance(value, bool) else [value] if isinstance(value, str) else value
+        )
+
+    def rates(self, lr: float) -> list[float]:
+        return sorted({*(self.lr_grid or (float(f"{lr * factor:.6g}") for factor in GRID_FACTORS))})
+
+    def growth(self, lr: float) -> int:
+        """The trials that are left for rates beyond the grid."""
+        if self.tune_trials is None:
+            return GROWTH if self.crossing == "held" else 0
+        return self.tune_trials - len(self.rates(lr))
+
+    @property
+    def sizes(self) -> list[int]:
+        return sorted({*(self.size_grid or (FRONTIER_SIZES if self.frontier else TUNED_SIZES))})

@@ -1,0 +1,101 @@
+"""An estimate of a run's memory: it sizes the slices of a large step, and refuses a run that cannot fit."""
+
+from typing import NamedTuple
+
+import psutil
+import torch
+
+from harness.data import EventStream
+from harness.errors import InputError
+from harness.evaluation.protocols import PROTOCOLS
+from harness.experiments.planning.settings import Settings
+from harness.kernels.engine import ENGINES
+from harness.models.parts.base import Model
+from harness.models.parts.graph import Graph
+from harness.strategy.contract import Strategy
+
+BYTES_PER_EVENT = 260
+"""The stream, its negatives and the neighbour index, once for training and once for evaluation."""
+STEP_SHARE = 0.25
+"""How much of the device's memory the activations of one slice may take."""
+FEATURE_SHARE = 0.25
+"""A feature matrix larger than this share of a GPU's memory stays on the host."""
+
+
+class Footprint(NamedTuple):
+    """In bytes."""
+
+    capacity: int
+    nodes: int
+    events: int
+    weights: int
+    strategy: int
+    per_event: int
+    """The activations of one event in a step."""
+
+    def require_fit(self, label: str) -> None:
+        parts = {
+            "node memory": self.nodes,
+            "the stream and its index": self.events,
+            "weights": self.weights,
+            "the strategy": self.strategy,
+            "a step of one event": self.per_event,
+        }
+        if sum(parts.values()) > self.capacity:
+            largest = ", ".join(
+                f"{_gib(size)} for {part}" for part, size in parts.items() if size > self.capacity / 100
+            )
+            raise InputError(
+                f"{label} needs about {_gib(sum(parts.values()))} ({largest}), and the device has "
+                f"{_gib(self.capacity)}. Use a narrower or shallower model, fewer neighbours, or a larger machine."
+            )
+
+    def slice_events(self, most: int) -> int:
+        spare = self.capacity - self.nodes - self.events - self.weights - self.strategy
+        return max(1, min(most, int(min(spare / 2, self.capacity * STEP_SHARE) / self.per_event)))
+
+
+def capacity(device: str) -> int:
+    """The total and not what is free now, so that a machine slices the same run in the same way."""
+    return (
+        torch.cuda.get_device_properties().total_memory if device == "cuda" else psutil.virtual_memory().total
+    )
+
+
+def feature_budget(settings: Settings) -> int | None:
+    if settings.feature_bytes is None and settings.device == "cuda":
+        return int(capacity("cuda") * FEATURE_SHARE)
+    return settings.feature_bytes
+
+
+def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Settings) -> Footprint:
+    facts, edge_width = model.facts(), stream.edge_features.shape[1]
+    two_nodes = EventStream.from_events([0], [1], [0], stream.edge_features[:1], stream.node_features[[0, 0]])
+    with torch.random.fork_rng(devices=[]):
+        network = model.build(Graph(two_nodes, ENGINES["reference"], torch.device("cpu")))
+    memory = sum(buffer.nbytes for buffer in network.memory.contents().values()) // 2 if network.memory else 0
+    copies = 4 if PROTOCOLS[settings.protocol].carries_memory else 2
+    # Features on a CPU are mapped from the cache, and need not all be resident.
+    budget = feature_budget(settings) or 0
+    features = sum(
+        2 * array.nbytes for array in (stream.edge_features, stream.node_features) if array.nbytes <= budget
+    )
+
+    width = max(facts.layer_widths or [facts.width])
+    inputs = 2 * width + edge_width + facts.time_width
+    # The reference holds every neighbour's inputs, keys and values; a GPU, a memory cell's work for each.
+    fused = settings.engine == "tuned" and settings.device == "cpu"
+    row = 4 * (10 * width + 6 * inputs + facts.neighbours * (24 if fused else 5 * inputs))
+    rows = facts.layers**2 if strategy.defines("embedding_cache") else facts.rows_per_root
+    return Footprint(
+        capacity=capacity(settings.device),
+        nodes=stream.num_nodes * (copies * memory + 40),
+        events=len(stream) * BYTES_PER_EVENT + features,
+        weights=7 * sum(weight.nbytes for weight in network.parameters()),
+        strategy=strategy.bytes_needed(stream.num_nodes, len(stream), facts),
+        per_event=3 * max(rows, 1) * row,
+    )
+
+
+def _gib(size: int) -> str:
+    return f"{size / 2**30:,.1f} GiB"

@@ -1,0 +1,182 @@
+"""One run, fully specified; and the runs that a suite expands to."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from harness.analysis.crossing import Goal
+from harness.data import EventStream, chronological_split
+from harness.errors import InputError
+from harness.evaluation.protocols import PROTOCOLS
+from harness.experiments import provenance
+from harness.experiments.machine import this_machine
+from harness.experiments.planning.design import Design
+from harness.experiments.planning.footprint import estimate
+from harness.experiments.planning.settings import Settings
+from harness.experiments.planning.suite import Suite
+from harness.models.parts.base import Model
+from harness.plugins import Plugins, source_file
+from harness.store.record import Control, Entry, Machine, Record, Role
+from harness.strategy.combined import changes_work, parts_of
+from harness.strategy.contract import Strategy
+
+
+class Stop(NamedTuple):
+    """A run may end once it has reached the goal, and its level at `seconds` is known."""
+
+    goal: Goal
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Job:
+    dataset: str
+    model_spec: str
+    strategy_spec: str
+    seed: int
+    model: Model
+    strategy: Strategy
+    settings: Settings
+    target: float | None = None
+    role: Role = "result"
+    is_first: bool = True
+    """Whether its strategy is the comparison's first."""
+    same_time_as: str | None = None
+    """The ID of the run whose training time this one may use up."""
+    seconds: float = 0.0
+    """That run's training time."""
+    time_limit: float | None = None
+    """For a tuning trial: the training time that it gets, in place of a number of epochs."""
+    stop_at: Stop | None = None
+    added: bool = False
+    """Whether its seed is one of those added for precision."""
+    control: Control | None = None
+    design: Design = field(default_factory=Design)
+    timeout: float | None = None
+
+    @property
+    def label(self) -> str:
+        purpose = f" ({self.control})" if self.control else ""
+        which = f"trial of lr {self.settings.lr:g}" if self.role == "tuning" else f"seed {self.seed}"
+        which = f"pilot, {which}" if self.role == "pilot" else which
+        return f"{self.dataset} · {self.model_spec} · {self.strategy_spec}{purpose} · {which}"
+
+    @property
+    def data_key(self) -> tuple[str, int | None]:
+        return self.dataset, self.settings.random_edge_features
+
+    @property
+    def plugin_classes(self) -> list[type]:
+        return [type(plugin) for plugin in (self.model, *parts_of(self.strategy))]
+
+    @property
+    def trains(self) -> bool:
+        return self.model.facts().trains and self.settings.epochs > 0 and not self.reason_to_skip
+
+    @property
+    def has_source(self) -> bool:
+        """False for a class from a notebook, whose ID cannot cover the helpers and globals that it uses."""
+        return all(map(source_file, self.plugin_classes))
+
+    @cached_property
+    def reason_to_skip(self) -> str | None:
+        if not self.model.facts().trains:
+            return (
+                None if self.is_first else f"{self.model.name} has nothing to train; see the first strategy."
+            )
+        return self.strategy.why_not(self.model.facts())
+
+    def require_runnable(self, stream: EventStream) -> None:
+        """Refuse a stream that cannot be split, and a run that cannot fit in memory."""
+        chronological_split(stream)
+        if not self.reason_to_skip:
+            estimate(stream, self.model, self.strategy, self.settings).require_fit(self.label)
+
+    def entry(self, run_id: str) -> Entry:
+        design = self.design.model_dump(mode="json", exclude_defaults=True)
+        return Entry(id=run_id, target=self.target, added=self.added, design=design)
+
+    def blank_record(self, stream: EventStream) -> Record:
+        return self.record_on(this_machine(), data_facts(stream))
+
+    def record_on(self, machine: Machine, data: Mapping[str, Any]) -> Record:
+        """A blank record. Its ID hashes all that is known beforehand: options, data, source and machine."""
+        settings, parts = self.settings, parts_of(self.strategy)
+        facts: dict[str, Any] = {
+            "role": self.role,
+            "control": self.control and self.control.model_dump(),
+            "dataset": self.dataset,
+            "model": self.model_spec,
+            "strategy": self.strategy_spec,
+            "seed": self.seed,
+            **settings.model_dump(include={"protocol", "engine", "device", "threads"}),
+            "metric": PROTOCOLS[settings.protocol].metric,
+            "options": {
+                "settings": settings.model_dump(mode="json"),
+                "model": {"name": self.model.name, **self.model.model_dump(mode="json")},
+                "strategy": [{"name": part.name, **part.model_dump(mode="json")} for part in parts],
+                "same_time_as": self.same_time_as,
+                "time_limit": self.time_limit,
+                "stop_at": self.stop_at and asdict(self.stop_at.goal) | {"seconds": self.stop_at.seconds},
+            },
+            "data": dict(data),
+            "code": {
+                "engine": provenance.engine_digest(),
+                "plugins": provenance.plugin_digest(self.plugin_classes),
+            },
+            "hardware": machine.hardware[settings.device],
+            "versions": machine.versions,
+        }
+        warnings = [self.strategy.caveat(), data["synthetic"] and "The data is synthetic."]
+        return Record(
+            id=provenance.identity(facts),
+            only_cuts=not (self.strategy.refresh or changes_work(self.strategy)),
+            warnings=[warning for warning in warnings if isinstance(warning, str)],
+            **facts,
+        )
+
+
+def data_facts(stream: EventStream) -> dict[str, Any]:
+    counts = {"nodes": stream.num_nodes, "events": len(stream)}
+    return {"sha256": stream.digest, **counts, "synthetic": stream.origin.synthetic}
+
+
+def expand(suite: Suite, plugins: Plugins, machine: Machine | None = None) -> list[list[Job]]:
+    """A group per dataset, model, protocol and engine. Strategies alternate within a seed, since machines drift."""
+    groups: dict[tuple[str, ...], dict[tuple[int, str], Job]] = {}
+    for comparison in suite.comparisons:
+        settings = comparison.settings().on(machine or this_machine())
+        for dataset, model in comparison.cells():
+            group = groups.setdefault((dataset, model, settings.protocol, settings.engine), {})
+            for spec in comparison.strategies:
+                job = Job(
+                    dataset,
+                    model,
+                    spec,
+                    0,
+                    plugins.model(model),
+                    plugins.strategy(spec),
+                    settings,
+                    comparison.target,
+                    design=comparison.design(),
+                    timeout=comparison.timeout,
+                )
+                for seed in range(comparison.first_seeds if job.model.facts().trains else 1):
+                    _add(group, replace(job, seed=seed, is_first=spec == comparison.strategies[0]))
+    return [sorted(group.values(), key=lambda job: job.seed) for group in groups.values()]
+
+
+def _add(group: dict[tuple[int, str], Job], job: Job) -> None:
+    first = group.setdefault((job.seed, job.strategy_spec), job)
+    if differing := _differences(
+        *(
+            dict(each.settings) | each.design.model_dump(exclude={"controls", "frontier"})
+            for each in (first, job)
+        )
+    ):
+        raise InputError(f"{job.label} is listed twice, with different {', '.join(differing)}; keep one.")
+
+
+def _differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> list[str]:
+    return [key for key in a if a[key] != b[key]]

@@ -1,0 +1,146 @@
+"""All the runs of one comparison: its trials and pilots, the runs that it names, its controls, and further seeds."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+from harness.analysis import tuning
+from harness.analysis.answers import seeds_for_precision
+from harness.analysis.crossing import Goal
+from harness.analysis.estimator import speedup
+from harness.experiments.planning.job import Job, Stop
+from harness.experiments.planning.step import UNKNOWN_SIZE, Step, plain_size, records, under, with_settings
+from harness.experiments.planning.trials import Trials
+from harness.options import as_spec
+from harness.plugins import DEFAULT_CUT, Plugins
+from harness.store.record import Control, Record
+
+
+def steps_of(group: Sequence[Job], plugins: Plugins) -> list[Step]:
+    """In the order to run them. Within a seed, every strategy and control takes its turn."""
+    trained = [job for job in group if job.seed == 0 and job.trains]
+    return _Plan(group, trained, plugins).steps if trained else [Step(job) for job in group]
+
+
+class _Plan:
+    def __init__(self, group: Sequence[Job], trained: Sequence[Job], plugins: Plugins) -> None:
+        self.baseline, self.trained, self.plugins = trained[0], trained, plugins
+        self.design, self.trials = self.baseline.design, Trials(trained, plugins)
+        self.pilots = [
+            self._named(replace(self.baseline, seed=tuning.TUNING_SEED + number, role="pilot"))
+            for number in range(1, self.design.pilots + 1)
+        ]
+        seeds = 1 + max(job.seed for job in group)
+        self.first = [
+            step for seed in range(seeds) for step in self._seed([j for j in group if j.seed == seed])
+        ]
+        self.steps = [*self.trials.steps, *self.pilots, *self.first]
+        for seed in range(seeds, self.design.max_seeds if self.design.precision else 0):
+            for step in self._seed([replace(job, seed=seed, added=True) for job in trained]):
+                step.optional = True
+                self.steps.append(step.after(self.first, self._if_needed))
+
+    def _seed(self, jobs: Sequence[Job]) -> list[Step]:
+        named = [*map(self._named, jobs)]
+        trained = [step for step in named if step.job.trains]
+        controls = [*self._controls(trained), *self._fixed_sizes(trained)]
+        for step in [*trained, *controls]:
+            if self.pilots:
+                step.after(self.pilots, self._stopping)
+            if step is not trained[0] and step.job.settings.equal_time:
+                pace = self.pilots or trained[:1]
+                step.after(pace, partial(_with_equal_time, pace))
+        return [*named, *controls]
+
+    def _named(self, job: Job) -> Step:
+        return Step(job).after(self.trials.of(job.strategy_spec), self.trials.tuned)
+
+    def _controls(self, named: Sequence[Step]) -> Iterator[Step]:
+        """A control has the size of its own seed's run, so that it can take its turn beside it."""
+        for source in (step for step in named if step.job.strategy.needs_control()):
+            job, baseline = source.job, named[0]
+            if "matched" in job.design.controls:
+                control = Control(kind="matched", of=job.strategy_spec)
+                yield _control(job, control).after([source], partial(self._matched, source, None))
+            stale = job.model.facts().has_memory and not job.strategy.refresh and source is not baseline
+            if "fresh" in job.design.controls and stale:
+                control = Control(kind="fresh", of=job.strategy_spec)
+                yield _control(job, control).after(
+                    [source, baseline], partial(self._matched, source, baseline)
+                )
+
+    def _matched(self, source: Step, as_fresh_as: Step | None, job: Job) -> Job | None:
+        """The source's strategy, rate and rule for scaling it, with fixed cuts in place of its own."""
+        run = source.record
+        if not (run and run.curve and run.curve[-1].steps):
+            return None
+        # Equal steps, as many to an epoch as the source took. A short last one would lower the mean, and add noise.
+        end = run.curve[-1]
+        size = math.ceil(round(end.events / end.epoch) / max(1, round(end.steps / end.epoch)))
+        options = {"size": size, "refresh": job.strategy.refresh, "lr_scale": job.strategy.lr_scale}
+        if as_fresh_as:
+            options["refresh"] = refresh = int(records([as_fresh_as])[0].batch_sizes.get("max", size))
+            if refresh >= size:
+                return None
+        cut = as_spec(
+            DEFAULT_CUT, {key: value for key, value in options.items() if value not in (None, "none")}
+        )
+        return with_settings(under(job, self.plugins.recut(run.strategy, cut), self.plugins), lr=run.lr)
+
+    def _fixed_sizes(self, named: Sequence[Step]) -> Iterator[Step]:
+        listed = set(map(plain_size, self.trained))
+        for job in (step.job for step in named if step.job.strategy_spec == self.baseline.strategy_spec):
+            if self.trials.seeks_best:
+                yield _control(job, Control(kind="best")).after(self.trials.of_fixed, self._best)
+            for size in sorted(set(self.design.sizes) - listed) if self.design.frontier else ():
+                sized = under(job, f"{DEFAULT_CUT}:size={size}", self.plugins)
+                step = Step(replace(sized, role="control", control=Control(kind="frontier")))
+                yield step.after(self.trials.of_fixed, self._unless_best)
+
+    def _best(self, job: Job) -> Job | None:
+        best = self.trials.winner(self.trials.of_fixed)
+        if best is None or best.strategy in {each.strategy_spec for each in self.trained}:
+            return None
+        return with_settings(under(job, best.strategy, self.plugins), lr=best.lr)
+
+    def _unless_best(self, job: Job) -> Job | None:
+        best = self.trials.winner(self.trials.of_fixed) if self.trials.seeks_best else None
+        return None if best and best.strategy == job.strategy_spec else self.trials.tuned(job)
+
+    def _goal(self, setters: Sequence[Record]) -> Goal:
+        return Goal.given_or_set_by(self.baseline.target, setters, self.design.crossing)
+
+    @cached_property
+    def _finished_pilots(self) -> list[Record]:
+        return [run for run in records(self.pilots) if run.status == "ok"]
+
+    def _stopping(self, job: Job) -> Job:
+        if not (pilots := self._finished_pilots):
+            return job
+        goal = self._goal(pilots)
+        return replace(job, stop_at=Stop(goal, goal.usual_seconds(pilots)))
+
+    @cached_property
+    def _seeds_needed(self) -> int:
+        """By the widest interval. All series get the same seeds, so that every pair of them can be compared."""
+        series: dict[str, list[Record]] = {}
+        for run in records(self.first):
+            series.setdefault(run.purpose, []).append(run)
+        baseline = series.pop(self.baseline.strategy_spec)
+        goal = self._goal(self._finished_pilots or baseline)
+        found = (speedup(goal.costs(baseline), goal.costs(runs)) for runs in series.values())
+        return max((seeds_for_precision(each, self.design.precision or 1) for each in found), default=0)
+
+    def _if_needed(self, job: Job) -> Job | None:
+        return job if job.seed < self._seeds_needed else None
+
+
+def _control(job: Job, control: Control) -> Step:
+    return Step(replace(job, role="control", control=control, strategy_spec=UNKNOWN_SIZE))
+
+
+def _with_equal_time(pace: Sequence[Step], job: Job) -> Job:
+    finished = [run for run in records(pace) if run.status == "ok"]
+    longest = max(finished, key=lambda run: run.curve[-1].train_seconds, default=None)
+    return replace(job, same_time_as=longest.id, seconds=longest.curve[-1].train_seconds) if longest else job

@@ -1,0 +1,72 @@
+"""The settings of a run, which a suite or a flag may set."""
+
+from typing import Annotated, Literal
+
+from pydantic import ByteSize, Field
+
+from harness.data import EventStream
+from harness.data.limits import require_memory
+from harness.errors import InputError
+from harness.evaluation.protocols import ProtocolName
+from harness.experiments.machine import this_machine
+from harness.kernels.engine import EngineName
+from harness.models.parts.base import SLICE_EVENTS
+from harness.options import Options
+from harness.store.record import Machine
+
+Rate = Annotated[float, Field(ge=0, le=10)]
+MARKS = (8, 4, 4, 4, 2, 2, 2, 2)
+"""Evaluations in each of the first epochs: close together where a curve is steep and a crossing would be missed."""
+
+
+class Settings(Options):
+    epochs: Annotated[int, Field(ge=0, le=100_000)] = 10
+    lr: Rate = 1e-3
+    protocol: ProtocolName = "default"
+    engine: EngineName = "tuned"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: Annotated[int, Field(ge=1)] | None = None
+    train_negatives: Literal["auto", "growing", "training"] = "auto"
+    """From a pool that grows with the stream, or the training events' destinations. `auto` grows on sparse data."""
+    evals_per_epoch: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """By default MARKS, and then one."""
+    eval_batch: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    """By default the protocol's."""
+    untrained: bool = False
+    """Also evaluate before the first step."""
+    patience: Annotated[int, Field(ge=1)] | None = None
+    """Stop after so many epochs with no better validation result."""
+    equal_time: bool = False
+    """Let a strategy that is faster than the baseline go on past `epochs`, until it has used the same time."""
+    random_edge_features: Annotated[int, Field(ge=0, le=4096)] | None = None
+    slice_events: Annotated[int, Field(ge=1)] = SLICE_EVENTS
+    """A longer step runs in slices. The estimate of a run's memory may lower it."""
+    feature_bytes: ByteSize | None = None
+    """A larger feature matrix stays on the host; by default a quarter of a GPU's memory."""
+
+    def next_mark(self, events: int, per_epoch: int) -> int:
+        """The count of events at which the next evaluation is due. Every epoch ends on one."""
+        epoch = events // per_epoch
+        marks = self.evals_per_epoch or (MARKS[epoch] if epoch < len(MARKS) else 1)
+        return -(-(events * marks // per_epoch + 1) * per_epoch // marks)
+
+    def with_features(self, stream: EventStream) -> EventStream:
+        width = self.random_edge_features
+        if width is None:
+            return stream
+        require_memory(f"The stream with {width} random edge features", len(stream), len(stream) * width)
+        return stream.with_random_edge_features(width)
+
+    def on(self, machine: Machine) -> "Settings":
+        """With the device and thread count that will really be used."""
+        if self.device == "cuda" and not machine.gpus:
+            raise InputError("--device cuda: torch finds no CUDA device here.")
+        device = self.device if self.device != "auto" else "cuda" if machine.gpus else "cpu"
+        if (self.threads or 0) > machine.most_threads:
+            raise InputError(f"--threads {self.threads}: only {machine.most_threads} are available here.")
+        runs_at_once = len(machine.gpus) if device == "cuda" else 1
+        threads = self.threads or max(1, machine.threads // runs_at_once)
+        return self.model_copy(update={"device": device, "threads": threads})
+
+    def on_this_machine(self) -> "Settings":
+        return self.on(this_machine())

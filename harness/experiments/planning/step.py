@@ -1,0 +1,58 @@
+"""A run in a plan. A rate, a size, a target or a time comes from earlier runs, so it is settled once those are done."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.analysis import tuning
+from harness.experiments.planning.job import Job
+from harness.plugins import DEFAULT_CUT, Plugins
+from harness.store.record import Record
+from harness.strategy.combined import parts_of
+
+Change = Callable[[Job], Job | None]
+"""Gives None where there is nothing to run after all."""
+UNKNOWN_SIZE = f"{DEFAULT_CUT}:size=?"
+
+
+@dataclass(eq=False)
+class Step:
+    job: Job
+    """Only a sketch until the step is settled."""
+    needs: Sequence["Step"] = ()
+    changes: Sequence[Change] = ()
+    optional: bool = False
+    """Whether it is held in reserve, and counts toward a sweep's runs only once it is settled."""
+    record: Record | None = None
+    """Blank from when the step is settled until it is done."""
+    done: bool = False
+
+    @property
+    def in_reserve(self) -> bool:
+        return self.optional and not (self.record or self.done)
+
+    def after(self, needs: Sequence["Step"], change: Change) -> "Step":
+        self.needs, self.changes = [*self.needs, *needs], [*self.changes, change]
+        return self
+
+    def settle(self) -> Job | None:
+        job: Job | None = self.job
+        for change in self.changes:
+            job = job and change(job)
+        return job
+
+
+def records(steps: Sequence[Step]) -> list[Record]:
+    return [step.record for step in steps if step.record and step.done]
+
+
+def with_settings(job: Job, **settings: Any) -> Job:
+    return replace(job, settings=job.settings.model_copy(update=settings))
+
+
+def under(job: Job, spec: str, plugins: Plugins) -> Job:
+    return replace(job, strategy_spec=spec, strategy=plugins.strategy(spec), is_first=False)
+
+
+def plain_size(job: Job) -> int | None:
+    return tuning.plain_size([{"name": part.name, **part.model_dump()} for part in parts_of(job.strategy)])

@@ -1,0 +1,180 @@
+"""A suite: comparisons of strategies, or workloads to profile, read from YAML or named by flags."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import yaml
+from pydantic import Field, model_validator
+
+from harness.analysis.answers import FIRST_SEEDS
+from harness.errors import InputError, unknown
+from harness.experiments.planning.design import Design
+from harness.experiments.planning.settings import Settings
+from harness.kernels.engine import EngineName
+from harness.options import Options
+from harness.store.folders import RESERVED
+
+BUILT_IN = Path(__file__).parent / "suites"
+DEFAULT_SUITE = "quick"
+ADHOC = "adhoc"
+FOLDER_NAME = re.compile(r"\w([\w .-]{0,98}\w)?")
+AXES = ("datasets", "models", "strategies", "workloads")
+CELL_KEYS = ("datasets", "models", "protocol", "engine")
+Names = Annotated[tuple[str, ...], Field(min_length=1)]
+WITH_FIRST_CROSSING = {"evals_per_epoch": 1, "train_negatives": "training"}
+"""The defaults that go with `crossing: first`, which is the measure of most papers."""
+Steps = Annotated[int, Field(ge=1, le=1000)]
+
+
+class Comparison(Settings, Design):
+    """Every dataset and model under every strategy. The first strategy is the baseline."""
+
+    datasets: Names = ("collegemsg-minutes",)
+    models: Names = ("tgn",)
+    strategies: Names = ("fixed",)
+    seeds: Annotated[int, Field(ge=1, le=1000)] = 1
+    target: Annotated[float, Field(gt=0, le=1)] | None = None
+    """A validation AP to time, in place of the one that the baseline sets."""
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    """Seconds that one attempt at a run may take, compilation aside."""
+    profile: bool = False
+    profile_steps: Steps = 20
+    """The events to profile, in steps of 900."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_crossing(cls, values: Any) -> Any:
+        return {**WITH_FIRST_CROSSING, **values} if values.get("crossing") == "first" else values
+
+    @model_validator(mode="after")
+    def _grid_fits_budget(self) -> Self:
+        if self.growth(self.lr) < 0:
+            raise ValueError(
+                f"tune_trials={self.tune_trials} is fewer than the {len(self.rates(self.lr))} rates of the grid"
+            )
+        return self
+
+    @property
+    def first_seeds(self) -> int:
+        return max(self.seeds, FIRST_SEEDS) if self.precision else self.seeds
+
+    def settings(self) -> Settings:
+        return Settings(**self.model_dump(include=set(Settings.model_fields)))
+
+    def design(self) -> Design:
+        """With its grid spelt out, since tuning replaces the rate that the default one comes from."""
+        grid = {"lr_grid": self.rates(self.lr)} if self.tune else {}
+        return Design(**self.model_dump(include=set(Design.model_fields)) | grid)
+
+    def cells(self) -> Iterator[tuple[str, str]]:
+        return product(dict.fromkeys(self.datasets), dict.fromkeys(self.models))
+
+
+class Study(Options):
+    """Workloads of the kernel study. They are profiled, and never trained to accuracy."""
+
+    workloads: Names
+    datasets: tuple[str, ...] = ()
+    """By default each workload's own."""
+    engine: EngineName | None = None
+    """By default the library's model, and beside it the rewrite if there is one."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: Annotated[int, Field(ge=1)] | None = None
+    profile: Literal[True] = True
+    profile_steps: Steps = 10
+
+
+class Suite(NamedTuple):
+    name: str
+    comparisons: tuple[Comparison, ...]
+    studies: tuple[Study, ...] = ()
+    source: str | None = None
+    """As it was named; None where flags name the cells."""
+    flags: Mapping[str, Any] = {}
+
+
+def built_in_suites() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUILT_IN.glob("*.yaml"))}
+
+
+def load_suite(suite: str | Path | None, flags: Mapping[str, Any], name: str | None = None) -> Suite:
+    """`flags` override the suite, and `name` its name. With no suite, flags that name cells make the suite `adhoc`.
+
+    That has no controls unless it is tuned, and a rate given as a flag is not tuned away.
+    """
+    if name is not None and (name.lower() == RESERVED or not FOLDER_NAME.fullmatch(name)):
+        raise InputError(
+            f"--name {name!r}: give up to 100 letters, digits, spaces, dots, - and _, and not {RESERVED!r}."
+        )
+    found = _load(suite, flags)
+    return found._replace(name=name or found.name, flags=flags)
+
+
+def _load(suite: str | Path | None, flags: Mapping[str, Any]) -> Suite:
+    if suite is None and "workloads" in flags:
+        return Suite("profile", (), (Study.checked(flags, "kernel study"),))
+    if suite is None and any(axis in flags for axis in AXES):
+        return Suite(ADHOC, (Comparison.checked({"controls": flags.get("tune", False), **flags}, "run"),))
+    name = str(suite or DEFAULT_SUITE)
+    path = built_in_suites().get(name, Path(name))
+    if not path.is_file():
+        raise InputError(f"{unknown('suite', name, built_in_suites())} Or give the path of a YAML file.")
+    if path.stem == RESERVED or not path.stem.strip("."):
+        raise InputError(f"A suite cannot be named {path.stem!r}; rename {path}.")
+    shared = _read(path)
+    shared.pop("description", None)
+    key = "studies" if {"studies", "workloads"} & shared.keys() else "comparisons"
+    listed = shared.pop(key, [{}])
+    if not (listed and isinstance(listed, list) and all(isinstance(own, dict) for own in listed)):
+        raise InputError(f"{path}: `{key}` must be a list of mappings.")
+    if "lr" in flags and key == "comparisons":
+        flags = {"tune": False, **flags}
+    merged, owner = [_as_lists({**shared, **own, **flags}) for own in listed], f"suite {path.name}"
+    if key == "studies":
+        return Suite(path.stem, (), tuple(Study.checked(values, owner) for values in merged), name)
+    Comparison.checked({key: value for key, value in flags.items() if key != "tune_trials"}, "run")
+    comparisons = [Comparison.checked(values, owner) for values in merged]
+    if flags.keys() & CELL_KEYS:
+        comparisons = _joined(comparisons)
+    return Suite(path.stem, tuple(dict.fromkeys(comparisons)), source=name)
+
+
+def _joined(comparisons: list[Comparison]) -> list[Comparison]:
+    """Flags can turn comparisons into the same cells. Their strategies then run under the first one's settings."""
+    joined: dict[tuple[Any, ...], Comparison] = {}
+    for comparison in comparisons:
+        cells = tuple(getattr(comparison, key) for key in CELL_KEYS)
+        first = joined.get(cells, comparison)
+        strategies = tuple(dict.fromkeys(first.strategies + comparison.strategies))
+        joined[cells] = first.model_copy(update={"strategies": strategies})
+    return list(joined.values())
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must be a mapping with keys such as datasets, models and strategies.")
+    return content
+
+
+def parse_key(text: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, with the value as a suite's file would have it."""
+    key, equals, value = text.partition("=")
+    try:
+        if equals:
+            return key.strip(), _as_lists({key.strip(): yaml.safe_load(value)})[key.strip()]
+    except yaml.YAMLError:
+        pass
+    raise InputError(f"--set {text!r} must be KEY=VALUE, as in lr_grid=[0.001,0.01].")
+
+
+def _as_lists(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: [value] if key in AXES and isinstance(value, str) else value for key, value in values.items()
+    }

@@ -1,0 +1,76 @@
+"""The tuning trials of one comparison: a grid of rates for each strategy, and for each size of fixed batch."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from harness.analysis import tuning
+from harness.experiments.planning.job import Job, Stop
+from harness.experiments.planning.step import UNKNOWN_SIZE, Step, plain_size, records, under, with_settings
+from harness.plugins import DEFAULT_CUT, Plugins
+from harness.store.record import Record
+
+
+class Trials:
+    def __init__(self, trained: Sequence[Job], plugins: Plugins) -> None:
+        baseline, self._plugins = trained[0], plugins
+        self._pace: list[Step] = []
+        """The first strategy's trials. They run their epochs, and set the target and the time of all others."""
+        self._by_strategy: dict[str, list[Step]] = {}
+        self.steps: list[Step] = []
+        self.of_fixed: list[Step] = []
+        tuned, design = [job for job in trained if job.design.tune], baseline.design
+        for job in tuned:
+            self._search(job)
+        self.seeks_best = design.tune and "best" in design.controls
+        if self.seeks_best or (design.tune and design.frontier):
+            for size in sorted(set(design.sizes) - set(map(plain_size, tuned))):
+                self._search(under(baseline, f"{DEFAULT_CUT}:size={size}", plugins))
+        for _ in range(design.growth(baseline.settings.lr) if self.seeks_best else 0):
+            self._search(replace(under(baseline, DEFAULT_CUT, plugins), strategy_spec=UNKNOWN_SIZE))
+
+    def of(self, spec: str) -> list[Step]:
+        return self._by_strategy.get(spec, [])
+
+    def winner(self, steps: Sequence[Step]) -> Record | None:
+        return self._judge().winner(records(steps)) if steps else None
+
+    def tuned(self, job: Job) -> Job:
+        best = self.winner(self.of(job.strategy_spec))
+        return with_settings(job, lr=best.lr) if best else job
+
+    def _judge(self) -> tuning.Judge:
+        first = self._pace[0].job
+        return tuning.Judge.of(records(self._pace), first.design.crossing, first.target)
+
+    def _search(self, job: Job) -> None:
+        design, unknown = job.design, job.strategy_spec == UNKNOWN_SIZE
+        trial = with_settings(job, epochs=design.tune_epochs or job.settings.epochs, equal_time=False)
+        trial = replace(trial, seed=tuning.TUNING_SEED, role="tuning")
+        steps = [Step(with_settings(trial, lr=lr), optional=unknown) for lr in design.rates(job.settings.lr)]
+        for _ in range(design.growth(job.settings.lr)):
+            steps.append(Step(trial, optional=True).after([*steps], partial(self._next_rate, [*steps])))
+        for step in steps:
+            if unknown:
+                step.after([*self.of_fixed], partial(self._next_size, [*self.of_fixed]))
+            if self._pace:
+                step.after(self._pace, self._paced)
+        self._pace = self._pace or steps
+        self._by_strategy[job.strategy_spec] = steps
+        self.steps += steps
+        self.of_fixed += steps if plain_size(job) else []
+
+    def _next_rate(self, earlier: Sequence[Step], job: Job) -> Job | None:
+        rate = self._judge().next_rate(records(earlier))
+        return with_settings(job, lr=rate) if rate else None
+
+    def _next_size(self, earlier: Sequence[Step], job: Job) -> Job | None:
+        size = self._judge().next_size(records(earlier))
+        return under(job, f"{DEFAULT_CUT}:size={size}", self._plugins) if size else None
+
+    def _paced(self, job: Job) -> Job:
+        times = [run.curve[-1].train_seconds for run in records(self._pace) if run.status == "ok"]
+        judge = self._judge()
+        return replace(
+            job, time_limit=max(times, default=None), stop_at=Stop(judge.goal) if judge.has_target else None
+        )

@@ -1,0 +1,44 @@
+"""Evaluating a finished run's best weights again."""
+
+from pathlib import Path
+from typing import Any
+
+from harness.data import load
+from harness.errors import InputError
+from harness.evaluation.evaluator import Snapshot
+from harness.experiments.planning.settings import Settings
+from harness.experiments.run.setup import evaluator_for
+from harness.plugins import Plugins
+from harness.store.folders import Folders
+from harness.store.record import Metrics, Record, read
+from harness.store.weights import load_weights
+
+
+def evaluate_again(
+    path: Path, plugins: Plugins, data_dir: Path, dataset: Any = None, **changes: Any
+) -> dict[str, Any]:
+    """Evaluate the best weights of the run whose record is at `path`. `changes` override its settings."""
+    record = read(Record, path)
+    if record.status != "ok":
+        raise InputError(
+            f"{path} is of a run that {'failed' if record.status == 'failed' else 'was skipped'}."
+        )
+    snapshot = load_weights(Folders.around(path.resolve().parents[1]).weights(record.id))
+    saved = record.options["settings"] | {"device": "auto", "threads": None}
+    settings = Settings.checked(saved | changes, "evaluate").on_this_machine()
+    if (settings.protocol == "dyglib") != (record.protocol == "dyglib"):
+        raise InputError(
+            "The dyglib protocol trains on fewer events, so weights cannot move to it or from it."
+        )
+    if settings.protocol != record.protocol:
+        if settings.protocol == "tgl":
+            raise InputError("The tgl protocol needs the training run's memory, which only a tgl run saves.")
+        snapshot = Snapshot(snapshot.weights)
+    stream = settings.with_features(load(record.dataset if dataset is None else dataset, data_dir))
+    if stream.digest != record.data["sha256"]:
+        raise InputError(f"{record.dataset} is not the data that {path.name} was trained on.")
+    options = dict(record.options["model"])
+    model = plugins.model(options.pop("name"), options)
+    evaluator = evaluator_for(stream, model, settings)
+    results: dict[str, Metrics] = {part: evaluator.evaluate(snapshot, part) for part in ("val", "test")}
+    return {"protocol": settings.protocol, **results}

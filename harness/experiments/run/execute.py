@@ -1,0 +1,156 @@
+"""Carry out one run: train, evaluate at equal event counts, and test at the best point."""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+from pydantic_core import to_jsonable_python
+
+from harness.data import EventStream
+from harness.errors import RunError
+from harness.evaluation.evaluator import Snapshot
+from harness.experiments.planning.job import Job
+from harness.experiments.run.setup import set_up
+from harness.store.record import Point, Record
+from harness.strategy.contract import Batch
+
+PROGRESS_SECONDS = 0.5
+SO_FAR = ("curve", "best", "off_clock", "peak_memory", "resumed_at")
+
+
+class Run:
+    """Fills in `record` as it goes, so that a run that fails keeps its curve so far."""
+
+    def __init__(self, job: Job, stream: EventStream, record: Record) -> None:
+        began = time.perf_counter()
+        self.settings, self.record, self.time_limit = job.settings, record, job.time_limit
+        self.stop_at = job.stop_at
+        self.epochs = job.settings.epochs if job.model.facts().trains else 0
+        self.trainer, self.evaluator = set_up(job, stream, record)
+        record.off_clock = {
+            "setup": time.perf_counter() - began - self.trainer.clock.seconds,
+            "evaluation": 0.0,
+        }
+        self.steps: list[tuple[int, int]] = []
+        self.best = Snapshot({})
+
+    def train(
+        self,
+        seconds: float,
+        on_progress: Callable[[float], None],
+        on_evaluation: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Train until the set epochs or patience run out, and in any case until the clock shows `seconds`.
+
+        With a time limit, only until the first evaluation at or after it. With a goal to stop at, no longer than
+        that takes to settle.
+        """
+        trainer, settings = self.trainer, self.settings
+        per_epoch = len(trainer.graph.stream)
+        planned = self.epochs * per_epoch
+        if self.time_limit:
+            planned, seconds = 1, self.time_limit
+        batches: list[Batch] = []
+        told = -math.inf
+
+        def on_step(batch: Batch) -> None:
+            nonlocal told
+            batches.append(Batch(batch.start, batch.end, batch.loss_on_device, []))
+            if time.monotonic() - told >= PROGRESS_SECONDS:
+                told = time.monotonic()
+                on_progress(min(trainer.events / planned, trainer.clock.seconds / seconds if seconds else 1))
+
+        if (settings.untrained or not planned) and not self.record.curve:
+            self._evaluate([])
+        while planned and ((trainer.events < planned and self._patient()) or trainer.clock.seconds < seconds):
+            if self.stop_at and self.stop_at.goal.is_settled(self.record, self.stop_at.seconds):
+                self.record.stopped_at_target = True
+                break
+            trainer.train_until(settings.next_mark(trainer.events, per_epoch), on_step)
+            self._evaluate(batches)
+            batches.clear()
+            on_evaluation()
+        self._finish()
+
+    def save_state(self) -> dict[str, Any]:
+        """Between epochs."""
+        so_far = {name: getattr(self.record, name) for name in SO_FAR}
+        return {
+            "trainer": self.trainer.save_state(),
+            "steps": self.steps,
+            "best": self.best,
+            "record": so_far,
+        }
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.trainer.load_state(state["trainer"])
+        self.steps, self.best = state["steps"], state["best"]
+        for name, value in state["record"].items():
+            setattr(self.record, name, value)
+        self.record.resumed_at.append(self.trainer.epochs)
+
+    def _patient(self) -> bool:
+        curve, best, patience = self.record.curve, self.record.best, self.settings.patience
+        if best is None or patience is None:
+            return True
+        return curve[-1].events - curve[best].events < patience * len(self.trainer.graph.stream)
+
+    def _evaluate(self, batches: list[Batch]) -> None:
+        began, trainer, record = time.perf_counter(), self.trainer, self.record
+        self._note_memory()
+        self.steps += [(batch.start, batch.end) for batch in batches]
+        sizes = [batch.end - batch.start for batch in batches]
+        loss = float(np.average([batch.loss for batch in batches], weights=sizes)) if batches else None
+        epoch = trainer.events / len(trainer.graph.stream)
+        if loss is not None and not math.isfinite(loss):
+            raise RunError(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
+        position = trainer.position or min(trainer.events, len(trainer.graph.stream))
+        snapshot = self.evaluator.snapshot(trainer.network, position)
+        val = self.evaluator.evaluate(snapshot, "val")
+        if record.best is None or (val[record.metric] or 0) > (
+            record.curve[record.best].val[record.metric] or 0
+        ):
+            record.best, self.best = len(record.curve), snapshot
+        counts = {"events": trainer.events, "steps": len(self.steps)}
+        record.curve.append(
+            Point(epoch=epoch, **counts, train_seconds=trainer.clock.seconds, train_loss=loss, val=val)
+        )
+        record.off_clock["evaluation"] += time.perf_counter() - began
+
+    def _note_memory(self) -> None:
+        peaks, device = self.record.peak_memory, self.trainer.graph.device
+        peaks["host"] = max(peaks.get("host", 0), _peak_resident_bytes())
+        if device.type == "cuda":
+            peaks["device"] = torch.cuda.max_memory_allocated(device)
+
+    def _finish(self) -> None:
+        record, trainer = self.record, self.trainer
+        record.test = self.evaluator.evaluate(self.best, "test")
+        if record.seed == 0:
+            record.floor = self.evaluator.floor()
+        record.phases = dict(trainer.clock.phases)
+        record.off_clock |= trainer.clock.off_clock
+        # NumPy and torch values are welcome, and anything else must not cost the run its record.
+        record.strategy_metrics = to_jsonable_python(
+            trainer.metrics(),
+            fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value),
+        )
+        if self.steps:
+            starts, ends = np.array(self.steps).T
+            sizes, times = ends - starts, trainer.graph.stream.time
+            record.batch_sizes = {f.__name__: float(f(sizes)) for f in (np.min, np.median, np.mean, np.max)}
+            cuts = starts[starts > 0]
+            record.tied_cuts = int((times[cuts - 1] == times[cuts]).sum())
+
+
+def _peak_resident_bytes() -> int:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

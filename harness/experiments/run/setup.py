@@ -1,0 +1,86 @@
+"""From a job's settings to its evaluator and its trainer. All of this is off the clock."""
+
+import copy
+
+import torch
+
+from harness.data import EventStream, chronological_split
+from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.negatives import GrowingPool, is_sparse
+from harness.evaluation.protocols import PROTOCOLS
+from harness.experiments.planning.footprint import estimate, feature_budget
+from harness.experiments.planning.job import Job
+from harness.experiments.planning.settings import Settings
+from harness.kernels.engine import engine_for, use_threads
+from harness.models.parts.base import Model
+from harness.models.parts.graph import Graph
+from harness.store.record import Record
+from harness.strategy.contract import Strategy
+from harness.training.agreement import EVENTS, UnevenBatches, disagreement, trainer_class
+from harness.training.trainer import Trainer
+
+
+def _graph(stream: EventStream, settings: Settings) -> Graph:
+    device = torch.device(settings.device)
+    return Graph(stream, engine_for(settings.engine, device), device, feature_budget(settings))
+
+
+def training_graph(stream: EventStream, settings: Settings) -> Graph:
+    events = PROTOCOLS[settings.protocol].training_events(stream, chronological_split(stream))
+    return _graph(stream.select(events), settings)
+
+
+def negative_pool(stream: EventStream, settings: Settings) -> GrowingPool | None:
+    if settings.train_negatives == "training" or PROTOCOLS[settings.protocol].own_negatives:
+        return None
+    split = chronological_split(stream)
+    return (
+        GrowingPool(stream, split)
+        if settings.train_negatives == "growing" or is_sparse(stream, split)
+        else None
+    )
+
+
+def slice_size(stream: EventStream, model: Model, strategy: Strategy, settings: Settings) -> int:
+    return estimate(stream, model, strategy, settings).slice_events(settings.slice_events)
+
+
+def evaluator_for(stream: EventStream, model: Model, settings: Settings) -> Evaluator:
+    use_threads(settings.threads or 1)
+    exact = slice_size(stream, model, UnevenBatches(), settings)
+    protocol = PROTOCOLS[settings.protocol]
+    return Evaluator(
+        _graph(stream, settings), model, chronological_split(stream), protocol, settings.eval_batch, exact
+    )
+
+
+def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Evaluator]:
+    """Notes the split in `record`, and any fall back to the reference engine."""
+    settings, model, split = job.settings, job.model, chronological_split(stream)
+    protocol, trains = PROTOCOLS[settings.protocol], model.facts().trains
+    use_threads(settings.threads or 1)
+    graph, pool = training_graph(stream, settings), negative_pool(stream, settings)
+    record.data |= split._asdict() | {"training_events": len(graph.stream), "growing_negatives": bool(pool)}
+    if graph.engine.static and trains:
+        plain = settings.model_copy(update={"engine": "reference"})
+        if problem := disagreement(
+            graph, model, slice_events=slice_size(stream, model, UnevenBatches(), plain)
+        ):
+            record.engine, settings, graph = "reference", plain, _graph(graph.stream, plain)
+            record.warnings.append(
+                f"Fell back to the reference engine; the tuned one failed its check: {problem}"
+            )
+
+    def trainer_of(strategy: Strategy) -> Trainer:
+        slices = slice_size(stream, model, strategy, settings)
+        return trainer_class(graph)(graph, model, strategy, job.seed, settings.lr, slices, protocol, pool)
+
+    if trains:
+        # A few throwaway steps start thread pools and libraries, which the first timed run would pay for.
+        trainer_of(UnevenBatches()).train_until(min(EVENTS // 2, len(graph.stream)))
+    if graph.device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+    evaluator = evaluator_for(stream, model, settings)
+    trainer = trainer_of(copy.deepcopy(job.strategy) if trains else UnevenBatches())
+    record.warnings += trainer.warnings()
+    return trainer, evaluator

@@ -1,0 +1,113 @@
+"""What a run's own process does: check its inputs, take up a checkpoint, train, and keep the record."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from numba.core import event
+
+from harness.data import EventStream
+from harness.errors import InputError, RunError, describe
+from harness.experiments import provenance
+from harness.experiments.planning.job import Job
+from harness.experiments.run.execute import Run
+from harness.store import checkpoint
+from harness.store.folders import Folders
+from harness.store.record import Record, finished
+from harness.store.weights import save_weights
+
+Send = Callable[[Any], None]
+Compiling = Enum("Compiling", "began ended")
+
+
+@dataclass(frozen=True)
+class Task:
+    job: Job
+    record: Record
+    """Blank."""
+    read: Callable[[], EventStream]
+    folders: Folders
+    reuse: bool
+    """Whether to take up what an earlier attempt left."""
+    sources: dict[Path, str]
+    """The digests of the plugins' files, as the record's ID has them."""
+
+    def __call__(self, send: Send) -> Record:
+        """Sends the share that is done, the curve so far, and when compilation begins and ends."""
+        record, state = self.record, self.folders.checkpoint(self.record.id)
+        # A killed sweep's cluster job may still be at this very run.
+        with FileLock(state.with_suffix(".lock")):
+            earlier = finished(self.folders.record(record.id)) if self.reuse else None
+            if earlier is None:
+                try:
+                    with event.install_listener("numba:compiler_lock", _Announcer(send)):
+                        self._train(send, state)
+                except InputError:
+                    raise
+                except Exception as error:
+                    record.status, record.reason = "failed", describe(error)
+                record.save(self.folders.record(record.id))
+            # A run that lacked memory or disk may go on later.
+            if record.status == "ok":
+                for leftover in state.parent.glob(f"*{record.id}*"):
+                    leftover.unlink()
+        return earlier or record
+
+    def fail(self, reason: str, **known: object) -> Record:
+        """For a run whose process could not say so itself."""
+        record = self.record.model_copy(update={"status": "failed", "reason": reason, **known})
+        record.save(self.folders.record(record.id))
+        return record
+
+    def _train(self, send: Send, state: Path) -> None:
+        job, record = self.job, self.record
+        stream = job.settings.with_features(self.read())
+        self._require_unchanged(stream)
+        try:
+            job.require_runnable(stream)
+        except InputError as error:
+            raise RunError(str(error)) from None
+        run = Run(job, stream, record)
+        if self.reuse and (saved := checkpoint.load(state)):
+            run.load_state(saved)
+            send(record.curve)
+
+        def on_evaluation() -> None:
+            if run.trainer.position == 0:
+                try:
+                    checkpoint.save(run.save_state(), state)
+                except RunError as error:
+                    warning = f"An interrupted run would start again. {error}"
+                    record.warnings = [*dict.fromkeys([*record.warnings, warning])]
+            send(record.curve)
+
+        run.train(job.seconds, send, on_evaluation)
+        if not self.folders.published and record.in_series:
+            save_weights(run.best, self.folders.weights(record.id))
+
+    def _require_unchanged(self, stream: EventStream) -> None:
+        changed = [
+            path.name for path, digest in self.sources.items() if provenance.file_digest(path) != digest
+        ]
+        changed += [self.job.dataset] * (stream.digest != self.record.data["sha256"])
+        changed += ["The engine's source"] * (provenance.engine_digest() != self.record.code["engine"])
+        if changed:
+            raise RunError(f"{changed[0]} has changed since the sweep began; start it again.")
+
+
+class _Announcer(event.Listener):
+    def __init__(self, send: Send) -> None:
+        self._send, self._depth = send, 0
+
+    def on_start(self, _: event.Event) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._send(Compiling.began)
+
+    def on_end(self, _: event.Event) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._send(Compiling.ended)

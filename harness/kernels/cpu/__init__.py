@@ -1,0 +1,1 @@
+"""The tuned operations of a CPU, in numba."""

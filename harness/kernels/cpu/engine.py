@@ -1,0 +1,48 @@
+"""The tuned engine of a CPU."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.kernels.cpu import (
+    adam,
+    attention,
+    dropout,
+    layer,
+    neighbours,
+    output,
+    positions,
+    recurrent,
+    scoring,
+)
+from harness.kernels.cpu.distinct import distinct_pairs
+from harness.kernels.reference.engine import Engine
+from harness.kernels.reference.neighbours import Queries
+
+
+class TunedCpuEngine(Engine):
+    find_neighbours = staticmethod(neighbours.find_neighbours)
+    attend = staticmethod(attention.attend)
+    finish = staticmethod(output.finish)
+    apply_mail = staticmethod(recurrent.apply_mail)
+    apply_layer = staticmethod(layer.apply_layer)
+    post_mail = staticmethod(recurrent.post_mail)
+    last_appearances = staticmethod(positions.last_appearances)
+    find = staticmethod(positions.find)
+    score = staticmethod(scoring.score)
+    link_loss = staticmethod(scoring.link_loss)
+    dropout_factors = staticmethod(dropout.dropout_factors)
+
+    def adam(self, weights: list[Tensor], lr: float) -> torch.optim.Optimizer:
+        return adam.Adam(weights, lr)
+
+    def distinct(self, nodes: Tensor, bound: int) -> tuple[Tensor, Tensor]:
+        ids = nodes.numpy()
+        firsts, ranks = distinct_pairs(ids, ids)
+        return torch.from_numpy(ids[firsts]), torch.from_numpy(ranks)
+
+    def shared_queries(self, queries: Queries) -> tuple[Queries, Tensor]:
+        ids, times = queries.nodes.numpy(), queries.times.numpy()
+        firsts, ranks = distinct_pairs(ids, times.view(np.int64))
+        shared = Queries(torch.from_numpy(ids[firsts]), torch.from_numpy(times[firsts]))
+        return shared, torch.from_numpy(ranks)

@@ -1,0 +1,1 @@
+"""The tuned operations of a GPU: static shapes, and attention in Triton."""

@@ -1,0 +1,1 @@
+"""Each operation in plain torch. It defines what the tuned ones must compute."""

@@ -1,0 +1,1 @@
+"""The contract of a model, and the parts that models share."""

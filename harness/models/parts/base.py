@@ -1,0 +1,137 @@
+"""The model contract: frozen options that build a network."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from harness.kernels.reference.attention import Rows
+from harness.kernels.reference.neighbours import Neighbours, Queries
+from harness.models.parts.graph import Graph
+from harness.models.parts.memory import Memory, MemoryWrite, Recalled
+from harness.models.parts.recurrent_memory import RecurrentMemory
+from harness.models.parts.reuse import EmbeddingCache
+from harness.models.parts.scorer import Scorer
+from harness.models.parts.versions import BatchMemory, VersionRule
+from harness.options import Options
+
+SLICE_EVENTS = 20_000
+"""The most events in one forward pass, unless a run sets fewer."""
+
+
+class ModelFacts(NamedTuple):
+    """What a strategy, and the estimate of a run's memory, may know of the model."""
+
+    name: str
+    width: int
+    has_memory: bool = False
+    recurrent: bool = False
+    """Whether that memory is a cell over each node's last message."""
+    layer_widths: tuple[int, ...] = ()
+    """Of its one stack of attention layers, of which a cache can serve all but the last."""
+    input_width: int = 0
+    time_width: int = 0
+    neighbours: int = 0
+    rows_per_root: int = 1
+    """The most attention rows that an exact embedding takes."""
+    trains: bool = True
+
+    @property
+    def layers(self) -> int:
+        return len(self.layer_widths)
+
+
+class Recall(NamedTuple):
+    """Memory as some queries see it: `states.at` has an entry per query, and the rest one per row of the table."""
+
+    nodes: Tensor
+    states: Rows
+    versioned_at: Tensor | None = None
+    """Where a strategy supplies in-batch versions: the time of each, and 0 for other rows."""
+
+
+@dataclass
+class Pass:
+    """One forward pass."""
+
+    events: Tensor
+    """Their positions in the graph's stream, ascending. Padding repeats the last."""
+    key: int | Tensor
+    """Seeds random neighbours. It depends on the seed and the epoch, never on the batch."""
+    cache: EmbeddingCache | None = None
+    rule: VersionRule | None = None
+    recalled: Recalled | None = None
+    """Memory as this pass updated it, so that the write that follows need not compute it again."""
+    versions: tuple[BatchMemory, Tensor] | None = None
+
+
+class Network(nn.Module, ABC):
+    """Weights and memory over one graph. A model defines `embed`, and sets `memory` if it has one."""
+
+    memory: Memory | None
+
+    def __init__(self, graph: Graph, width: int) -> None:
+        super().__init__()
+        self.graph = graph
+        self.scorer = Scorer(width, graph.engine.score)
+        self.memory = None
+
+    @abstractmethod
+    def embed(self, roots: Queries, step: Pass) -> Tensor:
+        """[roots, width], from events strictly before each root's time and from memory."""
+
+    def neighbours(self, roots: Queries, layer: int, key: int | Tensor) -> Neighbours:
+        """What `layer` attends to. Needed only where `ModelFacts.layers` is above 0."""
+        raise NotImplementedError(f"{type(self).__name__} has no attention stack.")
+
+    def forward(self, sources: Tensor, destinations: Tensor, step: Pass) -> Tensor:
+        """Logits [pairs, events] of sources [1 or pairs, events] and destinations [pairs, events]."""
+        nodes = torch.cat([sources, destinations])
+        times = self.graph.time.index_select(0, step.events).repeat(len(nodes))
+        embedded = self.embed(Queries(nodes.flatten(), times), step).unflatten(0, nodes.shape)
+        return self.scorer(*embedded.split([len(sources), len(destinations)]))
+
+    def recall(self, queries: Queries, step: Pass) -> Recall:
+        """Memory with its mail applied, once per distinct node. Call it once a pass, for all that it reads."""
+        assert self.memory is not None
+        nodes, at = self.graph.distinct(queries.nodes)
+        states = self.memory.read(nodes)
+        step.recalled = Recalled(nodes, states.detach())
+        if step.rule is None:
+            return Recall(nodes, Rows(states, at))
+        assert isinstance(self.memory, RecurrentMemory)
+        batch = BatchMemory(self.memory, step.events, Recalled(nodes, states))
+        versions, latest = step.rule(batch), batch.latest(queries)
+        step.versions = (batch, versions.detach())
+        rows = Rows(torch.cat([states, versions]), torch.where(latest >= 0, len(nodes) + latest, at))
+        return Recall(torch.cat([nodes, batch.nodes]), rows, pad(batch.times, (len(nodes), 0)))
+
+    @torch.no_grad()
+    def remember(self, step: Pass, report: bool = False) -> MemoryWrite | None:
+        """Take in the pass's events, once they have been scored."""
+        if self.memory is None:
+            return None
+        if step.versions is not None:
+            return step.versions[0].write(step.versions[1], report)
+        ends = self.graph.endpoints(step.events)
+        return self.memory.write(step.events, ends, self.memory.states_of(ends, step.recalled), report)
+
+    def forget(self) -> None:
+        """Return to before the first event."""
+        if self.memory is not None:
+            self.memory.reset()
+
+
+class Model(Options):
+    """A model's options. Subclass it, name it, and build a `Network`."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def build(self, graph: Graph) -> Network: ...
+
+    @abstractmethod
+    def facts(self) -> ModelFacts: ...

@@ -1,0 +1,59 @@
+"""A stream as a network sees it: on a device, indexed, with an engine to search it."""
+
+import torch
+from torch import Tensor
+
+from harness.data.stream import EventStream
+from harness.kernels.reference.attention import Rows
+from harness.kernels.reference.engine import Engine
+from harness.kernels.reference.neighbours import NeighbourIndex, Neighbours, Queries, Sampling
+from harness.models.parts.features import Features
+
+
+class Graph:
+    """A feature matrix of more than `feature_bytes` stays on the host."""
+
+    def __init__(
+        self, stream: EventStream, engine: Engine, device: torch.device, feature_bytes: int | None = None
+    ) -> None:
+        self.stream, self.engine, self.device = stream, engine, device
+        self.src = torch.as_tensor(stream.src, device=device)
+        self.dst = torch.as_tensor(stream.dst, device=device)
+        self.time = torch.as_tensor(stream.time, device=device)
+        self.edge_features = Features(stream.edge_features, device, feature_bytes)
+        self.node_features = Features(stream.node_features, device, feature_bytes)
+        self.num_nodes = stream.num_nodes
+        self.node_width, self.edge_width = self.node_features.width, self.edge_features.width
+        self._index = NeighbourIndex(stream, device)
+        # Only the entries of a batch's own nodes are ever touched, so no step costs time in the node count.
+        self._scratch = torch.zeros(self.num_nodes, dtype=torch.int64, device=device)
+
+    def neighbours(self, roots: Queries, sampling: Sampling) -> Neighbours:
+        """Each root's events from strictly before its time, those of its own batch included."""
+        return self.engine.find_neighbours(self._index, roots, sampling)
+
+    def endpoints(self, events: Tensor) -> Tensor:
+        """[2 · events]: src, dst, src, dst, ..."""
+        return torch.stack(
+            [self.src.index_select(0, events), self.dst.index_select(0, events)], dim=1
+        ).flatten()
+
+    def distinct(self, nodes: Tensor, bound: int | None = None) -> tuple[Tensor, Tensor]:
+        """Ids to compute once each, and where every input stands among them. All are below `bound`, or are nodes."""
+        return self.engine.distinct(nodes, bound or self.num_nodes)
+
+    def rows_of(self, features: Features, nodes: Tensor) -> Rows:
+        """The nodes' features, in a table of the batch's size."""
+        distinct, at = self.distinct(nodes)
+        return Rows(features.gather(distinct), at)
+
+    def last_appearances(self, nodes: Tensor) -> Tensor:
+        """The position at which each node last appears; under a static engine, once for each appearance.
+
+        Assigning through repeated indices has no defined winner. Through these, any repeats carry equal values.
+        """
+        return self.engine.last_appearances(self._scratch, nodes, self.engine.static)
+
+    def find(self, nodes: Tensor, among: Tensor) -> Tensor | None:
+        """Where each node stands in `among`. None if one is missing, which a static engine cannot tell."""
+        return self.engine.find(self._scratch, nodes, among, self.engine.static)

@@ -1,0 +1,85 @@
+"""Node memory: a state per node, and mail that is applied when the node is next read.
+
+Applying mail late means that a batch never sees its own events, and the cell still gets gradients.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from harness.kernels.reference.attention import Rows
+from harness.models.parts.graph import Graph
+
+
+class Recalled(NamedTuple):
+    """Nodes, and their states with mail applied."""
+
+    nodes: Tensor
+    states: Tensor
+
+
+class MemoryWrite(NamedTuple):
+    """nodes: [written], distinct; before, after: [written, width]."""
+
+    nodes: Tensor
+    before: Tensor
+    after: Tensor
+
+
+class Endpoints(NamedTuple):
+    """A batch's endpoints in the order src, dst, src, dst, ...: the partner of position p is p ^ 1."""
+
+    events: Tensor  # [events]
+    nodes: Tensor  # [2 · events]
+    states: Rows  # at: [2 · events]
+    last: Tensor  # the position of each node's last appearance
+
+    def states_at(self, positions: Tensor) -> Tensor:
+        return self.states.table.index_select(0, self.states.at.index_select(0, positions))
+
+
+class Memory(nn.Module, ABC):
+    """Its buffers are all zero when it is empty, and stay out of `state_dict`, which holds weights alone."""
+
+    state: Tensor
+
+    def __init__(self, graph: Graph, width: int) -> None:
+        super().__init__()
+        self.graph = graph
+        self.per_node("state", width)
+
+    def per_node(self, name: str, *shape: int, dtype: torch.dtype = torch.float32) -> None:
+        buffer = torch.zeros(self.graph.num_nodes, *shape, dtype=dtype, device=self.graph.device)
+        self.register_buffer(name, buffer, persistent=False)
+
+    def contents(self) -> dict[str, Tensor]:
+        return dict(self.named_buffers(recurse=False))
+
+    def reset(self, contents: dict[str, Tensor] | None = None) -> None:
+        for name, buffer in self.contents().items():
+            buffer.copy_(contents[name]) if contents else buffer.zero_()
+
+    @abstractmethod
+    def read(self, nodes: Tensor) -> Tensor:
+        """The states of `nodes` with their mail applied, [nodes, width]. Stores nothing."""
+
+    @abstractmethod
+    def post(self, ends: Endpoints) -> None:
+        """Store a batch's mail."""
+
+    def write(self, events: Tensor, nodes: Tensor, known: Rows, report: bool) -> MemoryWrite | None:
+        """Store the states and the mail of `nodes`, the endpoints of `events`, whose states are `known`."""
+        ends = Endpoints(events, nodes, known, self.graph.last_appearances(nodes))
+        written, states = nodes.index_select(0, ends.last), ends.states_at(ends.last)
+        write = MemoryWrite(written, self.state.index_select(0, written), states) if report else None
+        self.state.index_copy_(0, written, states)
+        self.post(ends)
+        return write
+
+    def states_of(self, nodes: Tensor, recalled: Recalled | None) -> Rows:
+        if recalled is not None and (at := self.graph.find(nodes, among=recalled.nodes)) is not None:
+            return Rows(recalled.states, at)
+        distinct, at = self.graph.distinct(nodes)
+        return Rows(self.read(distinct), at)

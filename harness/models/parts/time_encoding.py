@@ -1,0 +1,22 @@
+"""Time encoding: cos(frequency · age + phase)."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from harness.kernels.reference.attention import encode_time
+
+TimeMode = Literal["frozen", "learned"]
+
+
+class TimeEncoding(nn.Module):
+    def __init__(self, width: int, mode: TimeMode) -> None:
+        super().__init__()
+        self.width = width
+        self.frequency = nn.Parameter(torch.logspace(0, -9, width), requires_grad=mode == "learned")
+        self.phase = nn.Parameter(torch.zeros(width), requires_grad=mode == "learned")
+
+    def forward(self, ages: Tensor) -> Tensor:
+        """float64 [...] to float32 [..., width]."""
+        return encode_time(ages, self.frequency, self.phase)

@@ -1,0 +1,1 @@
+"""Every format that is stored, and where it lies."""

@@ -1,0 +1,83 @@
+"""Where a suite's records, tables and figures lie."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+RESERVED = "published"
+
+
+class Folders(NamedTuple):
+    results: Path
+    figures: Path
+
+    @classmethod
+    def of_suite(cls, out: Path, suite: str, publish: bool = False) -> "Folders":
+        inner = Path(RESERVED, suite) if publish else Path(suite)
+        return cls(out / "results" / inner, out / "figures" / inner)
+
+    @classmethod
+    def around(cls, results: Path) -> "Folders":
+        """From a folder of records. One that was moved out of results/ keeps its figures inside."""
+        results = results.resolve()
+        if results.parent.name == "results":
+            return cls.of_suite(results.parents[1], results.name)
+        if results.parent.parts[-2:] == ("results", RESERVED):
+            return cls.of_suite(results.parents[2], results.name, publish=True)
+        return cls(results, results / "figures")
+
+    @property
+    def manifest(self) -> Path:
+        return self.results / "manifest.json"
+
+    @property
+    def page(self) -> Path:
+        return self.results / "report.html"
+
+    @property
+    def profiles(self) -> Path:
+        """The manifest of the profiles."""
+        return self.results / "profiles.json"
+
+    def profile(self, profile_id: str) -> Path:
+        return self.results / "profiles" / f"{profile_id}.json"
+
+    def trace(self, profile_id: str, side: int) -> Path:
+        return self.results / "traces" / f"{profile_id}-{side + 1}.json"
+
+    def record(self, run_id: str) -> Path:
+        return self.results / "runs" / f"{run_id}.json"
+
+    def weights(self, run_id: str) -> Path:
+        return self.results / "weights" / f"{run_id}.pt"
+
+    @property
+    def state(self) -> Path:
+        """Locks, checkpoints and a cluster's logs. No report reads them."""
+        return self.results / ".state"
+
+    def checkpoint(self, run_id: str) -> Path:
+        return self.state / f"{run_id}.pt"
+
+    @contextmanager
+    def held(self, quiet: bool = False) -> Iterator[None]:
+        """Wait until no other sweep has the folder, and keep it. The lock ends with its process."""
+        lock = FileLock(self.state / "sweep.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            if not quiet:
+                print(f"Another sweep is using {self.results}; waiting for it to end.", file=sys.stderr)
+            lock.acquire(poll_interval=1)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @property
+    def published(self) -> bool:
+        return self.results.parent.name == RESERVED

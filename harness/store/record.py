@@ -1,0 +1,183 @@
+"""The record of one run, and the manifest that lists a sweep's records."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from harness.errors import InputError
+from harness.store.files import write_atomically
+
+FORMAT = 1
+Role = Literal["result", "tuning", "pilot", "control"]
+ControlKind = Literal["matched", "fresh", "best"]
+Crossing = Literal["held", "first"]
+Metrics = dict[str, float | None]
+
+
+class Stored(BaseModel):
+    """Written as JSON, in which a number that is not finite becomes null."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, (self.model_dump_json(indent=1) + "\n").encode())
+
+
+class Point(Stored):
+    """One evaluation. Counts and seconds are cumulative; `train_loss` is the mean since the last point."""
+
+    epoch: float
+    events: int
+    steps: int
+    train_seconds: float
+    train_loss: float | None
+    val: Metrics
+
+
+class Control(Stored):
+    """Why the harness added a run.
+
+    `matched` is a fixed batch of the mean size of the strategy `of`, with its learning rate; `fresh` is the same
+    with memory written as often as the baseline's; `best` is the fixed batch that won the tuning; `frontier`
+    is any other of the sizes.
+    """
+
+    kind: ControlKind | Literal["frontier"]
+    of: str | None = None
+
+    def __str__(self) -> str:
+        purposes = {
+            "matched": f"matched to {self.of}",
+            "fresh": f"fresh, for {self.of}",
+            "best": "best fixed",
+        }
+        return purposes.get(self.kind, self.kind)
+
+
+class Record(Stored):
+    format: int = FORMAT
+    id: str
+    status: Literal["ok", "failed", "skipped"] = "ok"
+    reason: str | None = None
+    role: Role = "result"
+    control: Control | None = None
+    dataset: str
+    model: str
+    strategy: str
+    seed: int
+    protocol: str
+    engine: str
+    device: str
+    threads: int
+    metric: str = "ap"
+    """The validation metric that the best point and the target go by."""
+    curve: list[Point] = []
+    best: int | None = None
+    """The index of the point with the best validation result, at which `test` is taken."""
+    test: Metrics = {}
+    options: dict[str, Any] = {}
+    data: dict[str, Any] = {}
+    code: dict[str, str] = {}
+    hardware: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    phases: dict[str, float] = {}
+    off_clock: dict[str, float] = {}
+    peak_memory: dict[str, int] = {}
+    batch_sizes: dict[str, float] = {}
+    tied_cuts: int = 0
+    """Cuts between two events of one time, after which memory shows an event its twin."""
+    strategy_metrics: dict[str, Any] = {}
+    warnings: list[str] = []
+    resumed_at: list[int] = []
+    """The epochs after which the run was taken up again in a new process."""
+    stopped_at_target: bool = False
+    """Whether it ended before its budget, having held the target."""
+    only_cuts: bool | None = None
+    """Whether its strategy changes nothing of a step's work but where it ends. Not every record says."""
+    floor: float | None = None
+    """In seed 0: the validation result of the untrained `recency` model."""
+    _pooled: str | None = None
+
+    @property
+    def in_series(self) -> bool:
+        """False for tuning trials and pilots, which only prepare a comparison."""
+        return self.role in ("result", "control")
+
+    @property
+    def spec(self) -> str:
+        """Its series' strategy. A control's size follows each seed's, and its series goes by their mean."""
+        return self._pooled or self.strategy
+
+    @property
+    def purpose(self) -> str:
+        """What the runs of one series share, even where their sizes differ."""
+        return str(self.control) if self.control and self.control.of else self.series
+
+    def pool_as(self, spec: str) -> None:
+        self._pooled = spec
+
+    @property
+    def series(self) -> str:
+        """Its name in a comparison. A control may have the spec of another strategy, with another rate."""
+        return f"{self.spec} ({self.control})" if self.control else self.strategy
+
+    @property
+    def lr(self) -> float:
+        return self.options["settings"]["lr"]
+
+
+class Entry(Stored):
+    id: str
+    target: float | None = None
+    added: bool = False
+    """Whether its seed was added for precision, after the target was fixed."""
+    design: dict[str, Any] | None = None
+    """Its comparison's, where that is not the default. A sweep that does not say tuned for the best result."""
+
+
+class Machine(BaseModel):
+    """Where a sweep's runs go: this machine, or a node of a cluster."""
+
+    gpus: list[str]
+    """As CUDA_VISIBLE_DEVICES names them. Only those like the first, since times on others would not compare."""
+    threads: int
+    most_threads: int
+    hardware: dict[str, dict[str, Any]]
+    """By device."""
+    versions: dict[str, str]
+
+
+class Manifest(Stored):
+    """One sweep's runs, in order. A report reads these and no others."""
+
+    format: int = FORMAT
+    suite: str
+    runs: list[Entry] = []
+    plugins: list[str] = []
+    """The files given with `--plugin`, as they were typed."""
+    data_dir: str | None = None
+    source: str | None = None
+    flags: dict[str, Any] = {}
+    """With `source`, which is the suite as it was named: what was asked for."""
+    machine: Machine | None = None
+
+
+Loaded = TypeVar("Loaded", bound=Stored)
+
+
+def read(kind: type[Loaded], path: Path) -> Loaded:
+    try:
+        content = json.loads(path.read_bytes())
+        if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
+            raise InputError(f"{path} has format {content['format']}; this version reads format {FORMAT}.")
+        return kind.model_validate(content)
+    except (OSError, json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
+        raise InputError(f"{path} is not a readable {kind.__name__.lower()}: {error}") from None
+
+
+def finished(path: Path) -> Record | None:
+    """A failure is never reused."""
+    record = read(Record, path) if path.exists() else None
+    return record if record and record.status == "ok" else None

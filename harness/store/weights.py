@@ -1,0 +1,25 @@
+"""A run's best weights."""
+
+import pickle
+from pathlib import Path
+
+import torch
+
+from harness.errors import InputError
+from harness.evaluation.evaluator import Snapshot
+from harness.store import checkpoint
+from harness.store.record import FORMAT
+
+
+def save_weights(snapshot: Snapshot, path: Path) -> None:
+    checkpoint.save({"format": FORMAT, **snapshot._asdict()}, path)
+
+
+def load_weights(path: Path) -> Snapshot:
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=True)
+        return Snapshot(*(saved[field] for field in Snapshot._fields))
+    except (OSError, EOFError, KeyError, RuntimeError, pickle.UnpicklingError) as error:
+        raise InputError(
+            f"{path} does not hold a run's weights: {str(error).partition(chr(10))[0]}"
+        ) from None
