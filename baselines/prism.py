@@ -1,4 +1,4 @@
-"""PRISM (Islam et al., PVLDB 2026): fixed cuts, with memory refined inside each batch."""
+"""PRISM (Islam et al., PVLDB 2026): memory refined inside each batch."""
 
 from typing import Annotated
 
@@ -14,15 +14,16 @@ class Prism(Strategy):
 
     name = "prism"
     size: PositiveInt = BASE_SIZE
-    """Events per step."""
+    """Events per step. Unless it is set, another part may cut, as in cascade+prism."""
     passes: Annotated[int, Field(ge=1, le=100)] = 3
     """How many times every version is rebuilt from those before it."""
 
     def why_not(self, model: ModelFacts) -> str | None:
         return None if model.recurrent else f"PRISM refines a recurrent memory, which {model.name} lacks."
 
-    def caveat(self) -> str:
-        return "Evaluated on plain memory, like every strategy, which can understate a model trained on refined memory."
+    def defines(self, hook: str) -> bool:
+        cuts = "size" in self.model_fields_set or type(self) is not Prism  # a subclass may have its own cuts
+        return super().defines(hook) and (cuts or hook != "next_end")
 
     def needs_control(self) -> bool:
         return False

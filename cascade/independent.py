@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cascade.scheduler import Scheduler
 from harness import Context, Strategy
+
+from .scheduler import Scheduler
 
 
 class Independent(Strategy):

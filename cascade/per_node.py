@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cascade.stability import StabilityFilter
+from .stability import StabilityFilter
 
 LEAST, MOST = 1 / 4, 16
 

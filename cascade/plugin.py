@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cascade import released
-from cascade.per_node import DriftAllowance
-from cascade.scheduler import Scheduler
-from cascade.sensor import BatchSensor, Logarithm, Plateau, sample_endurances
-from cascade.stability import StabilityFilter
-from cascade.trace import Trace
 from harness import BASE_SIZE, Batch, Context, Epoch, Strategy
+
+from . import released
+from .per_node import DriftAllowance
+from .scheduler import Scheduler
+from .sensor import BatchSensor, Logarithm, Plateau, sample_endurances
+from .stability import StabilityFilter
+from .trace import Trace
 
 Count = Annotated[int, Field(ge=1, le=10**12)]
 
@@ -106,7 +107,7 @@ class Cascade(Strategy):
         for write in batch.writes if self.filter else ():
             stable = self._filter.update(write)
             self._trace.writes(len(stable), int(stable.sum()))
-        if isinstance(self._sensor, BatchSensor) and self.sensor:
+        if isinstance(self._sensor, BatchSensor) and self.sensor and batch.scored != 0:
             self._sensor.observe(batch.loss)
 
     def save_state(self) -> dict[str, Any]:

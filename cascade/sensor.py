@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cascade.scheduler import Scheduler
+from .scheduler import Scheduler
 
 SAMPLED_BATCHES = 50
 PERIOD = 20

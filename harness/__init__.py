@@ -5,15 +5,17 @@ from harness.data import EventStream, load
 from harness.errors import InputError, RunError
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Neighbours, Queries, Sampling
-from harness.models.parts.base import Model, ModelFacts, Network, Pass
+from harness.models.parts.base import Model, ModelFacts, Needs, Network, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
+from harness.models.parts.pairs import PairNetwork, Pairs
 from harness.models.parts.recurrent_memory import RecurrentMemory
 from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
 from harness.models.parts.stack import AttentionStack, StackModel
+from harness.models.parts.state import State
 from harness.models.parts.time_encoding import TimeEncoding
 from harness.models.parts.versions import BatchMemory
-from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Strategy
+from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Step, Strategy
 
 __all__ = [
     "BASE_SIZE",
@@ -29,8 +31,11 @@ __all__ = [
     "MemoryWrite",
     "Model",
     "ModelFacts",
+    "Needs",
     "Neighbours",
     "Network",
+    "PairNetwork",
+    "Pairs",
     "Pass",
     "Queries",
     "RecurrentMemory",
@@ -40,6 +45,8 @@ __all__ = [
     "RunError",
     "Sampling",
     "StackModel",
+    "State",
+    "Step",
     "Strategy",
     "TimeEncoding",
     "load",

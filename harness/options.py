@@ -1,11 +1,18 @@
 """Typed, frozen options, and the `name[:key=value,...]` text that sets them."""
 
+import math
+import re
 from collections.abc import Mapping
+from itertools import product
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness.errors import InputError, unknown
+
+LIST = re.compile(r"(?<==)\s*\[([^\[\]]*,[^\[\]]*|[-+]?[\d.][\d.e+-]*)\]\s*(?=[,+]|$)")
+"""Several values in brackets, or one number. Any other text in brackets is an option's own."""
+MOST_SPECS = 100
 
 
 class Options(BaseModel):
@@ -29,8 +36,23 @@ class Options(BaseModel):
             raise InputError(f"{subject}: {first['msg'].removeprefix('Value error, ')}.") from None
 
 
+def expand_lists(spec: str) -> list[str]:
+    """`a:x=[1,2]+b:y=[3,4]` as its four specs. The last list varies fastest."""
+    pieces = [
+        [item.strip() for item in text.split(",")] if odd % 2 else [text]
+        for odd, text in enumerate(LIST.split(spec))
+    ]
+    if not all(map(all, pieces[1::2])):
+        raise InputError(f"In {spec!r}, a list has an empty value.")
+    if (count := math.prod(map(len, pieces))) > MOST_SPECS:
+        raise InputError(f"The lists in {spec!r} make {count:,} specs; the most is {MOST_SPECS}.")
+    return list(dict.fromkeys(map("".join, product(*pieces))))
+
+
 def parse_spec(spec: str) -> tuple[str, dict[str, str | None]]:
     """Split `cascade:max_r=300,filter=false` into its name and values. `null` unsets an option."""
+    if LIST.search(spec):
+        raise InputError(f"{spec!r} has a list, and only one value can be used here.")
     name, _, rest = spec.partition(":")
     values: dict[str, str | None] = {}
     for pair in rest.split(",") if rest.strip() else []:

@@ -18,10 +18,13 @@ from typing import Any, TypeVar
 from harness.errors import InputError, unknown
 from harness.models.parts.base import Model
 from harness.options import as_spec, parse_spec
-from harness.strategy.combined import changes_work, combine
-from harness.strategy.contract import Strategy
+from harness.sources import HARNESS
+from harness.strategy.combined import combine
+from harness.strategy.contract import Strategy, hooks_of
+from harness.strategy.hooks import near_misses
 
 ENTRY_POINTS = "cascade_bench.plugins"
+BUILT_IN = "harness.built_in"
 DEFAULT_CUT = "fixed"
 NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 JOIN = re.compile(r"\+(?!\d)")
@@ -41,14 +44,27 @@ class Plugins:
         self.models: dict[str, type[Model]] = {}
         self.broken: list[str] = []
         self.given = list(files)
-        for package in ("harness.models", "baselines"):
-            for found in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
+        searched = {
+            "harness.models": HARNESS / "models",
+            f"{BUILT_IN}.baselines": HARNESS.parent / "baselines",
+        }
+        # A user's own package of that name, beside a script, is imported as the package that it is.
+        spec = importlib.util.find_spec("baselines")
+        if (
+            spec
+            and spec.origin
+            and spec.submodule_search_locations
+            and (own := Path(spec.origin).resolve().parent) not in searched.values()
+        ):
+            searched["baselines"] = own
+        for package, folder in searched.items():
+            for found in pkgutil.iter_modules([str(folder)], f"{package}."):
                 self._discover(found.name, partial(importlib.import_module, found.name))
-        self._discover("cascade", partial(importlib.import_module, "cascade"))
+        self._discover("cascade", partial(importlib.import_module, f"{BUILT_IN}.cascade"))
         for entry in entry_points(group=ENTRY_POINTS):
             self._discover(f"entry point {entry.name}", entry.load)
-        in_checkout = str(Path("baselines").resolve()) in sys.modules["baselines"].__path__
-        for path in () if in_checkout else sorted(Path("baselines").glob("[!_.]*.py")):
+        is_searched = Path("baselines").resolve() in searched.values()
+        for path in () if is_searched else sorted(Path("baselines").glob("[!_.]*.py")):
             self._discover(str(path), partial(import_path, path))
         for path in self.given:
             self.add_file(path)
@@ -76,13 +92,17 @@ class Plugins:
     def model(self, spec: str, options: Mapping[str, Any] | None = None) -> Model:
         return self._build("model", self.models, spec, options)
 
+    def part(self, name: str, options: Mapping[str, Any]) -> Strategy:
+        return self._build("strategy", self.strategies, name, options)
+
     def strategy(self, spec: str) -> Strategy:
         """Parts are joined by `+`. If none of them cuts the stream, fixed batches do."""
         built = [self._part(text) for text in JOIN.split(spec)]
         parts, uncut = ([part for part, cuts in built if cuts is wanted] for wanted in (True, False))
         if not any(part.defines("next_end") for part in parts):
-            if parts and not any(map(parts[0].defines, HOOKS)):
-                raise InputError(f"Strategy {parts[0].name!r} defines neither next_end nor any other hook.")
+            if parts and not hooks_of(parts[0]):
+                problem = f"Strategy {parts[0].name!r} defines neither next_end nor any other hook."
+                raise InputError(" ".join([problem, *near_misses(type(parts[0]))]))
             parts.insert(0, self.strategies[DEFAULT_CUT]())
         return combine(parts, uncut)
 
@@ -91,16 +111,16 @@ class Plugins:
         name, values = parse_spec(spec)
         if (cuts := values.pop("next_end", "true")) not in ("true", "false"):
             raise InputError(f"In {spec!r}, next_end must be true or false.")
-        return self._build("strategy", self.strategies, name, values), cuts == "true"
+        return self.part(name, values), cuts == "true"
 
     def recut(self, spec: str, cut: str) -> str:
-        """`spec` with the cuts of `cut`. The part that cut stays only if it changes the work of a step too."""
+        """`spec` with the cuts of `cut`. The part that cut stays only if it changes steps in other ways too."""
         kept = [cut]
         for text in JOIN.split(spec):
             (part, cuts), (name, values) = self._part(text), parse_spec(text)
             if not (cuts and part.defines("next_end")):
                 kept.append(text)
-            elif changes_work(part):
+            elif any(hook.changes for hook in hooks_of(part)):
                 kept.append(as_spec(name, values | {"next_end": False}))
         return "+".join(kept)
 
@@ -131,9 +151,6 @@ class Plugins:
             return
         for plugin in found:
             self.add(plugin)
-
-
-HOOKS = [name for name, member in vars(Strategy).items() if inspect.isfunction(member) and name[0] != "_"]
 
 
 def source_file(plugin: type) -> Path | None:
@@ -176,7 +193,13 @@ def import_path(path: Path) -> ModuleType:
     name = f"plugin_{path.stem.replace('.', '_')}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for its helpers; last, so that they hide nothing
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    # Compiled afresh: Python's bytecode cache misses an edit of the same length within one second.
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    # Python's bytecode cache misses an edit of the same length within one second, so none is used or left.
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    finally:
+        sys.dont_write_bytecode = before
     return module

@@ -1,6 +1,7 @@
 """Small streams, and trainers over them, for tests."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,12 +10,14 @@ from harness import EventStream
 from harness.kernels.engine import engine_for
 from harness.models.parts.graph import Graph
 from harness.plugins import Plugins
-from harness.training.agreement import trainer_class
+from harness.training.trainer import Trainer
 
 CPU = torch.device("cpu")
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 SMALL = "width=8,time_width=6,neighbours=3"
+EXAMPLES = sorted((Path(__file__).parents[1] / "docs/examples").glob("*.py"))
 plugins = cache(Plugins)
+examples = cache(lambda: Plugins(EXAMPLES))
 
 
 def stream_of(events, nodes=None, edge_features=None):
@@ -49,8 +52,8 @@ def trainer_of(
     **more,
 ):
     strategy = plugins().strategy(strategy) if isinstance(strategy, str) else strategy
-    graph = graph_of(stream, engine, device)
-    return trainer_class(graph)(graph, plugins().model(model), strategy, seed, lr, **more)
+    model = plugins().model(model) if isinstance(model, str) else model
+    return Trainer(graph_of(stream, engine, device), model, strategy, seed, lr, **more)
 
 
 def train_epoch(trainer):

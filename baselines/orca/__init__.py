@@ -1,5 +1,5 @@
 """Orca (Li, Shen, Chen and Yuan, SIGMOD 2023): reuse neighbours' embeddings in place of recomputing them."""
 
-from baselines.orca.plugin import Orca
+from .plugin import Orca
 
 __all__ = ["Orca"]

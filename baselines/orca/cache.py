@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from baselines.orca.layers import Budgeted, Counts, LayerCache, Unlimited
-from baselines.orca.mrd import Mrd
-from baselines.orca.policies import Lru, TwoQueues
-from baselines.orca.split import split_budget
 from harness import Context, EmbeddingCache, Epoch, Queries, Reused, RowRequest
+
+from .layers import Budgeted, Counts, LayerCache, Unlimited
+from .mrd import Mrd
+from .policies import Lru, TwoQueues
+from .split import split_budget
 
 REHEARSED_BATCHES = 48
 

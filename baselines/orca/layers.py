@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.orca.policies import Candidates, Policy
-from baselines.orca.reads import Reads, newest, resolve
-from baselines.orca.table import RowTable
 from harness import Context, EmbeddingCache, Epoch, Queries, Reused, RowRequest, Rows
+
+from .policies import Candidates, Policy
+from .reads import Reads, newest, resolve
+from .table import RowTable
 
 NOBODY = np.empty(0, np.int64)
 

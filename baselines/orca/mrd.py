@@ -7,8 +7,9 @@ batches, and an estimate under a cutting rule that depends on feedback.
 import numpy as np
 import torch
 
-from baselines.orca.policies import Candidates, Policy
 from harness import Context, Epoch, Queries
+
+from .policies import Candidates, Policy
 
 NEVER = np.iinfo(np.int64).max
 

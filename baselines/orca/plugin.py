@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ByteSize, Field, NonNegativeInt, model_validator
 
-from baselines.orca.cache import StackCache
 from harness import Context, EmbeddingCache, Epoch, ModelFacts, Strategy
+
+from .cache import StackCache
 
 
 class Orca(Strategy):

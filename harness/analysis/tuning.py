@@ -80,7 +80,7 @@ def _beyond(best: float, tried: Iterable[float]) -> float | None:
 
 
 def fixed_size(record: Record) -> int | None:
-    return plain_size(record.options["strategy"])
+    return None if record.chosen else plain_size(record.options["strategy"])
 
 
 def plain_size(parts: Sequence[Mapping[str, Any]]) -> int | None:
@@ -92,7 +92,9 @@ def plain_size(parts: Sequence[Mapping[str, Any]]) -> int | None:
 
 def edges(chosen: Record, trials: Sequence[Record]) -> list[str]:
     """What `chosen` has at an end of the values tried, so that a better one may lie beyond."""
-    rates = {trial.lr for trial in trials if trial.strategy == chosen.strategy}
+    rates = {
+        trial.lr for trial in trials if (trial.strategy, trial.chosen) == (chosen.strategy, chosen.chosen)
+    }
     tried = {"learning rate": (chosen.lr, rates)}
     if size := fixed_size(chosen):
         tried["batch size"] = (size, set(filter(None, map(fixed_size, trials))))

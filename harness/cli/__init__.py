@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import data, evaluate, plan, plugins, profile, report, run
+from harness.cli import data, evaluate, new, plan, plugins, profile, report, run
 from harness.errors import InputError, RunError
 from harness.version import VERSION
 
@@ -39,7 +39,7 @@ app.command()(profile.profile)
 app.command()(evaluate.evaluate)
 app.command()(plan.plan)
 app.command("list")(plugins.list_plugins)
-app.command()(plugins.new)
+app.command()(new.new)
 app.command()(plugins.check)
 app.add_typer(data.app, name="data")
 

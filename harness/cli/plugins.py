@@ -1,10 +1,10 @@
-"""`cascade-bench list`, `new` and `check`."""
+"""`cascade-bench list` and `check`."""
 
 import inspect
 from collections.abc import Collection
 from functools import partial
+from itertools import product
 from pathlib import Path
-from string import Template
 from typing import Annotated
 
 import typer
@@ -14,34 +14,16 @@ from harness.cli.common import PluginFiles, find_plugins
 from harness.errors import InputError
 from harness.experiments.planning.suite import built_in_suites
 from harness.kernels.engine import use_threads
-from harness.options import Options, spelt
-from harness.plugins import DEFAULT_CUT, NAME, Plugins
+from harness.options import Options, expand_lists, spelt
+from harness.plugins import DEFAULT_CUT, Plugins
+from harness.strategy.combined import parts_of
 from harness.strategy.contract import Strategy
+from harness.strategy.hooks import near_misses
 from harness.training.contract_check import ContractCheck
 
 SMALL = "width=16,time_width=16,neighbours=4"
 CHECKED_MODELS = (f"tgn:layers=2,{SMALL}", f"tgn:{SMALL}", f"tgat:{SMALL}", "jodie", "apan", "dysat")
 """A strategy is checked on the first that it applies to."""
-SCAFFOLD = Template('''"""The $name strategy. Verify it with `cascade-bench check`."""
-
-from pydantic import PositiveInt
-
-from harness import Epoch, Strategy
-
-
-class $title(Strategy):
-    """Start with small batches, and enlarge them each epoch."""
-
-    name = "$name"
-    size: PositiveInt = 300
-    """Events per step in the first epoch. Set it with --strategy $name:size=200."""
-
-    def begin_epoch(self, epoch: Epoch) -> None:
-        self._size = self.size * (epoch.number + 1)
-
-    def next_end(self, start: int) -> int:
-        return start + self._size
-''')
 
 
 def list_plugins(plugin: PluginFiles = None) -> None:
@@ -70,20 +52,6 @@ def _print_options(owner: type[Options], left_out: Collection[str]) -> None:
             print(f"      {setting:20} {field.description or ''}".rstrip())
 
 
-def new(name: Annotated[str, Argument(help="The strategy's name.")]) -> None:
-    """Write a working strategy to start from: NAME.py in baselines/ if there is one, else here."""
-    if not NAME.fullmatch(name):
-        raise InputError(f"{name!r} is no name for a strategy: use a letter, then letters, digits, - and _.")
-    found = Path("baselines").is_dir()
-    path = Path("baselines" if found else "", f"{name}.py")
-    if path.exists() or name in find_plugins(None).strategies:
-        raise InputError(f"{path if path.exists() else f'A strategy named {name!r}'} already exists.")
-    title = "".join(part.title() for part in name.replace("-", "_").split("_")) + "Batches"
-    path.write_text(SCAFFOLD.substitute(name=name, title=title), encoding="utf-8")
-    print(f"Wrote {path}. Next:\n  cascade-bench check {path}")
-    print(f"  cascade-bench run {'' if found else f'--plugin {path} '}--strategy fixed --strategy {name}")
-
-
 def check(
     target: Annotated[
         str | None, Argument(help="A plugin's file, or a strategy's spec.", metavar="FILE")
@@ -94,7 +62,7 @@ def check(
     model: Annotated[str | None, Option(help="The model to check strategies on.")] = None,
     plugin: PluginFiles = None,
 ) -> None:
-    """Verify that a plugin trains every event in order, resets, repeats, restores and is causal."""
+    """Verify that a plugin trains every event in order, resets, repeats, restores, and never reads the future."""
     plugins, pairs = find_plugins(plugin), [(spec, model) for spec in strategy or ()]
     if target and (target.endswith(".py") or Path(target).is_file()):
         found = plugins.add_file(Path(target))
@@ -106,6 +74,9 @@ def check(
     if not pairs:
         raise InputError("Name a plugin's file, or a strategy, to check.")
     use_threads(1)
+    pairs = [
+        cell for spec, on in pairs for cell in product(expand_lists(spec), expand_lists(on) if on else [None])
+    ]
     if not all([_check(plugins, *pair) for pair in pairs]):  # noqa: C419
         raise typer.Exit(1)
 
@@ -121,6 +92,9 @@ def _check(plugins: Plugins, spec: str, model: str | None) -> bool:
             f"{spec} cannot be checked: {next(iter(reasons.values()))} Name a model with --model."
         )
     print(f"{spec} on {model}")
+    for part in parts_of(plugins.strategy(spec)):
+        for warning in near_misses(type(part)):
+            print(f"  Warning: {warning}")
     passed = True
     for name, problem in ContractCheck(plugins.model(model), partial(plugins.strategy, spec)).results():
         print(f"  FAILED {name}: {problem}" if problem else f"  ok     {name}")

@@ -1,80 +1,102 @@
-"""What a run ran on: hardware, libraries and source code."""
+"""The source that can change a run's result, and the ID that covers it."""
 
 import hashlib
 import inspect
 import json
 import marshal
-import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
+from harness import sources
 from harness.plugins import source_file
+from harness.sources import HARNESS, digest
 
-HARNESS = Path(__file__).parents[1]
-ENGINE_SOURCE = (
-    "kernels/*.py",
-    "models/*.py",
-    "training/*.py",
-    "analysis/crossing.py",
-    "data/split.py",
-    "experiments/execute.py",
-    "experiments/footprint.py",
-    "experiments/settings.py",
-    "experiments/setup.py",
-)
-"""All that can change a run's result. A change to the report or the command line keeps finished runs."""
+ENGINE = ("experiments/run/execute.py", "strategy/combined.py", "analysis/crossing.py")
+"""The engine's source is all that these import, so a new file is covered unless it is listed below."""
+NOT_RESULTS = (
+    "api.py", "store", "errors.py", "options.py", "version.py", "analysis/estimator.py", "data/limits.py",
+    "data/loading.py", "data/catalogue", "experiments/machine.py", "experiments/planning/job.py",
+)  # fmt: skip
+"""They describe or store a run, or give it data and options that the ID holds by value."""
+TUNED = {"cpu": ("kernels/cpu",), "cuda": ("kernels/gpu", "training/padded.py")}
+NO_OWN_VERSION = {"torch", "numpy", "numba", "pydantic"}
+"""The first three are in every record, and the last only checks options."""
+
+
+def _among(path: Path, names: Iterable[str]) -> bool:
+    return any(path.is_relative_to(HARNESS / name) for name in names)
 
 
 @cache
-def engine_digest() -> str:
-    return _digest(path.read_bytes() for pattern in ENGINE_SOURCE for path in sorted(HARNESS.glob(pattern)))
+def engine_files(engine: str, device: str) -> dict[Path, bytes]:
+    idle = [name for where, names in TUNED.items() if (engine, device) != ("tuned", where) for name in names]
+    return sources.reached_from(
+        map(HARNESS.joinpath, ENGINE), lambda path: not _among(path, [*NOT_RESULTS, *idle])
+    ).files
+
+
+def engine_digest(engine: str, device: str) -> str:
+    return digest(engine_files(engine, device).values())
 
 
 def plugin_digest(plugins: Iterable[type]) -> str:
-    """Covers each class, and the classes that it inherits from, outside the harness."""
-    return _digest(part for base in _ancestors(plugins) for part in _source(base))
+    """Covers each class with those that it inherits from, what their files import, and its libraries' versions."""
+    parts = set()
+    for base in _ancestors(plugins):
+        files, libraries = _sources(base)
+        methods = () if files else filter(inspect.isfunction, vars(base).values())
+        parts |= {*files.values(), *map(_version, libraries - NO_OWN_VERSION)}
+        parts |= {marshal.dumps(method.__code__.replace(co_filename=""), 2) for method in methods}
+    return digest(parts)
 
 
 def plugin_sources(plugins: Iterable[type]) -> dict[Path, str]:
     """The files behind `plugin_digest` that another process would import, each with its digest."""
-    bases = (base for base in _ancestors(plugins) if base.__module__ != "__main__")
-    return {path: _digest([content]) for base in bases for path, content in _files(base).items()}
+    bases = _ancestors(plugins)
+    script = {
+        path.resolve() for base in bases if base.__module__ == "__main__" and (path := source_file(base))
+    }
+    files = {path: content for base in bases for path, content in _sources(base).files.items()}
+    return {path: digest([content]) for path, content in files.items() if path not in script}
 
 
-def file_digest(path: Path) -> str:
-    return _digest([path.read_bytes()])
+def has_changed(path: Path, expected: str) -> bool:
+    return not path.is_file() or {digest([path.read_bytes()]), digest([sources.read(path)])} != {expected}
+
+
+def read_plugins_afresh() -> None:
+    """Once a sweep, so that a file edited during one cannot give its later runs other IDs."""
+    _sources.cache_clear()
 
 
 def identity(facts: Mapping[str, Any]) -> str:
-    """The ID of a run or a profile."""
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def _ancestors(plugins: Iterable[type]) -> list[type]:
-    bases = (base for plugin in plugins for base in plugin.__mro__ if hasattr(base, "checked"))
-    return [base for base in bases if not base.__module__.startswith("harness.")]
-
-
-def _source(plugin: type) -> list[bytes]:
-    methods = filter(inspect.isfunction, vars(plugin).values())
-    return [*_files(plugin).values()] or [
-        marshal.dumps(method.__code__.replace(co_filename=""), 2) for method in methods
+    """The ID of a run or a profile. The source stands for the project's own version."""
+    versions = {name: own for name, own in facts["versions"].items() if name != "cascade-bench"}
+    return hashlib.sha256(json.dumps({**facts, "versions": versions}, sort_keys=True).encode()).hexdigest()[
+        :16
     ]
 
 
+def _ancestors(plugins: Iterable[type]) -> list[type]:
+    """Without the contract's own classes, which are the engine's."""
+    bases = (base for plugin in plugins for base in plugin.__mro__ if hasattr(base, "checked"))
+    return [base for base in bases if not (path := source_file(base)) or _is_plugins_own(path.resolve())]
+
+
+def _is_plugins_own(path: Path) -> bool:
+    return not (_among(path, NOT_RESULTS) or path in engine_files("reference", "cpu"))
+
+
 @cache
-def _files(plugin: type) -> dict[Path, bytes]:
-    """Read once, so that a file edited during a sweep cannot give its later runs other IDs."""
-    path = source_file(plugin)
-    if path is None:
-        return {}
-    package = sys.modules[plugin.__module__].__package__
-    # The plain files of baselines/ are separate plugins; any other package is one plugin.
-    files = sorted(path.parent.rglob("*.py")) if package and package != "baselines" else [path]
-    return {file: file.read_bytes() for file in files}
+def _sources(plugin: type) -> sources.Sources:
+    return sources.reached_from(filter(None, [source_file(plugin)]), _is_plugins_own)
 
 
-def _digest(parts: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:16]
+@cache
+def _version(library: str) -> bytes:
+    return repr(
+        [(name, version(name)) for name in sorted(packages_distributions().get(library, []))]
+    ).encode()

@@ -37,6 +37,7 @@ class Sweep:
     ) -> None:
         self.suite, self.plugins, self.folders, self.data_dir = suite, plugins, folders, data_dir
         self.launcher, self.objects = launcher or Local(), objects
+        provenance.read_plugins_afresh()
         self._data: dict[tuple[str, int | None], dict[str, Any]] = {}
 
     def reader(self, job: Job) -> Callable[[], EventStream]:
@@ -127,7 +128,14 @@ class Sweep:
                 self._manifest(steps, machine).save(self.folders.manifest)
                 for step in ended:
                     progress.end(step)
-        return [step.record for step in steps if step.record]
+        records = [step.record for step in steps if step.record]
+        if others := {*self.folders.state.glob("*.pt")} - {self.folders.checkpoint(r.id) for r in records}:
+            notices(quiet).print(
+                f"Checkpoints of another engine, or of other runs, were left as they are in {self.folders.state}: "
+                f"{', '.join(sorted(path.name for path in others)[:5])}{', …' * (len(others) > 5)}. "
+                "The version and the command that wrote them can still continue them."
+            )
+        return records
 
     def _manifest(self, steps: list[Step], machine: Machine) -> Manifest:
         # A published folder names no path of the machine that it came from.

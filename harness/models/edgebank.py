@@ -7,9 +7,9 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from harness.kernels.reference.neighbours import Queries
 from harness.models.parts.base import Model, ModelFacts, Network, Pass
 from harness.models.parts.graph import Graph
+from harness.models.parts.pairs import PairNetwork, Pairs
 
 
 class EdgeBank(Model):
@@ -26,9 +26,9 @@ class EdgeBank(Model):
         return ModelFacts(self.name, width=1, trains=False)
 
 
-class Bank(Network):
+class Bank(PairNetwork):
     def __init__(self, graph: Graph, window: float) -> None:
-        super().__init__(graph, width=1)
+        super().__init__(graph)
         stream, self.window = graph.stream, window
         self.pairs, self.pair_of = np.unique(stream.src * graph.num_nodes + stream.dst, return_inverse=True)
         self.history = np.empty(len(stream))
@@ -45,11 +45,8 @@ class Bank(Network):
         self.history[self.remembered : self.remembered + len(times)] = times
         self.remembered += len(times)
 
-    def forward(self, sources: Tensor, destinations: Tensor, step: Pass) -> Tensor:
-        asked = (sources * self.graph.num_nodes + destinations).cpu().numpy()
+    def score(self, pairs: Pairs, step: Pass) -> Tensor:
+        asked = (pairs.sources.nodes * self.graph.num_nodes + pairs.destinations.nodes).cpu().numpy()
         at = np.searchsorted(self.pairs, asked).clip(max=len(self.pairs) - 1)
         since = self.history[int((1 - self.window) * self.remembered)] if self.remembered else 0
         return torch.as_tensor((self.pairs[at] == asked) & (self.last_seen[at] >= since), dtype=torch.float32)
-
-    def embed(self, roots: Queries, step: Pass) -> Tensor:
-        raise NotImplementedError("EdgeBank scores pairs, and has no embeddings.")

@@ -4,6 +4,7 @@ Unlike the paper, one cell serves users and items, and a scorer replaces the pre
 """
 
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Queries
@@ -50,4 +51,5 @@ class JODIENetwork(Network):
         if recall.versioned_at is not None:
             updated = updated.maximum(recall.versioned_at)
         elapsed = (roots.times - updated.index_select(0, at)) / (roots.times + 1)
-        return Rows(self.norm(table), at).gather() * (1 + self.drift(elapsed.float()[:, None]))
+        factors = linear(elapsed.float()[:, None], self.drift.weight, 1 + self.drift.bias)
+        return Rows(self.norm(table), at).gather() * factors

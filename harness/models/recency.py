@@ -8,6 +8,7 @@ from torch import Tensor
 from harness.kernels.reference.neighbours import Queries, Sampling
 from harness.models.parts.base import Model, ModelFacts, Network, Pass
 from harness.models.parts.graph import Graph
+from harness.models.parts.pairs import PairNetwork, Pairs
 
 
 class Recency(Model):
@@ -24,25 +25,18 @@ class Recency(Model):
         return ModelFacts(self.name, width=1, neighbours=self.neighbours, trains=False)
 
 
-class RecencyNetwork(Network):
+class RecencyNetwork(PairNetwork):
     def __init__(self, graph: Graph, neighbours: int) -> None:
-        super().__init__(graph, width=1)
+        super().__init__(graph)
         self.sampling = Sampling(neighbours)
 
-    def forward(self, sources: Tensor, destinations: Tensor, step: Pass) -> Tensor:
-        partners, weights = self._past(sources, step)
-        met = (weights * (partners == destinations[..., None])).sum(dim=-1)
-        return met + self._past(destinations, step)[1].mean(dim=-1)
+    def score(self, pairs: Pairs, step: Pass) -> Tensor:
+        partners, weights = self._past(pairs.sources, pairs.events)
+        met = (weights * (partners == pairs.destinations.nodes[:, None])).sum(dim=1)
+        return met + self._past(pairs.destinations, pairs.events)[1].mean(dim=1)
 
-    def _past(self, nodes: Tensor, step: Pass) -> tuple[Tensor, Tensor]:
-        """Partners and weights, [rows, events, neighbours]. Ages count events, so the unit of time is nothing to it."""
-        times = self.graph.time.index_select(0, step.events).repeat(len(nodes))
-        found = self.graph.neighbours(Queries(nodes.flatten(), times), self.sampling)
-        shape = (*nodes.shape, -1)
-        ages = (step.events[:, None] - found.events.reshape(shape)).clamp(min=1)
-        return found.nodes.reshape(shape), ages.float().rsqrt() * (found.times < times[:, None]).reshape(
-            shape
-        )
-
-    def embed(self, roots: Queries, step: Pass) -> Tensor:
-        raise NotImplementedError("Recency scores pairs, and has no embeddings.")
+    def _past(self, ends: Queries, events: Tensor) -> tuple[Tensor, Tensor]:
+        """Partners and weights, [pairs, neighbours]. Ages count events, so the unit of time is nothing to it."""
+        found = self.graph.neighbours(ends, self.sampling)
+        ages = (events[:, None] - found.events).clamp(min=1)
+        return found.nodes, ages.float().rsqrt() * (found.times < ends.times[:, None])

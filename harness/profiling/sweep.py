@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harness import sources
 from harness.data import EventStream, load
 from harness.data.catalogue.study import fetch
 from harness.errors import RunError
@@ -48,7 +49,8 @@ def plan(
     steps: dict[tuple[str, str, str], int] = {}
     for suite in suites:
         for comparison in (comparison for comparison in suite.comparisons if comparison.profile):
-            for job in (job for group in expand(Suite(suite.name, (comparison,)), plugins) for job in group):
+            untuned = Suite(suite.name, (comparison.model_copy(update={"tune": False}),))
+            for job in (job for group in expand(untuned, plugins) for job in group):
                 wanted = (job.dataset, job.model_spec, job.strategy_spec) not in leave_out
                 if wanted and job.seed == 0 and job.model.facts().trains:
                     cell = (job.dataset, job.model_spec, job.settings.protocol)
@@ -107,7 +109,7 @@ def _blank(dataset: str, model: str, settings: Settings, options: dict[str, Any]
         "hardware": machine.hardware(settings.device),
         "versions": machine.versions(),
     }
-    source = [provenance.file_digest(path) for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    source = sources.digest(map(sources.read, (sources.HARNESS / "profiling").rglob("*.py")))
     return Profile(id=provenance.identity(facts | {"source": source}), **facts)
 
 

@@ -31,7 +31,18 @@ class TrainingSteps:
         events, strategy = graph.stream, copy.deepcopy(job.strategy)
         slices = slice_size(stream, job.model, strategy, settings)
         pool = negative_pool(stream, settings)
-        self.trainer = Trainer(graph, job.model, strategy, job.seed, settings.lr, slices, protocol, pool)
+        self.trainer = Trainer(
+            graph,
+            job.model,
+            strategy,
+            job.seed,
+            settings.lr,
+            slices,
+            protocol,
+            pool,
+            settings.epochs,
+            replay=False,
+        )
         if self.trainer.cache:
             self.trainer.cache.marks.clear()  # an audit is off the clock, and no part of training
         # Early steps find no neighbours and cold caches.

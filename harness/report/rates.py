@@ -55,6 +55,7 @@ def tuning_data(groups: list[Group]) -> pd.DataFrame:
                     "chosen": trial is chosen,
                     "at_edge": trial is chosen and bool(tuning.edges(trial, trials)),
                     "best_fixed": trial is best,
+                    "candidate": trial.chosen,
                 }
                 for trial in trials
             ]
@@ -67,15 +68,19 @@ def _outcome(group: Group, trial: Record) -> str:
 
 
 def tuning_table(group: Group) -> Table:
-    """A row per strategy and a column per rate."""
+    """A row per strategy, or per candidate of one with lists, and a column per rate."""
     grid = sorted({trial.lr for trial in group.trials})
     labels = {group.first(name).series: name for name in group.runs}
     rows = []
     for strategy, trials in _by_strategy(group).items():
-        cells = {trial.lr: _outcome(group, trial) for trial in trials}
         chosen = group.judge.winner(trials)
         choice = f"{chosen.lr:g}" + (" (edge)" if tuning.edges(chosen, trials) else "") if chosen else "–"
-        rows.append([labels.get(strategy, strategy), *(cells.get(lr, "") for lr in grid), choice])
+        for candidate in dict.fromkeys(trial.chosen for trial in trials):
+            cells = {trial.lr: _outcome(group, trial) for trial in trials if trial.chosen == candidate}
+            won = choice if not chosen or chosen.chosen == candidate else ""
+            rows.append(
+                [candidate or labels.get(strategy, strategy), *(cells.get(lr, "") for lr in grid), won]
+            )
     level = f"validation {group.metric.upper()}"
     shown = f"Best {level} at equal time"
     if group.judge.has_target:

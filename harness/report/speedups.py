@@ -74,6 +74,8 @@ def _on_runs(group: Group, rows: list[Row]) -> Iterator[str]:
     if len({row["lr"] for row in rows if row["runs"]}) > 1:
         rates = [f"{row['brief']} {row['lr']:g}" for row in rows if row["runs"]]
         yield f"Learning rates: {'; '.join(rates)}."
+    if chosen := [run.chosen for run in map(group.first, group.runs) if run.chosen]:
+        yield f"Tuning chose {'; '.join(dict.fromkeys(chosen))}."
     if edges := [f"{row['brief']} ({row['grid_edge']})" for row in rows if row["grid_edge"]]:
         yield f"Tuned to the edge of the grid: {'; '.join(edges)}."
     if shares := [

@@ -1,24 +1,40 @@
-"""A run's state after its last whole epoch, kept until the run has a record."""
+"""A run's state after its last whole epoch, kept until the run has a record. Only its own engine continues it."""
 
-import io
 import pickle
+import uuid
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from harness.store.files import write_atomically
+from harness.store.files import write_tensors
+from harness.store.record import FORMAT, Record
+
+SET_ASIDE = "set-aside"
 
 
-def save(state: dict[str, Any], path: Path) -> None:
-    content = io.BytesIO()
-    torch.save(state, content)
-    write_atomically(path, content.getvalue())
+def save(state: dict[str, Any], path: Path, record: Record) -> None:
+    write_tensors(path, {"written_by": _stamp(record), **state})
 
 
-def load(path: Path) -> dict[str, Any] | None:
-    """None if there is none, or if a power cut left only a part of it."""
-    try:
-        return torch.load(path, weights_only=False)
-    except (OSError, EOFError, RuntimeError, pickle.UnpicklingError):
+def take_up(path: Path, record: Record) -> dict[str, Any] | None:
+    """None if there is none. One that is torn, or another engine's, is moved away whole, and the record says so."""
+    if not path.exists():
         return None
+    try:
+        state = torch.load(path, weights_only=False)
+    except (OSError, EOFError, RuntimeError, ImportError, AttributeError, pickle.UnpicklingError):
+        state = {}
+    if state.get("written_by") == _stamp(record):
+        return state
+    kept = path.parent / SET_ASIDE / f"{path.stem}-{uuid.uuid4().hex[:8]}.pt"
+    kept.parent.mkdir(exist_ok=True)
+    path.rename(kept)
+    record.warnings.append(
+        f"Started again, as its checkpoint was torn or of another engine: see {SET_ASIDE}/{kept.name}."
+    )
+    return None
+
+
+def _stamp(record: Record) -> tuple[int, dict[str, str]]:
+    return FORMAT, record.code

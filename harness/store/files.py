@@ -1,7 +1,11 @@
 """Writing a stored file."""
 
+import io
 import uuid
 from pathlib import Path
+from typing import Any
+
+import torch
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -10,3 +14,9 @@ def write_atomically(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     draft.write_bytes(content)
     draft.replace(path)
+
+
+def write_tensors(path: Path, values: dict[str, Any]) -> None:
+    content = io.BytesIO()
+    torch.save(values, content)
+    write_atomically(path, content.getvalue())

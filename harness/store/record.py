@@ -98,6 +98,10 @@ class Record(Stored):
     """Whether its strategy changes nothing of a step's work but where it ends. Not every record says."""
     floor: float | None = None
     """In seed 0: the validation result of the untrained `recency` model."""
+    refined_by: str | None = None
+    """The part whose in-batch rule for memory both training and evaluation used."""
+    chosen: str | None = None
+    """Where `strategy` has lists for tuning to choose from: the spec that this run had."""
     _pooled: str | None = None
 
     @property

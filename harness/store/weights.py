@@ -7,12 +7,12 @@ import torch
 
 from harness.errors import InputError
 from harness.evaluation.evaluator import Snapshot
-from harness.store import checkpoint
+from harness.store.files import write_tensors
 from harness.store.record import FORMAT
 
 
 def save_weights(snapshot: Snapshot, path: Path) -> None:
-    checkpoint.save({"format": FORMAT, **snapshot._asdict()}, path)
+    write_tensors(path, {"format": FORMAT, **snapshot._asdict()})
 
 
 def load_weights(path: Path) -> Snapshot:

@@ -1,72 +1,17 @@
-"""Strategies joined with `+`: one part cuts the stream, and every part hears every hook."""
+"""Strategies joined with `+`. A hook with a role goes to the part that holds it, and any other to every part."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from torch import Tensor
-
 from harness.errors import InputError
-from harness.models.parts.base import ModelFacts
-from harness.models.parts.reuse import EmbeddingCache
-from harness.models.parts.versions import BatchMemory
-from harness.strategy.contract import Batch, Context, Epoch, Strategy
-
-EXCLUSIVE = {
-    "next_end": "cut the stream",
-    "embedding_cache": "cache embeddings",
-    "memory_versions": "refine memory",
-}
-WORK = ("embedding_cache", "memory_versions", "extra_loss")
-"""The hooks that change what a step computes."""
+from harness.strategy.contract import Strategy
+from harness.strategy.hooks import HOOKS, Hook
 
 
 class Combined(Strategy):
     name = "combined"
     parts: tuple[Strategy, ...]
     """The part that cuts comes first."""
-
-    def next_end(self, start: int) -> int:
-        return self.parts[0].next_end(start)
-
-    def why_not(self, model: ModelFacts) -> str | None:
-        return next(filter(None, (part.why_not(model) for part in self.parts)), None)
-
-    def caveat(self) -> str | None:
-        return " ".join(filter(None, (part.caveat() for part in self.parts))) or None
-
-    def needs_control(self) -> bool:
-        return self.parts[0].needs_control()
-
-    def bytes_needed(self, nodes: int, events: int, model: ModelFacts) -> int:
-        return sum(part.bytes_needed(nodes, events, model) for part in self.parts)
-
-    def prepare(self, context: Context) -> None:
-        for part in self.parts:
-            part.prepare(context)
-
-    def begin_epoch(self, epoch: Epoch) -> None:
-        for part in self.parts:
-            part.begin_epoch(epoch)
-
-    def wants_memory(self) -> bool:
-        return any(part.wants_memory() for part in self.parts)
-
-    def observe(self, batch: Batch) -> None:
-        for part in self.parts:
-            part.observe(batch)
-
-    def embedding_cache(self) -> EmbeddingCache | None:
-        return next((part.embedding_cache() for part in self.parts if part.defines("embedding_cache")), None)
-
-    def memory_versions(self, batch: BatchMemory) -> Tensor:
-        return next(part for part in self.parts if part.defines("memory_versions")).memory_versions(batch)
-
-    def extra_loss(self, events: Tensor, logits: Tensor) -> Tensor | None:
-        terms = [term for part in self.parts if (term := part.extra_loss(events, logits)) is not None]
-        return sum(terms[1:], terms[0]) if terms else None
-
-    def save_state(self) -> dict[str, Any]:
-        return {"parts": [part.save_state() for part in self.parts]}
 
     def load_state(self, state: dict[str, Any]) -> None:
         for part, own in zip(self.parts, state["parts"], strict=True):
@@ -75,12 +20,18 @@ class Combined(Strategy):
     def defines(self, hook: str) -> bool:
         return any(part.defines(hook) for part in self.parts)
 
-    def metrics(self) -> Mapping[str, Any]:
-        return {key: value for part in self.parts for key, value in part.metrics().items()}
+
+def _forwarded(name: str, hook: Hook) -> Callable[..., Any]:
+    def forward(self: Combined, *arguments: Any) -> Any:
+        if hook.role:
+            return getattr(holder(self, name) or self.parts[0], name)(*arguments)
+        return hook.join([getattr(part, name)(*arguments) for part in self.parts])
+
+    return forward
 
 
-def changes_work(strategy: Strategy) -> bool:
-    return any(map(strategy.defines, WORK))
+for _name in HOOKS.keys() - vars(Combined).keys():
+    setattr(Combined, _name, _forwarded(_name, HOOKS[_name]))
 
 
 def combine(parts: Sequence[Strategy], uncut: Sequence[Strategy] = ()) -> Strategy:
@@ -90,11 +41,12 @@ def combine(parts: Sequence[Strategy], uncut: Sequence[Strategy] = ()) -> Strate
     """
     if len(parts) == 1 and not uncut:
         return parts[0]
-    for hook, job in EXCLUSIVE.items():
-        claiming = parts if hook == "next_end" else [*parts, *uncut]
-        rivals = [part.name for part in claiming if part.defines(hook)]
-        if len(rivals) > 1:
-            raise InputError(f"{' and '.join(rivals)} both {job}; only one part of a strategy may.")
+    for name, hook in HOOKS.items():
+        rivals = [
+            part.name for part in (parts if name == "next_end" else [*parts, *uncut]) if part.defines(name)
+        ]
+        if hook.role and len(rivals) > 1:
+            raise InputError(f"{' and '.join(rivals)} both {hook.role}; only one part of a strategy may.")
     parts = [*sorted(parts, key=lambda part: not part.defines("next_end")), *uncut]
     common = {}
     for option in Strategy.model_fields:
@@ -107,3 +59,8 @@ def combine(parts: Sequence[Strategy], uncut: Sequence[Strategy] = ()) -> Strate
 
 def parts_of(strategy: Strategy) -> tuple[Strategy, ...]:
     return strategy.parts if isinstance(strategy, Combined) else (strategy,)
+
+
+def holder(strategy: Strategy, hook: str) -> Strategy | None:
+    """The part that holds a role."""
+    return next((part for part in parts_of(strategy) if part.defines(hook)), None)

@@ -5,13 +5,14 @@ import pickle
 from typing import Any
 
 import cloudpickle
+from torch.optim import Optimizer
 
 from harness.errors import RunError
 from harness.strategy.contract import Context, Epoch, Strategy
 
 
-def dump(strategy: Strategy, context: Context) -> bytes:
-    given = {id(thing): name for name, thing in _given(context).items()}
+def dump(strategy: Strategy, context: Context, optimiser: Optimizer) -> bytes:
+    given = {id(thing): name for name, thing in _given(context, optimiser).items()}
 
     class Pickler(cloudpickle.Pickler):
         def persistent_id(self, thing: Any) -> str | None:
@@ -27,20 +28,25 @@ def dump(strategy: Strategy, context: Context) -> bytes:
     return content.getvalue()
 
 
-def restore(strategy: Strategy, context: Context, content: bytes) -> None:
+def restore(strategy: Strategy, context: Context, optimiser: Optimizer, content: bytes) -> None:
     """Into a prepared strategy, between epochs. A kept `Epoch` is over, and comes back as None."""
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, name: str) -> Any:
-            return _given(context).get(name)
+            return _given(context, optimiser).get(name)
 
     state, context.rng.bit_generator.state = Unpickler(io.BytesIO(content)).load()
     strategy.load_state(state)
 
 
-def _given(context: Context) -> dict[str, Any]:
+def _given(context: Context, optimiser: Optimizer) -> dict[str, Any]:
     arrays = {
         name: getattr(context.events, name)
         for name in ("src", "dst", "time", "edge_features", "node_features")
     }
-    return {"context": context, "events": context.events, "rng": context.rng, **arrays}
+    weights = {f"weight {name}": weight for name, weight in context.weights.items()}
+    return (
+        {"context": context, "optimiser": optimiser, "events": context.events, "rng": context.rng}
+        | arrays
+        | weights
+    )

@@ -10,7 +10,6 @@ from harness.kernels.engine import ENGINES
 from harness.models.parts.base import SLICE_EVENTS, Model
 from harness.models.parts.graph import Graph
 from harness.strategy.contract import Strategy
-from harness.training.padded import PaddedTrainer
 from harness.training.trainer import Trainer
 
 EVENTS = 600
@@ -28,8 +27,15 @@ class UnevenBatches(Strategy):
         return start + 120 + start % 7
 
 
-def trainer_class(graph: Graph) -> type[Trainer]:
-    return PaddedTrainer if graph.engine.static else Trainer
+class _Noting(Trainer):
+    """Keeps each step's gradients, which any optimiser gets."""
+
+    gradients: tuple[list[Tensor], ...] = ()
+
+    def update(self, factor: float) -> None:
+        found = [torch.zeros_like(w) if w.grad is None else w.grad.clone() for w in self.weights.values()]
+        self.gradients += (found,)
+        super().update(factor)
 
 
 def disagreement(
@@ -44,9 +50,7 @@ def disagreement(
     for engine in (ENGINES["reference"], graph.engine):
         try:
             short = Graph(stream, engine, graph.device, budget)
-            outcomes.append(
-                _outcome(trainer_class(short)(short, model, strategy(), 0, LEARNING_RATE, slice_events))
-            )
+            outcomes.append(_outcome(_Noting(short, model, strategy(), 0, LEARNING_RATE, slice_events)))
         except Exception as error:
             return describe(error)
     expected, found = outcomes
@@ -60,17 +64,17 @@ def disagreement(
     return None
 
 
-def _outcome(trainer: Trainer) -> dict[str, Tensor]:
+def _outcome(trainer: _Noting) -> dict[str, Tensor]:
     network, losses = trainer.network.eval(), []
-    weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+    weights = trainer.weights
     before = torch.nn.utils.parameters_to_vector(weights.values()).detach()
     trainer.train_until(2 * len(trainer.graph.stream), lambda batch: losses.append(batch.loss_on_device))
     moved = torch.nn.utils.parameters_to_vector(weights.values()).detach() - before
     return {
         "the losses": torch.stack(losses),
         **{
-            f"the gradient of {name}": trainer.optimiser.state[weight]["exp_avg"]
-            for name, weight in weights.items()
+            f"the gradient of {name}": torch.stack(steps)
+            for name, *steps in zip(weights, *trainer.gradients, strict=True)
         },
         "how far the weights moved": moved.norm(),
         **({"memory": network.memory.state} if network.memory else {}),

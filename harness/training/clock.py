@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Self
 
 import torch
 from numba.core import event
@@ -36,13 +37,16 @@ class Clock:
             yield
             self.synchronise()
 
-    @contextmanager
-    def phase(self, name: str) -> Iterator[None]:
+    def phase(self, name: str) -> Self:
+        """Use it in `with`, which ends the phase."""
         self.enter(name)
-        try:
-            yield
-        finally:
-            self.leave()
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.leave()
 
     @contextmanager
     def paused(self, name: str) -> Iterator[None]:
@@ -63,7 +67,7 @@ class Clock:
     def _charge(self) -> None:
         now = self._now()
         if self._open:
-            paused = next((name for name in self._open if name in OFF_CLOCK), None)
+            paused = next(filter(OFF_CLOCK.__contains__, self._open), None)
             (self.off_clock if paused else self.phases)[paused or self._open[-1]] += now - self._since
         self._since = now
 

@@ -1,99 +1,25 @@
 """Checks that a strategy, or a model, keeps the contract on which a fair comparison rests."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from harness.data import EventStream, load
+from harness.data import EventStream, Split, load
 from harness.errors import describe
-from harness.kernels.engine import ENGINES
-from harness.kernels.reference.neighbours import Queries
+from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.evaluation.protocols import PROTOCOLS
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
-from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
-from harness.strategy.contract import Epoch, Strategy
+from harness.strategy.contract import Strategy
 from harness.training.planning import plan
+from harness.training.probe import TOLERANCE, Probe, Trace, first_difference
 from harness.training.trainer import Trainer
 
 STREAM = "synthetic:events=4500,nodes=600,repeats=0.5,edge_features=2"
 MOST_BATCHES = 24
-TOLERANCE = 2e-5
-
-
-@dataclass
-class _Trace:
-    """One epoch as the network saw it."""
-
-    ends: list[int] = field(default_factory=list)
-    events: list[Tensor] = field(default_factory=list)
-    logits: list[Tensor] = field(default_factory=list)
-    computed: list[tuple[int, Queries]] = field(default_factory=list)
-    """What a cache asked the model for, by the start of the batch."""
-
-    def first_difference(self, other: "_Trace", before: int | None = None) -> int | None:
-        ours, theirs = (torch.cat(trace.logits, dim=1)[:, :before] for trace in (self, other))
-        moved = (~torch.isclose(ours, theirs, rtol=0, atol=TOLERANCE)).any(dim=0).nonzero()
-        return int(moved[0]) if len(moved) else None
-
-
-class _Probe(Trainer):
-    """A trainer that can be held to another's cuts, negatives and view of the stream."""
-
-    held_ends: list[int] | None = None
-    negatives_of: Trainer | None = None
-    same_epochs = False
-
-    def __init__(
-        self, stream: EventStream, model: Model, strategy: Strategy, lr: float, view: Trainer | None
-    ) -> None:
-        self.view = view
-        super().__init__(Graph(stream, ENGINES["tuned"], torch.device("cpu")), model, strategy, 0, lr)
-        self.network.register_forward_hook(self._note_scores)
-        if self.cache:
-            self.cache.cache = _Watched(self.cache.cache, self)
-
-    def epoch(self) -> _Trace:
-        self.trace = _Trace()
-        self.train_until(
-            self.events + len(self.graph.stream), lambda batch: self.trace.ends.append(batch.end)
-        )
-        return self.trace
-
-    def _note_scores(self, _: Any, arguments: tuple[Any, ...], logits: Tensor) -> None:
-        self.trace.events.append(arguments[-1].events)
-        self.trace.logits.append(logits.detach())
-
-    def next_end(self) -> int:
-        own = super().next_end()
-        return next(end for end in self.held_ends if end > self.position) if self.held_ends else own
-
-    def epoch_key(self) -> int:
-        return 0 if self.same_epochs else super().epoch_key()
-
-    def negatives(self, key: int) -> np.ndarray:
-        return self.negatives_of.negatives(key) if self.negatives_of else super().negatives(key)
-
-    def shown_events(self) -> EventStream:
-        return self.view.shown_events() if self.view else super().shown_events()
-
-    def shown_epoch(self, negatives: np.ndarray) -> Epoch:
-        return self.view.shown_epoch(negatives) if self.view else super().shown_epoch(negatives)
-
-
-class _Watched(EmbeddingCache):
-    def __init__(self, cache: EmbeddingCache, probe: _Probe) -> None:
-        self._cache, self._probe = cache, probe
-
-    def rows(self, request: RowRequest) -> Reused:
-        def compute(queries: Queries) -> Tensor:
-            self._probe.trace.computed.append((request.start, queries))
-            return request.compute(queries)
-
-        return self._cache.rows(request._replace(compute=compute))
+EVALUATION_BATCH = 100
 
 
 class ContractCheck:
@@ -104,29 +30,31 @@ class ContractCheck:
         self._stream = load(STREAM)
 
     def results(self) -> Iterator[tuple[str, str | None]]:
-        checks = {
+        training = {
             "every event once, in order": self._in_order,
             "epochs reset": self._resets,
             "repeats under a seed": self._repeats,
             "state restores": self._restores,
             "causal": self._causal,
         }
-        for name, check in checks.items():
+        evaluation = {
+            "evaluation repeats": self._evaluation_repeats,
+            "evaluation is causal": self._evaluation_causal,
+        }
+        for name, check in (training | evaluation if self._model.facts().trains else evaluation).items():
             try:
                 yield name, check()
             except Exception as error:
                 yield name, describe(error)
 
-    def _probe(
-        self, stream: EventStream | None = None, lr: float = 0.003, view: Trainer | None = None
-    ) -> _Probe:
-        return _Probe(stream or self._stream, self._model, self._strategy(), lr, view)
+    def _probe(self, stream: EventStream | None = None, view: Trainer | None = None) -> Probe:
+        return Probe(stream or self._stream, self._model, self._strategy(), view)
 
     def _in_order(self) -> str | None:
         ends = plan(self._stream, self._strategy(), self._model)
         # A rule that cuts very often is checked on fewer events.
         self._stream = self._stream.select(slice(max(ends[:MOST_BATCHES][-1], 200)))
-        trained = torch.cat(self._probe().epoch().events)
+        trained = torch.cat(self._probe().epoch().remembered)
         return (
             None
             if trained.equal(torch.arange(len(self._stream)))
@@ -134,14 +62,14 @@ class ContractCheck:
         )
 
     def _resets(self) -> str | None:
-        probe = self._probe(lr=0)
+        probe = self._probe()
         probe.network.eval()
-        probe.same_epochs = True
+        probe.frozen = True
         first = probe.epoch()
         if len(first.ends) > 3 and len(probe.epoch().ends) == 1:
             return "the second epoch is one batch: does a position carry over? Reset it in begin_epoch"
-        probe.held_ends = first.ends
-        moved = first.first_difference(probe.epoch())
+        probe.held = first
+        moved = first_difference(first.logits, probe.epoch().logits)
         return (
             None
             if moved is None
@@ -149,7 +77,7 @@ class ContractCheck:
         )
 
     def _repeats(self) -> str | None:
-        def two_epochs() -> list[_Trace]:
+        def two_epochs() -> list[Trace]:
             probe = self._probe()
             return [probe.epoch(), probe.epoch()]
 
@@ -182,20 +110,65 @@ class ContractCheck:
             for view in (original, None):
                 probe = self._probe(_changed_from(self._stream, j), view=view)
                 probe.network.eval()
-                probe.held_ends, probe.negatives_of = usual.ends, original
+                probe.held, probe.negatives_of = usual, original
                 changed = probe.epoch()
                 replanned = (
                     j if view else _first_replanned(usual, changed, starts[batch], j, self._stream.time[j])
                 )
-                if (moved := usual.first_difference(changed, before=replanned)) is not None:
+                if (moved := first_difference(usual.logits, changed.logits, before=replanned)) is not None:
                     return f"changing event {j} and later ones moved the score of event {moved}"
         return None
 
+    def _evaluator(self, stream: EventStream, probe: Probe) -> Evaluator:
+        split = Split(len(stream) // 2, len(stream) - 1)
+        evaluator = Evaluator(
+            Graph(stream, probe.graph.engine, probe.graph.device),
+            self._model,
+            split,
+            PROTOCOLS["default"],
+            EVALUATION_BATCH,
+        )
+        evaluator.rule = probe.rule
+        return evaluator
 
-def _mismatch(first: list[_Trace], second: list[_Trace], problem: str) -> str | None:
+    def _trained(self) -> Probe:
+        probe = self._probe()
+        if self._model.facts().trains:
+            probe.epoch()
+        return probe
+
+    def _evaluation_repeats(self) -> str | None:
+        trains, unwatched = self._model.facts().trains, self._trained()
+        expected = [unwatched.epoch()] if trains else []
+        probe = self._trained()
+        evaluator = self._evaluator(self._stream, probe)
+        first, second = (evaluator.logits(Snapshot(probe.evaluated_weights()), "val") for _ in range(2))
+        if first_difference(first, second) is not None:
+            return "the same weights score otherwise a second time; does all state go in `forget`, and is dropout off?"
+        problem = "training goes on with other {} after an evaluation, which must change no state"
+        return _mismatch(expected, [probe.epoch()] if trains else [], problem)
+
+    def _evaluation_causal(self) -> str | None:
+        """The pairs that are asked stay, so even the score of event j must not move when that event changes."""
+        probe, first = self._trained(), len(self._stream) // 2
+        usual, snapshot = self._evaluator(self._stream, probe), Snapshot(probe.evaluated_weights())
+        expected = usual.logits(snapshot, "val")
+        for j in (first + first * ninths // 9 for ninths in (1, 4, 7)):
+            changed = self._evaluator(_changed_from(self._stream, j), probe)
+            changed.pairs = usual.pairs
+            if (
+                moved := first_difference(expected, changed.logits(snapshot, "val"), j - first + 1)
+            ) is not None:
+                return f"changing event {j} and later ones moved the score of event {first + moved}"
+        return None
+
+
+def _mismatch(first: list[Trace], second: list[Trace], problem: str) -> str | None:
     for a, b in zip(first, second, strict=True):
-        if a.ends != b.ends or a.first_difference(b) is not None:
+        if a.ends != b.ends or first_difference(a.logits, b.logits) is not None:
             return problem.format("cuts" if a.ends != b.ends else "scores")
+        if not all(ours.allclose(b.evaluated[name], atol=TOLERANCE) for name, ours in a.evaluated.items()):
+            return problem.format("evaluated weights")
     return None
 
 
@@ -206,7 +179,7 @@ def _changed_from(stream: EventStream, j: int) -> EventStream:
     return replace(stream, src=src, dst=dst, edge_features=features)
 
 
-def _first_replanned(usual: _Trace, changed: _Trace, last_start: int, j: int, time: float) -> int:
+def _first_replanned(usual: Trace, changed: Trace, last_start: int, j: int, time: float) -> int:
     """The start of the first batch in which the two caches compute different rows from before `time`; or j."""
     for (start, ours), (_, theirs) in zip(usual.computed, changed.computed, strict=False):
         earlier = [

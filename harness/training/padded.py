@@ -3,17 +3,16 @@
 A step is a hundred small kernels, and launching them one by one takes longer than running them.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from harness.models.parts.base import Pass
-from harness.models.parts.memory import MemoryWrite
-from harness.models.parts.scorer import event_losses
+from harness.models.parts.base import Needs
 from harness.training.clock import Clock
-from harness.training.trainer import Trainer
+from harness.training.execution import Execution, Feed, Learned, Slice, Span, Update
 
 Result = TypeVar("Result")
 
@@ -52,73 +51,63 @@ class Replays:
         return result
 
 
-class PaddedTrainer(Trainer):
-    """For a static engine. Padding repeats a step's last event with no weight, which rewrites what it wrote.
+class Padded(Execution):
+    """For a static engine. Padding repeats a span's last event with no weight, which rewrites what it wrote.
 
     All that varies between steps is held in tensors, since a graph keeps the numbers that it was captured with.
     """
 
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        graph, group = self.graph, self.optimiser.param_groups[0]
-        self.replays = Replays(graph.device, self.clock)
-        self._first, self._last, self._events, self._key = torch.zeros(
-            4, dtype=torch.int64, device=graph.device
-        )
-        self._rate = torch.zeros((), device=graph.device)
-        for weight in group["params"]:
-            weight.grad = torch.zeros_like(weight)
-        reasons = {
-            "its cache works on the host": self.cache,
-            "it refines memory inside a batch": self.rule,
-            "it adds a loss term": self.strategy.defines("extra_loss"),
-            "features are gathered from the host": graph.edge_features.on_host or graph.node_features.on_host,
-        }
-        self.not_replayed = next((reason for reason, holds in reasons.items() if holds), None)
+    keeps_gradients = True
 
-    def warnings(self) -> list[str]:
-        return (
-            [f"Steps were not replayed as CUDA graphs, since {self.not_replayed}."]
-            if self.not_replayed
-            else []
-        )
+    def __init__(
+        self,
+        device: torch.device,
+        slice_events: int,
+        clock: Clock,
+        optimiser: torch.optim.Optimizer,
+        needs: Needs,
+    ) -> None:
+        super().__init__(device, slice_events)
+        self.replays, self._clock, self._needs = Replays(device, clock), clock, needs
+        self._numbers = torch.zeros(5, dtype=torch.int64, device=device).unbind()
+        self._rates = [torch.zeros((), device=device) for _ in optimiser.param_groups]
+        self._scored: dict[int, Tensor] = {}
+        for group in optimiser.param_groups:
+            if "capturable" in group and Needs.HOST_IN_UPDATE not in needs:
+                group["capturable"] = device.type == "cuda"
+            for weight in group["params"]:
+                weight.grad = torch.zeros_like(weight)
 
-    def begin_epoch(self) -> None:
-        super().begin_epoch()
-        self._key.fill_(self.neighbour_key)
+    def learn(self, span: Span, work: Callable[[Feed], Learned]) -> Learned:
+        size = bucket(span.last - span.first)
+        count = span.last - span.first if span.scored is None else len(span.scored)
+        if Needs.HOST_IN_PASS in self._needs or not count or bucket(count) > self.slice_events:
+            return super().learn(span, work)
+        with self._clock.phase("replay"):
+            for held, number in zip(
+                self._numbers, (span.first, span.last, count, span.step_scored, span.key), strict=True
+            ):
+                held.fill_(number)
+            scored = None
+            if span.scored is not None:
+                padded = torch.from_numpy(span.scored.take(np.arange(bucket(count)), mode="clip"))
+                if len(padded) not in self._scored:
+                    self._scored[len(padded)] = torch.empty_like(padded, device=self.device)
+                scored = self._scored[len(padded)].copy_(padded)
+            shapes = (size, None if scored is None else len(scored), span.report)
+            loss, write = self.replays.run(shapes, lambda: work(self._feed(size, scored, span.report)))
+            return loss.clone(), write
 
-    def learn(self, first: int, last: int, step_events: int) -> tuple[Tensor, MemoryWrite | None]:
-        size, report = bucket(last - first), self.strategy.wants_memory()
-        if self.not_replayed or size > self.slice_events:
-            loss, write = super().learn(first, last, step_events)
-        else:
-            with self.clock.phase("replay"):
-                self._first.fill_(first), self._last.fill_(last), self._events.fill_(step_events)
-                loss, write = self.replays.run((size, report), lambda: self._learn_padded(size, report))
-                loss = loss.clone()
-        if write is not None:
-            self.clock.synchronise()
-            with self.clock.phase("feedback"):
-                nodes, order = write.nodes.sort()
-                once = order[(nodes.diff(prepend=nodes[:1] - 1) > 0).nonzero()[:, 0]]
-                write = MemoryWrite(*(field[once] for field in write))
-        return loss, write
+    def _feed(self, size: int, scored: Tensor | None, report: bool) -> Feed:
+        first, last, count, step_scored, key = self._numbers
+        places = torch.arange(size, device=self.device)
+        batch = (first + places).minimum(last - 1)
+        events = batch if scored is None else scored
+        return Feed(batch, [Slice(events, count / step_scored, places[: len(events)] < count)], key, report)
 
-    def _learn_padded(self, size: int, report: bool) -> tuple[Tensor, MemoryWrite | None]:
-        positions = self._first + torch.arange(size, device=self.graph.device)
-        step = Pass(positions.minimum(self._last - 1), self._key)
-        nodes = self.nodes.index_select(1, step.events)
-        loss = (
-            event_losses(self.network(nodes[:1], nodes[1:], step)) * (positions < self._last)
-        ).sum() / self._events
-        loss.backward()
-        return loss.detach(), self.network.remember(step, report)
-
-    def update(self, rate: float) -> None:
-        def work() -> None:
-            self.optimiser.param_groups[0].update(lr=self._rate, capturable=self._rate.is_cuda)
-            self.optimiser.step()
-            self.optimiser.zero_grad(set_to_none=False)
-
-        self._rate.fill_(rate)
-        self.replays.run("update", work)
+    def update(self, rates: Sequence[float], work: Update) -> None:
+        if Needs.HOST_IN_UPDATE in self._needs:
+            return work(rates)
+        for held, rate in zip(self._rates, rates, strict=True):
+            held.fill_(rate)
+        return self.replays.run("update", lambda: work(self._rates))

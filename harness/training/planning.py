@@ -6,7 +6,8 @@ from harness.data.stream import EventStream
 from harness.kernels.engine import ENGINES
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
-from harness.strategy.contract import Strategy, cut
+from harness.strategy.answers import cut
+from harness.strategy.contract import Strategy
 from harness.training.trainer import Trainer
 
 

@@ -1,8 +1,9 @@
-"""The training loop. It knows no strategy by name."""
+"""The one trainer: the loop, the loss and the update. It knows no strategy by name."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,21 @@ import torch
 from torch import Tensor
 
 from harness.data.stream import EventStream
+from harness.errors import RunError
 from harness.evaluation.negatives import GrowingPool
 from harness.evaluation.protocols import PROTOCOLS, Protocol
 from harness.kernels.draws import draw
-from harness.models.parts.base import SLICE_EVENTS, Model, Pass
+from harness.models.parts.base import SLICE_EVENTS, Model, Needs, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
-from harness.strategy import run_state
-from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Strategy, cut
+from harness.models.parts.scorer import event_losses
+from harness.strategy import answers, run_state
+from harness.strategy.combined import parts_of
+from harness.strategy.contract import Batch, Context, Epoch, Step, Strategy
 from harness.training.clock import Clock
+from harness.training.execution import Execution, Feed, Learned, Slice, Span
+from harness.training.padded import Padded
 from harness.training.reuse_audit import AuditedCache
-
-LR_POWERS = {"none": 0.0, "sqrt": 0.5, "linear": 1.0}
 
 
 class Trainer:
@@ -29,7 +33,8 @@ class Trainer:
 
     The seed alone sets the initial weights, the negatives and the random neighbours, so that runs of
     different strategies are paired. A step of more than `slice_events` runs in slices. Negatives come from `pool`,
-    or else from the training events, as the protocol draws them.
+    or else from the training events, as the protocol draws them. A static engine's steps are padded and
+    replayed as far as the model and the strategy's parts allow, unless `replay` is false.
     """
 
     def __init__(
@@ -42,29 +47,47 @@ class Trainer:
         slice_events: int = SLICE_EVENTS,
         protocol: Protocol = PROTOCOLS["default"],
         pool: GrowingPool | None = None,
+        planned_epochs: int = 1,
+        replay: bool = True,
     ) -> None:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
         self.pool = pool
         torch.manual_seed(seed)
         self.network = model.build(graph).to(graph.device)
-        trainable: list[Tensor] = [weight for weight in self.network.parameters() if weight.requires_grad]
-        self.optimiser = graph.engine.adam(trainable, lr)
+        self.weights = {
+            name: weight for name, weight in self.network.named_parameters() if weight.requires_grad
+        }
         self.clock = Clock(graph.device)
         self.epochs = 0
         """How many are complete."""
-        self.position = 0
-        """The next event to train."""
+        self.position = self.steps = 0
+        """The next event to train, and the steps so far."""
         self.nodes = torch.stack([graph.src, graph.dst, graph.dst])
         """[(source, destination, negative), events]."""
-        self.context = Context(self.shown_events(), model.facts(), graph.device, np.random.default_rng(seed))
+        rng, trainable = np.random.default_rng(seed), list[Tensor](self.weights.values())
+        self.context = Context(
+            self.shown_events(), model.facts(), graph.device, rng, planned_epochs, lr, dict(self.weights)
+        )
         with self.clock.running(), self.clock.phase("prepare"):
             strategy.prepare(self.context)
-            cache = strategy.embedding_cache()
+            cache, optimiser = strategy.embedding_cache(), strategy.make_optimiser(trainable, lr)
+        if strategy.defines("make_optimiser") and not isinstance(optimiser, torch.optim.Optimizer):
+            raise RunError(f"make_optimiser returned {optimiser!r}; it must return a torch.optim.Optimizer.")
+        self.optimiser = optimiser or torch.optim.Adam(trainable, lr, fused=graph.engine.fuses_adam or None)
         self.cache = None if cache is None else AuditedCache(cache, self.clock, len(graph.stream))
         self.rule = strategy.memory_versions if strategy.defines("memory_versions") else None
         self._observes = strategy.defines("observe")
-        # In-batch versions span the whole batch, so it cannot be sliced.
-        self.slice_events = len(graph.stream) if self.rule else slice_events
+        self.execution = (
+            Padded(
+                graph.device,
+                slice_events,
+                self.clock,
+                self.optimiser,
+                self.network.step_needs() | strategy.step_needs(),
+            )
+            if graph.engine.static and replay
+            else Execution(graph.device, slice_events)
+        )
 
     @property
     def events(self) -> int:
@@ -78,14 +101,18 @@ class Trainer:
                 if self.position == 0:
                     self.begin_epoch()
                 with self.clock.phase("schedule"):
-                    start, end = self.position, self.next_end()
-                rate = self.lr * ((end - start) / BASE_SIZE) ** LR_POWERS[self.strategy.lr_scale]
-                batch = Batch(start, end, *self.step(start, end, rate))
+                    progress = min(self.events / max(self.context.epochs * len(self.graph.stream), 1), 1.0)
+                    step = Step(self.position, self.next_end(), self.epochs, self.steps, progress)
+                    factor, scored = self.choices(step)
+                batch = self._step(step, factor, scored)
                 if self._observes:
                     self.clock.synchronise()  # it would wait for the step anyway, which is not its own work
                     with self.clock.phase("feedback"):
                         self.strategy.observe(batch)
-                self.epochs, self.position = divmod(self.events + end - start, len(self.graph.stream))
+                self.epochs, self.position = divmod(
+                    self.events + step.end - step.start, len(self.graph.stream)
+                )
+                self.steps += 1
                 on_step(batch)
 
     def begin_epoch(self) -> None:
@@ -97,44 +124,104 @@ class Trainer:
         with self.clock.phase("prepare"):
             self.strategy.begin_epoch(self.shown_epoch(negatives))
 
-    def step(self, start: int, end: int, rate: float) -> tuple[Tensor, list[MemoryWrite]]:
-        """One optimiser step: its loss and its memory writes, which come every `refresh` events, or else once."""
-        span = self.strategy.refresh or end - start
-        parts = [self.learn(first, min(first + span, end), end - start) for first in range(start, end, span)]
-        with self.clock.phase("optimiser"):
-            self.update(rate)
-        return reduce(torch.add, (loss for loss, _ in parts)), [write for _, write in parts if write]
+    def _step(self, step: Step, factor: float, scored: np.ndarray | None) -> Batch:
+        """Memory is written every `refresh` events, or else once. A step that scores nothing makes no update."""
+        size, report = step.end - step.start, self.strategy.wants_memory()
+        count, length = size if scored is None else len(scored), self.strategy.refresh or size
+        losses, writes = [], []
+        for first in range(step.start, step.end, length):
+            last = min(first + length, step.end)
+            own = None if scored is None else scored[(first <= scored) & (scored < last)]
+            loss, write = self.execution.learn(
+                Span(first, last, own, count, self.neighbour_key, report), self._learn
+            )
+            losses.append(loss)
+            writes += [self._without_repeats(write)] if write else []
+        if count:
+            with self.clock.phase("optimiser"):
+                self.update(factor)
+        return Batch(
+            step.start, step.end, reduce(torch.add, losses), writes, None if scored is None else count
+        )
 
-    def learn(self, first: int, last: int, step_events: int) -> tuple[Tensor, MemoryWrite | None]:
-        """Add the gradients of events [first, last), all against the same memory; then write them to it."""
-        events = torch.arange(first, last, device=self.graph.device)
-        losses = []
-        for part in events.split(self.slice_events):
-            step = Pass(part, self.neighbour_key, self.cache, self.rule)
-            losses.append(self._accumulate(step, share=len(part) / step_events))
+    def _learn(self, feed: Feed) -> Learned:
+        """Add the gradients of the scored events, all against the same memory; then write the whole batch to it."""
+        step, losses = Pass(feed.batch, feed.key, rule=self.rule), []
+        for part in feed.slices:
+            step = Pass(part.events, feed.key, self.cache, self.rule)
+            step.batch = None if part.events is feed.batch else feed.batch
+            losses.append(self._accumulate(step, part))
         with self.clock.phase("memory"):
-            whole = step if len(losses) == 1 else Pass(events, step.key)
-            return reduce(torch.add, losses), self.network.remember(whole, self.strategy.wants_memory())
+            write = self.network.remember(step.whole(), feed.report)
+        return reduce(torch.add, losses or [torch.zeros((), device=self.graph.device)]), write
 
-    def update(self, rate: float) -> None:
-        self.optimiser.param_groups[0]["lr"] = rate
-        self.optimiser.step()
-        self.optimiser.zero_grad()
-
-    def _accumulate(self, step: Pass, share: float) -> Tensor:
-        """Add a slice's gradients, weighted by its share of the step's events, and return its share of the loss."""
+    def _accumulate(self, step: Pass, part: Slice) -> Tensor:
+        """Add a slice's gradients, weighted by its share of the step, and return its share of the loss."""
         with self.clock.phase("embed"):
             nodes = self.nodes.index_select(1, step.events)
             logits = self.network(nodes[:1], nodes[1:], step)
-            loss = self.graph.engine.link_loss(logits) * share
+            if part.real is None:
+                loss = self.graph.engine.link_loss(logits)
+            else:
+                loss = (event_losses(logits) * part.real).sum() / part.real.sum()
             extra = self.strategy.extra_loss(step.events, logits)
         with self.clock.phase("backward"):
-            (loss if extra is None else loss + extra * share).backward()
-        return loss.detach()
+            share = torch.as_tensor(part.share, dtype=loss.dtype, device=loss.device)
+            (loss if extra is None else (loss + extra).reshape(())).backward(share)
+        return loss.detach() * share
 
-    # The plugin check holds each of these five still in turn.
+    def update(self, factor: float) -> None:
+        """The optimiser's own rates are put back, so that it may set them as it likes."""
+        groups = self.optimiser.param_groups
+
+        def set_rates(rates: Sequence[float | Tensor]) -> None:
+            for group, rate in zip(groups, rates, strict=True):
+                group["lr"] = rate
+
+        def work(rates: Sequence[float | Tensor]) -> None:
+            set_rates(rates)
+            self.optimiser.step()
+            if self.execution.keeps_gradients:
+                self.optimiser.zero_grad(set_to_none=False)
+            else:  # as `zero_grad` does, without its overhead
+                for weight in chain.from_iterable(group["params"] for group in groups):
+                    weight.grad = None
+
+        own = [group["lr"] for group in groups]
+        self.execution.update([rate * factor for rate in own], work)
+        set_rates(own)
+
+    def _without_repeats(self, write: MemoryWrite) -> MemoryWrite:
+        """A static engine reports a node once for each appearance."""
+        if not self.graph.engine.static:
+            return write
+        self.clock.synchronise()
+        with self.clock.phase("feedback"):
+            nodes, order = write.nodes.sort()
+            once = order[(nodes.diff(prepend=nodes[:1] - 1) > 0).nonzero()[:, 0]]
+            return MemoryWrite(*(field[once] for field in write))
+
+    def evaluated_weights(self) -> dict[str, Any]:
+        """The network's state dict, with the strategy's weights in place of its own, under all their names."""
+        state = self.network.state_dict()
+        if not self.strategy.defines("evaluated_weights"):
+            return state
+        with self.clock.running(), self.clock.phase("feedback"):
+            given = self.strategy.evaluated_weights()
+        if not (isinstance(given, Mapping) and given.keys() <= self.weights.keys()):
+            raise RunError(
+                "evaluated_weights must return a dict whose keys are among those of context.weights."
+            )
+        others = {id(self.weights[name]): other.detach() for name, other in given.items()}
+        tied = self.network.named_parameters(remove_duplicate=False)
+        return state | {name: others[id(weight)] for name, weight in tied if id(weight) in others}
+
+    # The plugin check holds each of these six still in turn.
     def next_end(self) -> int:
-        return cut(self.strategy, self.position, len(self.graph.stream))
+        return answers.cut(self.strategy, self.position, len(self.graph.stream))
+
+    def choices(self, step: Step) -> tuple[float, np.ndarray | None]:
+        return answers.rate_factor(self.strategy, step), answers.scored_events(self.strategy, step)
 
     def epoch_key(self) -> int:
         return draw(draw(0, self.seed), self.epochs)
@@ -154,7 +241,14 @@ class Trainer:
         return Epoch(self.epochs, negatives, partial(self.network.neighbours, key=self.neighbour_key))
 
     def warnings(self) -> list[str]:
-        return []
+        needs = {"the model, or a feature matrix that stays there,": self.network.step_needs()}
+        needs |= {part.name: part.step_needs() for part in parts_of(self.strategy)}
+        return [
+            f"{what} not replayed as CUDA graphs, since {who} needs the host."
+            for need, what in ((Needs.HOST_IN_PASS, "Steps were"), (Needs.HOST_IN_UPDATE, "Updates were"))
+            for who in needs
+            if need in needs[who] and isinstance(self.execution, Padded)
+        ]
 
     def metrics(self) -> dict[str, Any]:
         return {**self.strategy.metrics(), **(self.cache.metrics() if self.cache else {})}
@@ -165,21 +259,22 @@ class Trainer:
         on_gpu = self.graph.device.type == "cuda"
         state = {
             "epochs": self.epochs,
+            "steps": self.steps,
             "weights": self.network.state_dict(),
             "optimiser": self.optimiser.state_dict(),
             "generator": torch.cuda.get_rng_state(self.graph.device) if on_gpu else torch.get_rng_state(),
-            "strategy": run_state.dump(self.strategy, self.context),
+            "strategy": run_state.dump(self.strategy, self.context, self.optimiser),
             "clock": (self.clock.phases, self.clock.off_clock),
             "audit": (self.cache.errors, self.cache.ages) if self.cache else None,
         }
         return copy.deepcopy(state)
 
     def load_state(self, state: dict[str, Any]) -> None:
-        self.epochs = state["epochs"]
+        self.epochs, self.steps = state["epochs"], state["steps"]
         self.network.load_state_dict(state["weights"])
         self.optimiser.load_state_dict(state["optimiser"])
         (torch.cuda if self.graph.device.type == "cuda" else torch).set_rng_state(state["generator"])
-        run_state.restore(self.strategy, self.context, state["strategy"])
+        run_state.restore(self.strategy, self.context, self.optimiser, state["strategy"])
         self.clock.phases, self.clock.off_clock = state["clock"]
         if self.cache and (cache := self.strategy.embedding_cache()):
             self.cache.cache, (self.cache.errors, self.cache.ages) = cache, state["audit"]

@@ -1,16 +1,18 @@
 """The speed of training, on a GPU if there is one."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from harness import Pass, load
+from harness import Pass, Strategy, load
 from harness.data import chronological_split
 from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
+from harness.plugins import Plugins
 from tests.streams import DEVICE, graph_of, plugins, trainer_of
 
 sizes = pytest.mark.parametrize("size", [900, 200])
@@ -54,6 +56,29 @@ def test_against_the_reference(race, training_events, model):
             for engine in ("reference", "tuned")
         }
     )
+
+
+class AtRandom(Strategy):
+    name = "random-half"
+
+    def prepare(self, context):
+        self._rng = context.rng
+
+    def scored_events(self, step):
+        return self._rng.random(step.end - step.start) < 0.5
+
+
+@sizes
+def test_scoring_half_the_events(race, training_events, size):
+    known = Plugins([Path(__file__).parents[2] / "docs/examples/half.py"])
+    known.add(AtRandom)
+
+    def under(part):
+        strategy = known.strategy(f"fixed:size={size}{part}")
+        trainer = trainer_of(training_events, "tgn", strategy, lr=1e-3, device=DEVICE)
+        return lambda: trainer.train_until(trainer.events + len(training_events))
+
+    race({"all": under(""), "first half": under("+half"), "random half": under("+random-half")}, rounds=7)
 
 
 def test_evaluation_against_an_epoch(race, stream, training_events):

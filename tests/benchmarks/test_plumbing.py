@@ -4,7 +4,6 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 
 from harness import load
 from tests.benchmarks.test_epoch import epochs
@@ -12,7 +11,6 @@ from tests.benchmarks.test_epoch import epochs
 LIBRARY = {
     "product": ("harness.kernels.cpu.products.WIDEST", 0),
     "pool": ("harness.kernels.cpu.scratch._LARGEST", 0),
-    "adam": ("harness.kernels.cpu.adam.Adam", lambda w, lr: torch.optim.Adam(w, lr, fused=True)),
 }
 
 
@@ -20,9 +18,7 @@ LIBRARY = {
 @pytest.mark.parametrize("model", ["tgn", "jodie"])
 def test_an_epoch_without_each(race, training_events, model, size):
     def without(piece):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(*LIBRARY[piece])
-            epoch = epochs(training_events, model, size)
+        epoch = epochs(training_events, model, size)
 
         def run():
             with pytest.MonkeyPatch.context() as patch:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harness.evaluation.protocols import PROTOCOLS
-from tests.streams import MODELS
+from tests.streams import EXAMPLES, MODELS
 
 
 def trained(workdir, cli, flags):
@@ -34,3 +34,18 @@ def test_another_protocol_other_data_and_lost_weights(workdir, cli):
     next((workdir / "results/adhoc/weights").iterdir()).write_text("damaged")
     status, _, error = cli(f"evaluate {path}")
     assert status == 2 and "does not hold a run's weights" in error
+
+
+@pytest.mark.parametrize(
+    ("model", "strategy"),
+    [("jodie:width=8", "cascade:size=30+prism"), ("jodie:width=8", "averaged"), ("familiar", "half")],
+)
+@pytest.mark.parametrize("protocol", ["default", "tgl"])
+def test_weights_are_evaluated_again_as_their_run_evaluated_them(workdir, cli, model, strategy, protocol):
+    files = [word for path in EXAMPLES for word in ("--plugin", str(path))]
+    line = f"run --dataset events.txt --model {model} --strategy {strategy} --protocol {protocol}"
+    assert cli([*line.split(), "--epochs=2", "--threads=1", *files])[0] == 0
+    [path] = (workdir / "results/adhoc/runs").iterdir()
+    record, found = json.loads(path.read_text()), json.loads(cli(["evaluate", str(path), *files])[1])
+    assert found["test"] == pytest.approx(record["test"], abs=1e-5)
+    assert record["refined_by"] == ("prism" if "prism" in strategy else None) and not record["only_cuts"]

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.streams import SMALL, plugins
+from harness.version import VERSION
+from tests.streams import EXAMPLES, SMALL, examples, plugins
 
 DOCS = Path(__file__).parents[2] / "docs"
 RUN = f"run --dataset events.txt --model tgn:{SMALL} --epochs 1 --threads 1"
@@ -43,6 +44,15 @@ def prepare(self, context): self._size = 300
 def observe(self, batch): self._size += 20
 def next_end(self, start): return start + self._size
 def save_state(self): return {}""",
+    "state restores: a restored run differs from an unbroken one in its evaluated weights": """
+def prepare(self, context): self._views = {name: weight.detach() for name, weight in context.weights.items()}
+def evaluated_weights(self): return self._views""",
+    "evaluation repeats: training goes on with other cuts": """
+def prepare(self, context): self._calls = 0
+def next_end(self, start): return start + 300 + self._calls
+def memory_versions(self, batch):
+    self._calls += 1
+    return batch.before""",
     "causal: changing": f"""{CACHE}
 def prepare(self, context): self._events = context.events
 def value(self, request): return float(self._events.edge_features[request.end - 1, 0])""",
@@ -66,11 +76,12 @@ def write_plugin(path, body=CUTS):
         "cascade:endurance=per-node,refresh=300,lr_scale=sqrt",
         "etc+orca:budget=40,policy=2q",
         "chunks+orca:memory=4KB",
+        "cascade+prism",
     ],
 )
 def test_every_built_in_passes_the_check(cli, spec):
     status, out, _ = cli(f"check {spec}")
-    assert status == 0 and out.count("  ok ") == 5, out
+    assert status == 0 and out.count("  ok ") == 7, out
 
 
 @pytest.mark.parametrize("spec", ["orca:causal=false", "orca:causal=false,budget=40"])
@@ -86,16 +97,81 @@ def test_the_check_names_a_planted_fault(workdir, cli, fault):
     assert status == 1 and f"FAILED {fault}" in out, out
 
 
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_the_docs_examples_are_shown_whole_and_work(workdir, cli, path):
+    name, source = path.stem.replace("_", "-"), path.read_text(encoding="utf-8")
+    kind, page = ("model", "adding-models") if name in examples().models else ("strategy", "plugins")
+    assert source in (DOCS / f"{page}.md").read_text(encoding="utf-8")
+    assert kind == "model" or len(source.splitlines()) < 30
+    status, out, _ = cli(["check", str(path)])
+    assert status == 0 and "Warning" not in out
+    status, out, _ = cli([*RUN.split(), "--plugin", str(path), f"--{kind}", name])
+    assert status == 0 and name in out
+
+
+def test_all_the_examples_join(cli):
+    files = [word for path in EXAMPLES for word in ("--plugin", str(path))]
+    spec = "cascade+cosine+half+rmsprop+averaged+prism+orca:budget=40"
+    status, out, _ = cli(["check", spec, *files])
+    assert status == 0 and out.count("  ok ") == 7, out
+
+
+def test_the_check_warns_of_a_method_that_is_nearly_a_hook(workdir, cli):
+    write_plugin("mine.py", f"{CUTS}def extra_losses(self, events, logits): return 0")
+    status, out, _ = cli("check mine.py")
+    assert status == 0 and "Warning: Mine.extra_losses is no hook" in out
+    write_plugin("mine.py", "def on_epoch_begin(self, epoch): pass")
+    status, _, error = cli("check mine.py")
+    assert status == 2 and "Did you mean begin_epoch?" in error
+
+
+def test_the_check_passes_models_that_do_not_train(cli):
+    status, out, _ = cli("check fixed --model edgebank:window=[1,0.15]")
+    assert status == 0 and out.count("  ok ") == 4
+    assert cli("check fixed --model recency")[0] == 0
+
+
+UNTRAINED = """
+import torch
+from harness import *
+
+class Mine(Model):
+    name = "mine"
+    def facts(self): return ModelFacts("mine", 1, trains=False)
+    def build(self, graph): return Scores(graph)
+
+class Scores(PairNetwork):
+    calls = 0
+    def score(self, pairs, step):
+        self.calls += 1
+        graph, nodes = self.graph, pairs.destinations.nodes
+        return ({}).float()
+"""
+
+
 @pytest.mark.parametrize(
-    ("example", "page", "flags"),
-    [("busiest", "plugins", "--strategy busiest"), ("memory_only", "models", "--model memory-only")],
+    ("score", "fault"),
+    [
+        ("graph.dst.bincount(minlength=graph.num_nodes)[nodes]", "evaluation is causal"),
+        ("graph.edge_features.gather(pairs.events)[:, 0]", "evaluation is causal"),
+        ("torch.isin(nodes, graph.dst[step.events])", "evaluation is causal"),
+        ("nodes * self.calls", "evaluation repeats"),
+    ],
 )
-def test_the_docs_examples_are_shown_whole_and_work(workdir, cli, example, page, flags):
-    path = DOCS / "examples" / f"{example}.py"
-    assert path.read_text(encoding="utf-8") in (DOCS / f"{page}.md").read_text(encoding="utf-8")
-    assert cli(["check", str(path)])[0] == 0
-    status, out, _ = cli([*RUN.split(), "--plugin", str(path), *flags.split()])
-    assert status == 0 and flags.split()[1] in out
+def test_the_check_names_a_fault_in_evaluation(workdir, cli, score, fault):
+    Path("mine.py").write_text(UNTRAINED.format(score))
+    status, out, _ = cli("check mine.py")
+    assert status == 1 and f"FAILED {fault}" in out, out
+
+
+def test_new_writes_a_working_model(workdir, cli):
+    assert cli("new my-net --model")[0] == cli("check my-net.py")[0] == 0
+    assert cli(f"{RUN} --plugin my-net.py --model my-net:width=8")[0] == 0
+    assert cli("new tgn --model")[0] == 2
+
+
+def test_version(cli):
+    assert cli("--version")[:2] == (0, f"cascade-bench {VERSION}\n")
 
 
 @pytest.mark.parametrize("folder", ["baselines", "."])

@@ -1,16 +1,18 @@
 """Tuning and controls. Most tests settle a plan against made-up outcomes, and train nothing."""
 
 import math
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from harness import Strategy
+from harness import InputError, Strategy
 from harness.analysis import tuning
 from harness.experiments.machine import this_machine
 from harness.experiments.planning.suite import load_suite
 from harness.plugins import Plugins
 from harness.store.record import Point
-from tests.streams import SMALL
+from tests.streams import SMALL, examples
 from tests.sweeps import sweep, sweep_of
 
 
@@ -286,3 +288,69 @@ def test_a_dry_run_lists_runs_and_downloads_and_does_neither(workdir, cli, monke
     assert "(matched to cascade)" in lines[3] and "mooc.csv" in lines[-1]
     assert total == "Runs: 10, of which 1 done, 2 skipped and 7 to do. Downloads: 1."
     assert sorted(workdir.glob("results/**/*")) == before
+
+
+def test_lists_are_cells(workdir):
+    jobs = played(
+        workdir,
+        datasets=["synthetic:events=[500,600],nodes=50"],
+        models=["jodie:width=[4, 8]"],
+        strategies=["fixed:size=[100,50]", "cascade:max_r=[10,30],size=20+prism:passes=[2]"],
+    )
+    assert len(jobs) == 16 and {job.model.width for job in jobs} == {4, 8} and jobs[0].is_first
+    assert [job.strategy_spec for job in jobs[:4]] == [
+        "fixed:size=100",
+        "fixed:size=50",
+        "cascade:max_r=10,size=20+prism:passes=2",
+        "cascade:max_r=30,size=20+prism:passes=2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spec", "flags", "message"),
+    [
+        ("fixed:size=[1,,2]", {}, "empty value"),
+        ("fixed:size=[10,x]", {"tune": True}, "size='x'"),
+        ("fixed:size=[1,2,3,4,5,6,7,8]", {"tune": True}, "8 candidates, and every strategy gets 7 trials"),
+        (
+            "fixed:" + ",".join(f"{key}=[1,2,3]" for key in "abcdefghijklmnopqrstuvwxyz"),
+            {},
+            "the most is 100",
+        ),
+    ],
+)
+def test_a_bad_list_is_refused(workdir, spec, flags, message):
+    with pytest.raises(InputError, match=message):
+        played(workdir, strategies=[spec], **flags)
+
+
+def test_under_tuning_a_list_is_searched_within_the_same_budget(workdir):
+    def ap(job):
+        return 0.5 + 0.1 * (job.chosen == "cascade:max_r=30,lr_scale=sqrt") + job.settings.lr
+
+    listed = "cascade:max_r=[10,30],lr_scale=sqrt"
+    jobs = played(workdir, ap=ap, strategies=["fixed:size=100", listed], tune=True, controls=["matched"])
+    trials = [(job.chosen, job.settings.lr) for job in jobs if job.role == "tuning"]
+    assert [lr for chosen, lr in trials if not chosen] == [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3]
+    assert [(chosen[14:16], lr) for chosen, lr in trials if chosen] == [
+        ("10", 0.001),
+        *(("30", lr) for lr in (0.001, 0.003, 0.0003, 0.01, 0.03, 0.1)),
+    ]
+    _, result, control = (job for job in jobs if job.role != "tuning")
+    assert (result.strategy_spec, result.strategy.max_r, result.settings.lr) == (listed, 30, 0.1)
+    assert (control.strategy_spec, control.chosen) == ("fixed:size=250,lr_scale=sqrt", None)
+
+
+def test_the_report_says_what_tuning_chose(workdir, cli):
+    flags = "--tune --no-controls --epochs 1 --threads 1 --set tune_trials=4"
+    assert (
+        cli(f"run --dataset events.txt --model jodie:width=4 --strategy fixed:size=[50,200] {flags}")[0] == 0
+    )
+    trials = pd.read_csv("results/adhoc/tuning.csv")
+    [chosen] = trials.candidate[trials.chosen]
+    assert len(trials) == 4 and f"Tuning chose {chosen}." in Path("results/adhoc/speedups.md").read_text()
+
+
+def test_a_control_keeps_the_parts_that_shape_a_step(workdir):
+    jobs = played(workdir, known=examples(), strategies=["cascade+cosine+half+rmsprop"], controls=["matched"])
+    assert jobs[1].strategy_spec == "fixed:size=250+cosine+half+rmsprop"

@@ -69,12 +69,12 @@ def test_the_first_crossing_brings_its_marks_and_negatives_unless_they_are_set()
 
 
 def test_with_pilots_a_run_stops_at_the_target_and_measures_the_same(workdir):
-    flags = {"strategies": ["fixed:size=20"], "epochs": 12, "lr": 0.01, "evals_per_epoch": 2, "target": 0.52}
+    flags = {"strategies": ["fixed:size=20"], "epochs": 12, "lr": 0.01, "evals_per_epoch": 2, "target": 0.505}
     [whole], (pilot, short) = sweep(workdir, **flags), sweep(workdir, pilots=1, **flags)
     assert (pilot.role, pilot.seed, pilot.curve[-1].epoch) == ("pilot", 1001, 12)
     assert short.stopped_at_target and not whole.stopped_at_target and len(short.curve) < len(whole.curve)
-    needed = Goal(0.52).cost(whole, "steps")
-    assert not needed.missed and Goal(0.52).cost(short, "steps") == needed
+    needed = Goal(0.505).cost(whole, "steps")
+    assert not needed.missed and Goal(0.505).cost(short, "steps") == needed
 
 
 def test_the_floor_is_the_recency_models_result(workdir):

@@ -11,9 +11,10 @@ import psutil
 import pytest
 
 from harness.plugins import Plugins
+from harness.store import checkpoint
 from harness.store.folders import Folders
 from harness.store.record import Manifest, Record, read
-from tests.streams import SMALL
+from tests.streams import EXAMPLES, SMALL
 from tests.sweeps import sweep, without_seconds
 
 PLUGIN = """
@@ -39,7 +40,7 @@ HANG = "Path('hanging').touch(); time.sleep(600)"
 @pytest.fixture
 def known(workdir):
     Path("logged.py").write_text(PLUGIN)
-    return Plugins([Path("logged.py")])
+    return Plugins([Path("logged.py"), *EXAMPLES])
 
 
 def logged():
@@ -88,6 +89,8 @@ def test_a_run_that_dies_is_recorded_and_goes_on_next_time(workdir, known, troub
         {"strategies": ["chunks:size=64+logged"], "protocol": "tgl", "models": ["jodie:width=8"]},
         {"strategies": ["fixed:size=50+orca:budget=5+logged"], "models": [f"tgn:{SMALL},layers=2"]},
         {"strategies": ["logged"], "models": [f"apan:{SMALL}"], "engine": "reference", "patience": 2},
+        {"strategies": ["fixed:size=50+cosine+half+rmsprop+averaged+prism+logged"]},
+        {"strategies": ["fixed:size=50+logged"], "models": ["familiar"], "protocol": "tgl"},
         {"strategies": ["fixed:size=30+logged"], "evals_per_epoch": None},
     ],
 )
@@ -100,14 +103,24 @@ def test_a_resumed_run_equals_an_unbroken_one(workdir, known, flags):
     assert sum(resumed.phases.values()) == pytest.approx(resumed.curve[-1].train_seconds)
 
 
-def test_a_torn_checkpoint_means_starting_again(workdir, known):
+@pytest.mark.parametrize("kind", ["torn", "released", "other engine"])
+def test_a_checkpoint_that_is_not_the_runs_own_is_set_aside_whole(workdir, known, kind):
     Path("trouble").write_text("os._exit(1)")
     [dead] = sweep(workdir, known=known, strategies=["logged"], epochs=3)
     path = Folders.of_suite(workdir, "adhoc").checkpoint(dead.id)
-    path.write_bytes(path.read_bytes()[:1000])
+    if kind == "other engine":
+        state = checkpoint.take_up(path, dead)
+        del state["written_by"]
+        checkpoint.save(state, path, dead.model_copy(update={"code": dead.code | {"engine": "other"}}))
+    else:
+        [released] = Path(__file__).parents[1].glob("released/0.1.0/results/adhoc/.state/*.pt")
+        path.write_bytes(path.read_bytes()[:1000] if kind == "torn" else released.read_bytes())
+    content = path.read_bytes()
     Path("trouble").unlink()
     [again] = sweep(workdir, known=known, strategies=["logged"], epochs=3)
     assert (again.status, again.resumed_at, len(again.curve), path.exists()) == ("ok", [], 3, False)
+    [kept] = path.parent.glob("set-aside/*")
+    assert kept.read_bytes() == content and kept.name in again.warnings[0]
 
 
 def test_state_that_cannot_be_saved_costs_only_the_checkpoint(workdir, known):

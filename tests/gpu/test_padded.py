@@ -19,6 +19,7 @@ from tests.streams import (
     DEVICE,
     MODELS,
     STILL,
+    examples,
     graph_of,
     plugins,
     random_stream,
@@ -35,6 +36,8 @@ STRATEGIES = [
     "etc:size=40",
     "chunks:size=64",
     "prism:size=50",
+    "fixed:size=50+cosine+half+averaged",
+    "fixed:size=90,refresh=40+half+rmsprop",
     "fixed:size=50+orca",
     "cascade:size=30+orca:budget=8",
 ]
@@ -42,14 +45,14 @@ PAIRS = [
     (model, strategy)
     for model in (*MODELS.values(), f"{MODELS['tgn']},layers=2,time=learned")
     for strategy in STRATEGIES
-    if not plugins().strategy(strategy).why_not(plugins().model(model).facts())
+    if not examples().strategy(strategy).why_not(plugins().model(model).facts())
 ] + [(MODELS["tgn"], "independent")]
 
 
 @pytest.mark.parametrize(("model", "strategy"), PAIRS)
 def test_tuned_equals_reference(model, strategy):
     graph = graph_of(random_stream(0, events=150, nodes=120, edge_width=2), ENGINE, DEVICE)
-    assert disagreement(graph, plugins().model(model), partial(plugins().strategy, strategy)) is None
+    assert disagreement(graph, plugins().model(model), partial(examples().strategy, strategy)) is None
 
 
 @pytest.mark.parametrize("nodes", [10, 2000], ids=["every node", "no sharing"])
@@ -80,10 +83,12 @@ class Launches(TorchDispatchMode):
         return operator(*arguments, **keywords or {})
 
 
+@pytest.mark.parametrize("parts", ["", "+half+cosine"])
 @pytest.mark.parametrize("model", MODELS.values())
-def test_steps_of_one_bucket_launch_the_same_work_and_read_nothing_back(model):
+def test_steps_of_one_bucket_launch_the_same_work_and_read_nothing_back(model, parts):
+    strategy = examples().strategy(f"cascade:size=40,scheduler=false{parts}")
     trainer, steps = (
-        trainer_of(random_stream(0, events=155), model, "cascade:size=40,scheduler=false", StaticEngine()),
+        trainer_of(random_stream(0, events=155), model, strategy, StaticEngine()),
         [],
     )
 
@@ -93,7 +98,7 @@ def test_steps_of_one_bucket_launch_the_same_work_and_read_nothing_back(model):
         steps.extend([launches.seen] * (name != "update"))
         return result
 
-    trainer.replays.run = run
+    trainer.execution.replays.run = run
     trainer.train_until(310)
     assert len(steps) == 8 and all(step == steps[1] for step in steps[2:])
     waits = (

@@ -32,8 +32,14 @@ def records(folder):
     return [read(Record, Path(folder, "runs", f"{entry.id}.json")) for entry in entries]
 
 
+def is_corrected(record):
+    """That release evaluated PRISM without the rule that it trained under."""
+    return "prism" in record.strategy
+
+
 def losses(record):
-    return [loss for point in record.curve for loss in (point.train_loss, point.val["loss"]) if loss]
+    validation = [] if is_corrected(record) else [point.val["loss"] for point in record.curve]
+    return [point.train_loss for point in record.curve] + validation
 
 
 def test_names_commands_and_flags_remain():
@@ -60,8 +66,9 @@ def test_records_and_profiles_give_a_report_with_every_column(cli):
 @pytest.mark.parametrize("record", records(PINNED / "results/suite"), ids=lambda r: f"{r.model} {r.strategy}")
 def test_weights_score_as_they_did(cli, record):
     status, out, _ = cli(f"evaluate results/suite/runs/{record.id}.json --plugin model.py --device cpu")
-    measure = "ap" if record.model == "edgebank" else "loss"
-    assert status == 0 and json.loads(out)["test"][measure] == pytest.approx(record.test[measure], abs=1e-5)
+    measure = "ap" if record.model == "edgebank" or is_corrected(record) else "loss"
+    same = json.loads(out)["test"][measure] == pytest.approx(record.test[measure], abs=1e-5)
+    assert status == 0 and same != is_corrected(record)
 
 
 def test_the_suite_and_the_plugins_train_as_they_did(cli):
@@ -80,6 +87,6 @@ def test_the_plugins_pass_the_check(cli, plugin):
 def test_a_half_done_sweep_starts_again_and_keeps_its_checkpoint(cli):
     [checkpoint] = Path("results/adhoc/.state").glob("*.pt")
     content = checkpoint.read_bytes()
-    status = cli(HALF_DONE)[0]
+    status, _, said = cli(HALF_DONE)
     assert status == 0 and [record.resumed_at for record in records("results/adhoc")] == [[], []]
-    assert checkpoint.read_bytes() == content
+    assert checkpoint.read_bytes() == content and checkpoint.name in said

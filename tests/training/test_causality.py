@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from harness.built_in.baselines.orca.mrd import Mrd
 
-from baselines.orca.mrd import Mrd
 from harness.kernels.engine import ENGINES
 from tests.streams import STILL, random_stream, train_epoch, trainer_of
 

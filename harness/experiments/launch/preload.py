@@ -5,5 +5,5 @@ from numba.core.registry import cpu_target
 
 from harness.experiments import provenance
 
-provenance.engine_digest()  # of the source as it was imported
+provenance.engine_files("tuned", "cpu")  # as the source is now, when it has just been imported
 cpu_target.target_context.refresh()

@@ -51,6 +51,10 @@ class Design(Options):
             return GROWTH if self.crossing == "held" else 0
         return self.tune_trials - len(self.rates(lr))
 
+    def trials(self, lr: float) -> int:
+        """Every strategy's budget."""
+        return len(self.rates(lr)) + self.growth(lr)
+
     @property
     def sizes(self) -> list[int]:
         return sorted({*(self.size_grid or (FRONTIER_SIZES if self.frontier else TUNED_SIZES))})

@@ -73,7 +73,7 @@ def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Se
     two_nodes = EventStream.from_events([0], [1], [0], stream.edge_features[:1], stream.node_features[[0, 0]])
     with torch.random.fork_rng(devices=[]):
         network = model.build(Graph(two_nodes, ENGINES["reference"], torch.device("cpu")))
-    memory = sum(buffer.nbytes for buffer in network.memory.contents().values()) // 2 if network.memory else 0
+    memory = sum(buffer.nbytes for buffer in network.state_buffers().values()) // 2
     copies = 4 if PROTOCOLS[settings.protocol].carries_memory else 2
     # Features on a CPU are mapped from the cache, and need not all be resident.
     budget = feature_budget(settings) or 0

@@ -16,10 +16,11 @@ from harness.experiments.planning.footprint import estimate
 from harness.experiments.planning.settings import Settings
 from harness.experiments.planning.suite import Suite
 from harness.models.parts.base import Model
+from harness.options import expand_lists
 from harness.plugins import Plugins, source_file
 from harness.store.record import Control, Entry, Machine, Record, Role
-from harness.strategy.combined import changes_work, parts_of
-from harness.strategy.contract import Strategy
+from harness.strategy.combined import parts_of
+from harness.strategy.contract import Strategy, changes_work
 
 
 class Stop(NamedTuple):
@@ -54,13 +55,15 @@ class Job:
     control: Control | None = None
     design: Design = field(default_factory=Design)
     timeout: float | None = None
+    chosen: str | None = None
+    """Where `strategy_spec` has lists for tuning to choose from: the spec that `strategy` was built from."""
 
     @property
     def label(self) -> str:
         purpose = f" ({self.control})" if self.control else ""
         which = f"trial of lr {self.settings.lr:g}" if self.role == "tuning" else f"seed {self.seed}"
         which = f"pilot, {which}" if self.role == "pilot" else which
-        return f"{self.dataset} · {self.model_spec} · {self.strategy_spec}{purpose} · {which}"
+        return f"{self.dataset} · {self.model_spec} · {self.chosen or self.strategy_spec}{purpose} · {which}"
 
     @property
     def data_key(self) -> tuple[str, int | None]:
@@ -122,7 +125,7 @@ class Job:
             },
             "data": dict(data),
             "code": {
-                "engine": provenance.engine_digest(),
+                "engine": provenance.engine_digest(settings.engine, settings.device),
                 "plugins": provenance.plugin_digest(self.plugin_classes),
             },
             "hardware": machine.hardware[settings.device],
@@ -131,6 +134,7 @@ class Job:
         warnings = [self.strategy.caveat(), data["synthetic"] and "The data is synthetic."]
         return Record(
             id=provenance.identity(facts),
+            chosen=self.chosen,
             only_cuts=not (self.strategy.refresh or changes_work(self.strategy)),
             warnings=[warning for warning in warnings if isinstance(warning, str)],
             **facts,
@@ -149,21 +153,24 @@ def expand(suite: Suite, plugins: Plugins, machine: Machine | None = None) -> li
         settings = comparison.settings().on(machine or this_machine())
         for dataset, model in comparison.cells():
             group = groups.setdefault((dataset, model, settings.protocol, settings.engine), {})
-            for spec in comparison.strategies:
+            for spec in (series := comparison.series()):
+                candidates = expand_lists(spec)
+                strategy, *_ = map(plugins.strategy, candidates)  # so that a bad one is refused now
                 job = Job(
                     dataset,
                     model,
                     spec,
                     0,
                     plugins.model(model),
-                    plugins.strategy(spec),
+                    strategy,
                     settings,
                     comparison.target,
                     design=comparison.design(),
                     timeout=comparison.timeout,
+                    chosen=None if candidates == [spec] else candidates[0],
                 )
                 for seed in range(comparison.first_seeds if job.model.facts().trains else 1):
-                    _add(group, replace(job, seed=seed, is_first=spec == comparison.strategies[0]))
+                    _add(group, replace(job, seed=seed, is_first=spec == series[0]))
     return [sorted(group.values(), key=lambda job: job.seed) for group in groups.values()]
 
 

@@ -76,9 +76,9 @@ class _Plan:
         if not (run and run.curve and run.curve[-1].steps):
             return None
         # Equal steps, as many to an epoch as the source took. A short last one would lower the mean, and add noise.
-        end = run.curve[-1]
+        end, own = run.curve[-1], source.job.strategy
         size = math.ceil(round(end.events / end.epoch) / max(1, round(end.steps / end.epoch)))
-        options = {"size": size, "refresh": job.strategy.refresh, "lr_scale": job.strategy.lr_scale}
+        options = {"size": size, "refresh": own.refresh, "lr_scale": own.lr_scale}
         if as_fresh_as:
             options["refresh"] = refresh = int(records([as_fresh_as])[0].batch_sizes.get("max", size))
             if refresh >= size:
@@ -86,7 +86,9 @@ class _Plan:
         cut = as_spec(
             DEFAULT_CUT, {key: value for key, value in options.items() if value not in (None, "none")}
         )
-        return with_settings(under(job, self.plugins.recut(run.strategy, cut), self.plugins), lr=run.lr)
+        return with_settings(
+            under(job, self.plugins.recut(run.chosen or run.strategy, cut), self.plugins), lr=run.lr
+        )
 
     def _fixed_sizes(self, named: Sequence[Step]) -> Iterator[Step]:
         listed = set(map(plain_size, self.trained))

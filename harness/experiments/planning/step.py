@@ -51,8 +51,13 @@ def with_settings(job: Job, **settings: Any) -> Job:
 
 
 def under(job: Job, spec: str, plugins: Plugins) -> Job:
-    return replace(job, strategy_spec=spec, strategy=plugins.strategy(spec), is_first=False)
+    return replace(job, strategy_spec=spec, strategy=plugins.strategy(spec), is_first=False, chosen=None)
+
+
+def with_choice(job: Job, chosen: str | None, plugins: Plugins) -> Job:
+    return replace(job, strategy=plugins.strategy(chosen), chosen=chosen) if chosen else job
 
 
 def plain_size(job: Job) -> int | None:
-    return tuning.plain_size([{"name": part.name, **part.model_dump()} for part in parts_of(job.strategy)])
+    parts = [{"name": part.name, **part.model_dump()} for part in parts_of(job.strategy)]
+    return None if job.chosen else tuning.plain_size(parts)

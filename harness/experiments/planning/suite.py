@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -14,7 +14,7 @@ from harness.errors import InputError, unknown
 from harness.experiments.planning.design import Design
 from harness.experiments.planning.settings import Settings
 from harness.kernels.engine import EngineName
-from harness.options import Options
+from harness.options import Options, expand_lists
 from harness.store.folders import RESERVED
 
 BUILT_IN = Path(__file__).parent / "suites"
@@ -55,6 +55,12 @@ class Comparison(Settings, Design):
             raise ValueError(
                 f"tune_trials={self.tune_trials} is fewer than the {len(self.rates(self.lr))} rates of the grid"
             )
+        for spec in self.strategies if self.tune else ():
+            if (count := len(expand_lists(spec))) > (budget := self.trials(self.lr)):
+                raise ValueError(
+                    f"{spec} has {count} candidates, and every strategy gets {budget} trials; "
+                    f"shorten its lists, or give all more with --set tune_trials={count + 4}"
+                )
         return self
 
     @property
@@ -70,7 +76,12 @@ class Comparison(Settings, Design):
         return Design(**self.model_dump(include=set(Design.model_fields)) | grid)
 
     def cells(self) -> Iterator[tuple[str, str]]:
-        return product(dict.fromkeys(self.datasets), dict.fromkeys(self.models))
+        datasets = (expand_lists(name) if name.startswith("synthetic:") else [name] for name in self.datasets)
+        return product(dict.fromkeys(chain(*datasets)), dict.fromkeys(chain(*map(expand_lists, self.models))))
+
+    def series(self) -> list[str]:
+        """The strategies to compare. Under `tune`, a spec with lists stays one, and tuning chooses its values."""
+        return [*self.strategies] if self.tune else [*chain(*map(expand_lists, self.strategies))]
 
 
 class Study(Options):

@@ -6,7 +6,16 @@ from functools import partial
 
 from harness.analysis import tuning
 from harness.experiments.planning.job import Job, Stop
-from harness.experiments.planning.step import UNKNOWN_SIZE, Step, plain_size, records, under, with_settings
+from harness.experiments.planning.step import (
+    UNKNOWN_SIZE,
+    Step,
+    plain_size,
+    records,
+    under,
+    with_choice,
+    with_settings,
+)
+from harness.options import expand_lists
 from harness.plugins import DEFAULT_CUT, Plugins
 from harness.store.record import Record
 
@@ -37,7 +46,7 @@ class Trials:
 
     def tuned(self, job: Job) -> Job:
         best = self.winner(self.of(job.strategy_spec))
-        return with_settings(job, lr=best.lr) if best else job
+        return with_settings(with_choice(job, best.chosen, self._plugins), lr=best.lr) if best else job
 
     def _judge(self) -> tuning.Judge:
         first = self._pace[0].job
@@ -47,8 +56,11 @@ class Trials:
         design, unknown = job.design, job.strategy_spec == UNKNOWN_SIZE
         trial = with_settings(job, epochs=design.tune_epochs or job.settings.epochs, equal_time=False)
         trial = replace(trial, seed=tuning.TUNING_SEED, role="tuning")
-        steps = [Step(with_settings(trial, lr=lr), optional=unknown) for lr in design.rates(job.settings.lr)]
-        for _ in range(design.growth(job.settings.lr)):
+        rates, budget = design.rates(job.settings.lr), design.trials(job.settings.lr)
+        steps = [Step(with_settings(trial, lr=lr), optional=unknown) for lr in rates]
+        if job.chosen:
+            steps = self._choosing(trial, rates)[:budget]
+        for _ in range(budget - len(steps)):
             steps.append(Step(trial, optional=True).after([*steps], partial(self._next_rate, [*steps])))
         for step in steps:
             if unknown:
@@ -60,9 +72,23 @@ class Trials:
         self.steps += steps
         self.of_fixed += steps if plain_size(job) else []
 
+    def _choosing(self, trial: Job, rates: list[float]) -> list[Step]:
+        """Every candidate at the rate nearest to the run's own; then the winner at the others, nearest first."""
+        own = min(range(len(rates)), key=lambda place: abs(rates[place] - trial.settings.lr))
+        first, *others = (
+            with_settings(trial, lr=rates[place])
+            for place in sorted(range(len(rates)), key=lambda place: (abs(place - own), -place))
+        )
+        tried = [Step(with_choice(first, spec, self._plugins)) for spec in expand_lists(trial.strategy_spec)]
+        return tried + [Step(job).after(tried, partial(self._as_winner, tried)) for job in others]
+
+    def _as_winner(self, earlier: Sequence[Step], job: Job) -> Job:
+        best = self.winner(earlier)
+        return with_choice(job, best.chosen if best else None, self._plugins)
+
     def _next_rate(self, earlier: Sequence[Step], job: Job) -> Job | None:
         rate = self._judge().next_rate(records(earlier))
-        return with_settings(job, lr=rate) if rate else None
+        return with_settings(self._as_winner(earlier, job), lr=rate) if rate else None
 
     def _next_size(self, earlier: Sequence[Step], job: Job) -> Job | None:
         size = self._judge().next_size(records(earlier))

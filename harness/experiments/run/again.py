@@ -3,15 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from harness.data import load
+from harness.data import EventStream, load
 from harness.errors import InputError
 from harness.evaluation.evaluator import Snapshot
 from harness.experiments.planning.settings import Settings
-from harness.experiments.run.setup import evaluator_for
+from harness.experiments.run.setup import evaluator_for, training_graph
+from harness.models.parts.base import Model
+from harness.models.parts.versions import VersionRule
 from harness.plugins import Plugins
 from harness.store.folders import Folders
 from harness.store.record import Metrics, Record, read
 from harness.store.weights import load_weights
+from harness.strategy.contract import Strategy
+from harness.training.trainer import Trainer
 
 
 def evaluate_again(
@@ -40,5 +44,19 @@ def evaluate_again(
     options = dict(record.options["model"])
     model = plugins.model(options.pop("name"), options)
     evaluator = evaluator_for(stream, model, settings)
+    evaluator.rule = _rule(record, plugins, stream, model, settings)
     results: dict[str, Metrics] = {part: evaluator.evaluate(snapshot, part) for part in ("val", "test")}
     return {"protocol": settings.protocol, **results}
+
+
+def _rule(
+    record: Record, plugins: Plugins, stream: EventStream, model: Model, settings: Settings
+) -> VersionRule | None:
+    """The in-batch rule that the run trained under. A record of release 0.1.0 does not say if it had one."""
+    for options in map(dict, record.options["strategy"] if model.facts().trains else ()):
+        name = options.pop("name")
+        known = plugins.strategies.get(name, Strategy)
+        if name == record.refined_by or known.memory_versions is not Strategy.memory_versions:
+            part, graph = plugins.part(name, options), training_graph(stream, settings)
+            return Trainer(graph, model, part, record.seed, record.lr, planned_epochs=settings.epochs).rule
+    return None

@@ -4,6 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ class Run:
 
         def on_step(batch: Batch) -> None:
             nonlocal told
-            batches.append(Batch(batch.start, batch.end, batch.loss_on_device, []))
+            batches.append(replace(batch, writes=[]))
             if time.monotonic() - told >= PROGRESS_SECONDS:
                 told = time.monotonic()
                 on_progress(min(trainer.events / planned, trainer.clock.seconds / seconds if seconds else 1))
@@ -78,8 +79,8 @@ class Run:
         self._finish()
 
     def save_state(self) -> dict[str, Any]:
-        """Between epochs."""
-        so_far = {name: getattr(self.record, name) for name in SO_FAR}
+        """Between epochs. It names no class of the store, which may change without changing the engine."""
+        so_far = self.record.model_dump(include=set(SO_FAR))
         return {
             "trainer": self.trainer.save_state(),
             "steps": self.steps,
@@ -91,7 +92,7 @@ class Run:
         self.trainer.load_state(state["trainer"])
         self.steps, self.best = state["steps"], state["best"]
         for name, value in state["record"].items():
-            setattr(self.record, name, value)
+            setattr(self.record, name, [Point(**point) for point in value] if name == "curve" else value)
         self.record.resumed_at.append(self.trainer.epochs)
 
     def _patient(self) -> bool:
@@ -101,16 +102,17 @@ class Run:
         return curve[-1].events - curve[best].events < patience * len(self.trainer.graph.stream)
 
     def _evaluate(self, batches: list[Batch]) -> None:
-        began, trainer, record = time.perf_counter(), self.trainer, self.record
+        trainer, record = self.trainer, self.record
+        weights, began = trainer.evaluated_weights(), time.perf_counter()
         self._note_memory()
         self.steps += [(batch.start, batch.end) for batch in batches]
-        sizes = [batch.end - batch.start for batch in batches]
-        loss = float(np.average([batch.loss for batch in batches], weights=sizes)) if batches else None
+        sizes = [batch.end - batch.start if batch.scored is None else batch.scored for batch in batches]
+        loss = float(np.average([batch.loss for batch in batches], weights=sizes)) if any(sizes) else None
         epoch = trainer.events / len(trainer.graph.stream)
         if loss is not None and not math.isfinite(loss):
             raise RunError(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
         position = trainer.position or min(trainer.events, len(trainer.graph.stream))
-        snapshot = self.evaluator.snapshot(trainer.network, position)
+        snapshot = self.evaluator.snapshot(trainer.network, position, weights)
         val = self.evaluator.evaluate(snapshot, "val")
         if record.best is None or (val[record.metric] or 0) > (
             record.curve[record.best].val[record.metric] or 0

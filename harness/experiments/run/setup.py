@@ -15,8 +15,9 @@ from harness.kernels.engine import engine_for, use_threads
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.store.record import Record
+from harness.strategy.combined import holder
 from harness.strategy.contract import Strategy
-from harness.training.agreement import EVENTS, UnevenBatches, disagreement, trainer_class
+from harness.training.agreement import EVENTS, UnevenBatches, disagreement
 from harness.training.trainer import Trainer
 
 
@@ -73,7 +74,7 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
 
     def trainer_of(strategy: Strategy) -> Trainer:
         slices = slice_size(stream, model, strategy, settings)
-        return trainer_class(graph)(graph, model, strategy, job.seed, settings.lr, slices, protocol, pool)
+        return Trainer(graph, model, strategy, job.seed, settings.lr, slices, protocol, pool, settings.epochs)
 
     if trains:
         # A few throwaway steps start thread pools and libraries, which the first timed run would pay for.
@@ -82,5 +83,7 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
         torch.cuda.reset_peak_memory_stats()
     evaluator = evaluator_for(stream, model, settings)
     trainer = trainer_of(copy.deepcopy(job.strategy) if trains else UnevenBatches())
-    record.warnings += trainer.warnings()
+    if refining := holder(trainer.strategy, "memory_versions"):
+        evaluator.rule, record.refined_by = trainer.rule, refining.name
+    record.warnings += trainer.warnings() if trains else []
     return trainer, evaluator

@@ -71,14 +71,14 @@ class Task:
         except InputError as error:
             raise RunError(str(error)) from None
         run = Run(job, stream, record)
-        if self.reuse and (saved := checkpoint.load(state)):
+        if (saved := checkpoint.take_up(state, record)) and self.reuse:
             run.load_state(saved)
             send(record.curve)
 
         def on_evaluation() -> None:
             if run.trainer.position == 0:
                 try:
-                    checkpoint.save(run.save_state(), state)
+                    checkpoint.save(run.save_state(), state, record)
                 except RunError as error:
                     warning = f"An interrupted run would start again. {error}"
                     record.warnings = [*dict.fromkeys([*record.warnings, warning])]
@@ -89,11 +89,10 @@ class Task:
             save_weights(run.best, self.folders.weights(record.id))
 
     def _require_unchanged(self, stream: EventStream) -> None:
-        changed = [
-            path.name for path, digest in self.sources.items() if provenance.file_digest(path) != digest
-        ]
+        changed = [path.name for path, digest in self.sources.items() if provenance.has_changed(path, digest)]
         changed += [self.job.dataset] * (stream.digest != self.record.data["sha256"])
-        changed += ["The engine's source"] * (provenance.engine_digest() != self.record.code["engine"])
+        engine = provenance.engine_digest(self.job.settings.engine, self.job.settings.device)
+        changed += ["The engine's source"] * (engine != self.record.code["engine"])
         if changed:
             raise RunError(f"{changed[0]} has changed since the sweep began; start it again.")
 

@@ -6,7 +6,6 @@ its probe) and once per root (to its mixed inputs), and what is left per neighbo
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numpy import ndarray
@@ -21,7 +20,7 @@ from harness.kernels.reference.attention import Neighbourhood, Rows
 
 
 def attend(query: Rows, around: Neighbourhood, key: Tensor, value: Tensor, keep: Tensor | None) -> Tensor:
-    """The same function as `attention.attend`."""
+    """The same function as the reference."""
     learned = (query.table, key, value, around.nodes.table, around.frequency, around.phase)
     return _Attend.apply(*learned, query.at, around, keep)
 
@@ -70,7 +69,7 @@ class Attention:
         self._mixed = scratch.empty(*shape[:2], key.shape[2])
 
     def forward(self) -> ndarray:
-        loops.mix(*self._shared, self._mixed, numba.get_num_threads())
+        loops.mix(*self._shared, self._mixed, torch.get_num_threads())
         out = _per_head(self._mixed, self._value.mT)
         return out.reshape(len(out), out.shape[1] * out.shape[2])
 
@@ -78,7 +77,7 @@ class Attention:
         """The gradients of the query, the key, the value, and if asked the nodes, the frequency and the phase."""
         sources, probes, _, weights = self._shared
         (rows, node_width), time_width = sources.nodes.shape, sources.time_width
-        d_out, threads = d_out.reshape(len(d_out), *self._key.shape[:2]), numba.get_num_threads()
+        d_out, threads = d_out.reshape(len(d_out), *self._key.shape[:2]), torch.get_num_threads()
         d_value = _matrix_gradient(d_out, self._mixed)
         upstream = (_per_head(d_out, self._value), scratch.empty(*weights.keep.shape))
         d_probes = scratch.zeros(*probes.shape)

@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 
 from harness.kernels.cpu import (
-    adam,
     attention,
     dropout,
     layer,
@@ -21,6 +20,7 @@ from harness.kernels.reference.neighbours import Queries
 
 
 class TunedCpuEngine(Engine):
+    fuses_adam = True
     find_neighbours = staticmethod(neighbours.find_neighbours)
     attend = staticmethod(attention.attend)
     finish = staticmethod(output.finish)
@@ -32,9 +32,6 @@ class TunedCpuEngine(Engine):
     score = staticmethod(scoring.score)
     link_loss = staticmethod(scoring.link_loss)
     dropout_factors = staticmethod(dropout.dropout_factors)
-
-    def adam(self, weights: list[Tensor], lr: float) -> torch.optim.Optimizer:
-        return adam.Adam(weights, lr)
 
     def distinct(self, nodes: Tensor, bound: int) -> tuple[Tensor, Tensor]:
         ids = nodes.numpy()

@@ -16,7 +16,7 @@ from harness.kernels.reference.layer import Keep, Layer
 
 
 def apply_layer(layer: Layer, own: Rows, around: Neighbourhood, keep: Keep) -> Tensor:
-    """The same function as `layer.apply_layer`."""
+    """The same function as the reference."""
     parts = (layer.query, layer.key, layer.value, layer.out, layer.norm)
     weights = (each for part in parts for each in (part.weight, part.bias))
     learned = (own.table, around.nodes.table, around.frequency, around.phase, *weights)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numba import prange
@@ -15,7 +14,7 @@ from harness.kernels.reference.attention import Rows
 
 
 def finish(mixed: Tensor, own: Rows, keep: Tensor | None, norm: nn.LayerNorm) -> Tensor:
-    """The same function as `attention.finish`."""
+    """The same function as the reference."""
     return _Finish.apply(mixed, own.table, norm.weight, norm.bias, own.at, keep, norm.eps)
 
 
@@ -44,7 +43,7 @@ class Output:
         """The gradients of `mixed`, `own`, the gain and the bias."""
         d_mixed, d_own = scratch.empty(*d_out.shape), scratch.zeros(self._own_rows, d_out.shape[1])
         # The third row keeps threads off each other's cache lines.
-        d_norm = np.zeros((numba.get_num_threads(), 3, d_out.shape[1]), np.float32)
+        d_norm = np.zeros((torch.get_num_threads(), 3, d_out.shape[1]), np.float32)
         _backward(d_out, *self._shared, d_mixed, d_own, d_norm)
         return d_mixed, d_own, *d_norm.sum(axis=0)[:2]
 

@@ -6,7 +6,6 @@ Only the right operand is repacked. Each thread's share is set by the shapes, so
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numba import njit, prange, types
@@ -37,7 +36,7 @@ def product(
         torch.mm(a, b, out=c) if plus is None else torch.addmm(torch.from_numpy(plus), a, b, out=c)
     else:
         plus = _NOTHING if plus is None else plus
-        _compiled()(left, right, plus if plus.ndim == 2 else plus[None], out, numba.get_num_threads())
+        _compiled()(left, right, plus if plus.ndim == 2 else plus[None], out, torch.get_num_threads())
     return out
 
 

@@ -6,7 +6,6 @@ the two products, the matrices are added instead. Of the message only the time e
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numba import njit, prange
@@ -35,12 +34,12 @@ from harness.kernels.reference.recurrent import Cell, Mailbox, Pending
 def post_mail(
     pending: Pending, time: Tensor, events: Tensor, nodes: Tensor, states: Rows, last: Tensor
 ) -> None:
-    """The same function as `recurrent.post_mail`, where `last` has no repeats."""
+    """The same function as the reference, where `last` has no repeats."""
     _post(*(each.numpy() for each in pending), *map(as_array, (time, events, nodes, *states, last)))
 
 
 def apply_mail(cell: Cell, box: Mailbox, nodes: Tensor, edges: Rows) -> Tensor:
-    """The same function as `recurrent.apply_mail`."""
+    """The same function as the reference."""
     weights = (cell.weight_ih, cell.weight_hh, cell.bias_ih, cell.bias_hh)
     return _ApplyMail.apply(*weights, box.frequency, box.phase, box, nodes.numpy(), edges)
 
@@ -74,10 +73,13 @@ class _ApplyMail(torch.autograd.Function):
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         w_input, rows, messages, gates, hidden, turns, gaps = ctx.arrays
         d_out, length, width = as_array(grads[0]), w_input.shape[1], grads[0].shape[1]
+        # Nodes that were read only to be written come last, and have no gradient.
+        used = _with_gradient(d_out, rows)
+        rows, messages, gates = rows[:used], messages[:used], gates[:used]
         if hidden is None:
             d_gates = d_out[rows] * (1 - gates * gates)
         else:
-            d_gates, d_product = scratch.empty(*gates.shape), scratch.empty(*hidden.shape)
+            d_gates, d_product = scratch.empty(*gates.shape), scratch.empty(used, width)
             gru.backward(messages, gates, hidden, rows, d_out, d_gates, d_product)
         d_input, d_bias = product(d_gates.T, messages[:, :length]), column_sums(d_gates)
         d_hidden, d_hidden_bias = d_input[:, :width].copy(), d_bias.copy()
@@ -86,11 +88,19 @@ class _ApplyMail(torch.autograd.Function):
             d_hidden_bias[2 * width :] = column_sums(d_product)
         d_frequency = d_phase = None
         if any(ctx.needs_input_grad[4:6]):
-            d_time = np.zeros((numba.get_num_threads(), *turns.shape), np.float32)
+            d_time = np.zeros((torch.get_num_threads(), *turns.shape), np.float32)
             d_cosines = product(d_gates, w_input[:, length - ctx.time_width :])
             _back_to_time(turns[0], turns[1] + 0.25, gaps, d_cosines, d_time)
             d_frequency, d_phase = d_time.sum(axis=0)[:, : ctx.time_width]
         return as_tensors(d_input, d_hidden, d_bias, d_hidden_bias, d_frequency, d_phase, None, None, None)
+
+
+@njit(cache=True)
+def _with_gradient(d_out: ndarray, rows: ndarray) -> int:
+    used = len(rows)
+    while used and not d_out[rows[used - 1]].any():
+        used -= 1
+    return used
 
 
 @njit(cache=True)

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numba import njit, prange
@@ -13,29 +12,28 @@ from torch import Tensor, nn
 from harness.kernels.cpu import scratch
 from harness.kernels.cpu.lanes import as_array, as_tensors, summing
 from harness.kernels.cpu.products import product
-from harness.kernels.reference import scoring
 
 
-def score(maps: tuple[nn.Linear, nn.Linear, nn.Linear], sources: Tensor, destinations: Tensor) -> Tensor:
-    """The same function as `scoring.score`."""
-    if destinations.ndim != 3 or sources.shape not in (destinations.shape, (1, *destinations.shape[1:])):
-        return scoring.score(maps, sources, destinations)
-    return _Score.apply(sources, destinations, *(each for part in maps for each in (part.weight, part.bias)))
+def score(maps: tuple[nn.Linear, nn.Linear, nn.Linear], embedded: Tensor, sources: int) -> Tensor:
+    """The same function as the reference."""
+    return _Score.apply(sources, embedded, *(each for part in maps for each in (part.weight, part.bias)))
 
 
 def link_loss(logits: Tensor) -> Tensor:
-    """The same function as `scoring.link_loss`."""
+    """The same function as the reference."""
     return _LinkLoss.apply(logits)
 
 
 class _Score(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> Tensor:
-        sources, destinations, w_source, b_source, w_destination, b_destination, w_out, b_out = map(
-            as_array, inputs
+        embedded, w_source, b_source, w_destination, b_destination, w_out, b_out = map(as_array, inputs[1:])
+        ctx.shape, logits = (
+            embedded.shape,
+            np.empty((len(embedded) - inputs[0], embedded.shape[1]), np.float32),
         )
-        ctx.shapes, logits = (sources.shape, destinations.shape), np.empty(destinations.shape[:2], np.float32)
-        sources, destinations = (rows.reshape(-1, rows.shape[2]) for rows in (sources, destinations))
+        rows, first = embedded.reshape(-1, embedded.shape[2]), inputs[0] * embedded.shape[1]
+        sources, destinations = rows[:first], rows[first:]
         hidden = product(destinations, w_destination.T, b_destination)
         _forward(product(sources, w_source.T, b_source), hidden, w_out[0], b_out[0], logits.reshape(-1))
         ctx.arrays = (sources, destinations, w_source, w_destination, w_out[0], hidden)
@@ -46,12 +44,14 @@ class _Score(torch.autograd.Function):
         sources, destinations, w_source, w_destination, w_out, hidden = ctx.arrays
         d_logits, width = as_array(grads[0]).reshape(-1), len(w_out)
         d_left, d_right = scratch.empty(len(sources), width), scratch.empty(*hidden.shape)
-        sums = np.zeros((numba.get_num_threads(), 3, width), np.float32)
+        sums = np.zeros((torch.get_num_threads(), 3, width), np.float32)
         _backward(d_logits, hidden, w_out, d_left, d_right, sums)
         d_w_out, d_bias, _ = sums.sum(axis=0)
+        d_rows = scratch.empty(len(sources) + len(hidden), width)
+        product(d_left, w_source, out=d_rows[: len(sources)])
+        product(d_right, w_destination, out=d_rows[len(sources) :])
         return as_tensors(
-            product(d_left, w_source).reshape(ctx.shapes[0]),
-            product(d_right, w_destination).reshape(ctx.shapes[1]),
+            *(None, d_rows.reshape(ctx.shape)),
             *(product(d_left.T, sources), d_bias, product(d_right.T, destinations), d_bias.copy()),
             *(d_w_out[None], d_logits.sum(keepdims=True)),
         )

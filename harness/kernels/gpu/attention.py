@@ -19,7 +19,7 @@ TAU = tl.constexpr(math.tau)
 
 
 def attend(query: Rows, around: Neighbourhood, key: Tensor, value: Tensor, keep: Tensor | None) -> Tensor:
-    """The same function as `attention.attend`."""
+    """The same function as the reference."""
     probes = torch.bmm(query.gather().transpose(0, 1), key)
     if keep is None:
         keep = key.new_ones(len(query.at), len(key), around.ages.shape[1])

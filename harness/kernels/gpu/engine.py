@@ -11,11 +11,8 @@ from harness.kernels.reference.engine import Engine
 class StaticEngine(Engine):
     """The tuned engine of a GPU, less its attention: plain torch with shapes that the batch size alone sets."""
 
-    static = True
+    static = fuses_adam = True
     apply_mail = staticmethod(recurrent.apply_mail_to_all)
-
-    def adam(self, weights: list[Tensor], lr: float) -> torch.optim.Optimizer:
-        return torch.optim.Adam(weights, lr, fused=True)
 
     def distinct(self, nodes: Tensor, bound: int) -> tuple[Tensor, Tensor]:
         """Every id below `bound` if there are no more of them than inputs, and otherwise the inputs as they are."""

@@ -14,6 +14,7 @@ class Engine:
 
     static = False
     """Whether no shape depends on the data, so that a step reads nothing back from the device."""
+    fuses_adam = False
     find_neighbours = staticmethod(neighbours.find_neighbours)
     attend = staticmethod(attention.attend)
     finish = staticmethod(attention.finish)
@@ -26,9 +27,6 @@ class Engine:
 
     def apply_layer(self, layer: Layer, own: Rows, around: Neighbourhood, keep: Keep) -> Tensor:
         return apply_layer(layer, own, around, keep, self.attend, self.finish)
-
-    def adam(self, weights: list[Tensor], lr: float) -> torch.optim.Optimizer:
-        return torch.optim.Adam(weights, lr)
 
     def dropout_factors(self, like: Tensor, shape: tuple[int, ...], rate: float) -> Tensor:
         """0 with probability `rate`, and otherwise 1 / (1 - rate)."""

@@ -4,10 +4,10 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 
-def score(maps: tuple[nn.Linear, nn.Linear, nn.Linear], sources: Tensor, destinations: Tensor) -> Tensor:
-    """[1 or pairs, events, width] and [pairs, events, width] to [pairs, events]."""
+def score(maps: tuple[nn.Linear, nn.Linear, nn.Linear], embedded: Tensor, sources: int) -> Tensor:
+    """[sources + pairs, events, width], with 1 or `pairs` sources first, to [pairs, events]."""
     source, destination, out = maps
-    return out((source(sources) + destination(destinations)).relu_())[..., 0]
+    return out((source(embedded[:sources]) + destination(embedded[sources:])).relu_())[..., 0]
 
 
 def event_losses(logits: Tensor) -> Tensor:

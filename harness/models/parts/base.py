@@ -1,7 +1,9 @@
 """The model contract: frozen options that build a network."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import torch
@@ -15,11 +17,22 @@ from harness.models.parts.memory import Memory, MemoryWrite, Recalled
 from harness.models.parts.recurrent_memory import RecurrentMemory
 from harness.models.parts.reuse import EmbeddingCache
 from harness.models.parts.scorer import Scorer
+from harness.models.parts.state import State
 from harness.models.parts.versions import BatchMemory, VersionRule
 from harness.options import Options
 
 SLICE_EVENTS = 20_000
 """The most events in one forward pass, unless a run sets fewer."""
+
+
+class Needs(Flag):
+    """What some part of a step needs. A GPU replays the rest as a CUDA graph."""
+
+    NOTHING = 0
+    HOST_IN_PASS = auto()
+    """Python runs, or a shape depends on the data, in the forward pass, the loss or the write to memory."""
+    HOST_IN_UPDATE = auto()
+    """The same, in the optimiser's step."""
 
 
 class ModelFacts(NamedTuple):
@@ -66,6 +79,12 @@ class Pass:
     recalled: Recalled | None = None
     """Memory as this pass updated it, so that the write that follows need not compute it again."""
     versions: tuple[BatchMemory, Tensor] | None = None
+    batch: Tensor | None = None
+    """All the events that read this memory, where `events` are only some of them."""
+
+    def whole(self) -> "Pass":
+        """For `remember`, which takes in the whole batch."""
+        return self if self.batch is None else replace(self, events=self.batch, batch=None)
 
 
 class Network(nn.Module, ABC):
@@ -90,39 +109,72 @@ class Network(nn.Module, ABC):
     def forward(self, sources: Tensor, destinations: Tensor, step: Pass) -> Tensor:
         """Logits [pairs, events] of sources [1 or pairs, events] and destinations [pairs, events]."""
         nodes = torch.cat([sources, destinations])
-        times = self.graph.time.index_select(0, step.events).repeat(len(nodes))
+        times = torch.cat([self.graph.time.index_select(0, step.events)] * len(nodes))
         embedded = self.embed(Queries(nodes.flatten(), times), step).unflatten(0, nodes.shape)
-        return self.scorer(*embedded.split([len(sources), len(destinations)]))
+        if type(scorer := self.scorer) is Scorer:
+            return scorer.of_joined(embedded, len(sources))
+        return scorer(*embedded.split([len(sources), len(destinations)]))
 
     def recall(self, queries: Queries, step: Pass) -> Recall:
         """Memory with its mail applied, once per distinct node. Call it once a pass, for all that it reads."""
         assert self.memory is not None
-        nodes, at = self.graph.distinct(queries.nodes)
-        states = self.memory.read(nodes)
-        step.recalled = Recalled(nodes, states.detach())
+        wanted, covers = queries.nodes, step.batch is None
+        # The write needs every endpoint of the batch. Where those add little, one read serves both.
+        if step.batch is not None and (covers := 2 * len(step.batch) <= len(wanted)):
+            wanted = torch.cat([wanted, self.graph.endpoints(step.batch)])
+        nodes, at = self.graph.distinct(wanted)
+        states, at = self.memory.read(nodes), at if wanted is queries.nodes else at[: len(queries.nodes)]
+        step.recalled = Recalled(nodes, states.detach()) if covers else None
         if step.rule is None:
             return Recall(nodes, Rows(states, at))
-        assert isinstance(self.memory, RecurrentMemory)
-        batch = BatchMemory(self.memory, step.events, Recalled(nodes, states))
-        versions, latest = step.rule(batch), batch.latest(queries)
-        step.versions = (batch, versions.detach())
+        batch, versions = self._refine(step.whole(), Recalled(nodes, states) if covers else None)
+        latest, step.versions = batch.latest(queries), (batch, versions.detach())
         rows = Rows(torch.cat([states, versions]), torch.where(latest >= 0, len(nodes) + latest, at))
         return Recall(torch.cat([nodes, batch.nodes]), rows, pad(batch.times, (len(nodes), 0)))
+
+    def _refine(self, step: Pass, recalled: Recalled | None) -> tuple[BatchMemory, Tensor]:
+        assert isinstance(self.memory, RecurrentMemory) and step.rule
+        batch = BatchMemory(self.memory, step.events, recalled)
+        return batch, step.rule(batch)
 
     @torch.no_grad()
     def remember(self, step: Pass, report: bool = False) -> MemoryWrite | None:
         """Take in the pass's events, once they have been scored."""
+        for state in self._all_states.values():
+            if state is not self.memory:
+                state.update(step.events)
         if self.memory is None:
             return None
-        if step.versions is not None:
-            return step.versions[0].write(step.versions[1], report)
+        if step.rule is not None:
+            batch, versions = step.versions or self._refine(step, None)
+            return batch.write(versions, report)
         ends = self.graph.endpoints(step.events)
         return self.memory.write(step.events, ends, self.memory.states_of(ends, step.recalled), report)
 
     def forget(self) -> None:
         """Return to before the first event."""
-        if self.memory is not None:
-            self.memory.reset()
+        for state in self._all_states.values():
+            state.reset()
+
+    def state_buffers(self) -> dict[str, Tensor]:
+        """All that it keeps of past events. Those of `memory` go by their own names, as in stored weights."""
+        return {
+            name if state is self.memory else f"{owner}.{name}": buffer
+            for owner, state in self._all_states.items()
+            for name, buffer in state.contents().items()
+        }
+
+    def step_needs(self) -> Needs:
+        """Padding repeats a step's last event, which only the built-in memories are known to take in once."""
+        own = type(self).remember is not Network.remember or any(
+            s is not self.memory for s in self._all_states.values()
+        )
+        on_host = self.graph.edge_features.on_host or self.graph.node_features.on_host
+        return Needs.HOST_IN_PASS if own or on_host else Needs.NOTHING
+
+    @cached_property
+    def _all_states(self) -> dict[str, State]:
+        return {name: module for name, module in self.named_modules() if isinstance(module, State)}
 
 
 class Model(Options):

@@ -6,11 +6,11 @@ Applying mail late means that a batch never sees its own events, and the cell st
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from harness.kernels.reference.attention import Rows
 from harness.models.parts.graph import Graph
+from harness.models.parts.state import State
 
 
 class Recalled(NamedTuple):
@@ -40,26 +40,14 @@ class Endpoints(NamedTuple):
         return self.states.table.index_select(0, self.states.at.index_select(0, positions))
 
 
-class Memory(nn.Module, ABC):
-    """Its buffers are all zero when it is empty, and stay out of `state_dict`, which holds weights alone."""
+class Memory(State, ABC):
+    """It takes in a batch through `write`, with the states that the batch's pass has already computed."""
 
     state: Tensor
 
     def __init__(self, graph: Graph, width: int) -> None:
-        super().__init__()
-        self.graph = graph
+        super().__init__(graph)
         self.per_node("state", width)
-
-    def per_node(self, name: str, *shape: int, dtype: torch.dtype = torch.float32) -> None:
-        buffer = torch.zeros(self.graph.num_nodes, *shape, dtype=dtype, device=self.graph.device)
-        self.register_buffer(name, buffer, persistent=False)
-
-    def contents(self) -> dict[str, Tensor]:
-        return dict(self.named_buffers(recurse=False))
-
-    def reset(self, contents: dict[str, Tensor] | None = None) -> None:
-        for name, buffer in self.contents().items():
-            buffer.copy_(contents[name]) if contents else buffer.zero_()
 
     @abstractmethod
     def read(self, nodes: Tensor) -> Tensor:

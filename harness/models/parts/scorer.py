@@ -19,5 +19,9 @@ class Scorer(nn.Module):
         self._score = score
 
     def forward(self, sources: Tensor, destinations: Tensor) -> Tensor:
-        """[1 or pairs, events, width] and [pairs, events, width] to [pairs, events]."""
-        return self._score((self.source, self.destination, self.out), sources, destinations)
+        """[..., width] twice, to [...]."""
+        return self.out((self.source(sources) + self.destination(destinations)).relu_())[..., 0]
+
+    def of_joined(self, embedded: Tensor, sources: int) -> Tensor:
+        """The same, of [sources + pairs, events, width], whose gradient the engine then need not join."""
+        return self._score((self.source, self.destination, self.out), embedded, sources)

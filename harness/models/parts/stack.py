@@ -137,7 +137,9 @@ class AttentionStack(nn.Module):
             wanted = Queries(found.nodes[targets, slots], self._times_of(roots, found)[targets, slots])
             training = self.training
             self.eval()
-            rows = self._exact(layer, wanted, inputs, Pass(step.events, step.key, rule=step.rule)).gather()
+            rows = self._exact(
+                layer, wanted, inputs, Pass(step.events, step.key, rule=step.rule, batch=step.batch)
+            ).gather()
             self.train(training)
             return rows
 

@@ -19,7 +19,7 @@ class BatchMemory:
     in an earlier event of the batch, or -1.
     """
 
-    def __init__(self, memory: RecurrentMemory, events: Tensor, recalled: Recalled) -> None:
+    def __init__(self, memory: RecurrentMemory, events: Tensor, recalled: Recalled | None) -> None:
         graph, cell = memory.graph, memory.cell
         self._memory, self._events = memory, events
         self.nodes, self.times = graph.endpoints(events), graph.time[events].repeat_interleave(2)

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 import torch
 from pydantic import Field
@@ -34,22 +34,26 @@ class Workload(Options):
     rewritten_on: ClassVar[dict[str, tuple[str, ...]]]
     """The models that have a rewrite, with the devices that it runs on."""
 
-    name: str = Field(exclude=True)
+    _name: str
+
+    def named(self, name: str) -> Self:
+        self._name = name
+        return self
 
     @abstractmethod
     def build(self, path: Path, device: torch.device, engine: EngineName) -> tuple[nn.Module, Loss]: ...
 
     def engines(self, asked: EngineName | None, device: str) -> list[EngineName]:
-        rewritten = device in self.rewritten_on.get(self.name, ())
+        rewritten = device in self.rewritten_on.get(self._name, ())
         if asked == "tuned" and not rewritten:
-            raise InputError(f"{self.name} has no tuned version on {device}; leave out --engine.")
+            raise InputError(f"{self._name} has no tuned version on {device}; leave out --engine.")
         return [asked] if asked else ["reference", "tuned"] if rewritten else ["reference"]
 
     def datasets(self, asked: Sequence[str]) -> list[str]:
         fitting = [name for name, entry in catalogue.study_entries().items() if entry.kind == self.family]
         for name in asked:
             if name.lower() not in fitting:
-                raise unknown(f"{self.name} dataset", name, fitting)
+                raise unknown(f"{self._name} dataset", name, fitting)
         return list(dict.fromkeys(name.lower() for name in asked or self.usual_datasets))
 
     def start(self, path: Path, device: str, steps: int, engine: EngineName) -> Calls:
@@ -80,7 +84,7 @@ class KnowledgeGraph(Workload):
     def build(self, path: Path, device: torch.device, engine: EngineName) -> tuple[nn.Module, Loss]:
         from harness.profiling.study.translations import margin_training
 
-        return margin_training(self.name, read_triples(path), self.width, self.batch, device, engine)
+        return margin_training(self._name, read_triples(path), self.width, self.batch, device, engine)
 
 
 class TransR(KnowledgeGraph):
@@ -104,7 +108,7 @@ class SpatioTemporal(Workload):
         from harness.profiling.study.forecasting import forecast_training
 
         sizes = (self.width, self.hops, self.window, self.batch)
-        return forecast_training(self.name, read_signal(path), *sizes, device, engine)
+        return forecast_training(self._name, read_signal(path), *sizes, device, engine)
 
 
 WORKLOADS: dict[str, type[Workload]] = {
@@ -123,4 +127,4 @@ def build(spec: str) -> Workload:
         raise InputError(
             f"{name} needs {kind.library}: in the project's folder, run pip install -e '.[study]'"
         )
-    return kind.checked(values | {"name": name}, name)
+    return kind.checked(values, name).named(name)
