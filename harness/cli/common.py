@@ -1,14 +1,17 @@
 """Flags and output that several commands share."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 
+from harness.experiments.planning.suite import Comparison
 from harness.plugins import Plugins
 
+AXES = {"dataset": "datasets", "model": "models", "strategy": "strategies", "workload": "workloads"}
 DataDir = Annotated[Path, typer.Option(help="Where datasets are kept.")]
 PluginFiles = Annotated[
     list[Path] | None, typer.Option("--plugin", help="A Python file of strategies or models.")
@@ -26,9 +29,14 @@ Rerun = Annotated[bool, typer.Option("--rerun", help="Repeat what is already rec
 Publish = Annotated[bool, typer.Option("--publish", help="Write to the published/ folders.")]
 
 
-def given(**flags: Any) -> dict[str, Any]:
-    """Those that the user set, which override a suite."""
-    return {key: value for key, value in flags.items() if value is not None}
+def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a command's arguments, the keys of a suite that the user set."""
+    keys = ((AXES.get(name, name), value) for name, value in arguments.items())
+    return {
+        key: value
+        for key, value in keys
+        if value is not None and key in {*Comparison.model_fields, "workloads"}
+    }
 
 
 def console() -> Console:

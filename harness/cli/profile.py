@@ -42,18 +42,7 @@ def profile(
     publish: common.Publish = False,
 ) -> None:
     """Name the kernels and phases that dominate a training step, with strategies and engines side by side."""
-    flags = common.given(
-        datasets=dataset,
-        models=model,
-        strategies=strategy,
-        workloads=workload,
-        profile=True,
-        profile_steps=steps,
-        device=device,
-        threads=threads,
-        protocol=protocol,
-        random_edge_features=random_edge_features,
-    )
+    flags = common.given(locals() | {"engine": None, "profile": True, "profile_steps": steps})
     if suite is None and not workload:
         flags.setdefault("models", ["tgn"])
     engines = list(dict.fromkeys(engine or BOTH_ENGINES))

@@ -74,34 +74,7 @@ def run(
     publish: common.Publish = False,
 ) -> None:
     """Train, time and compare strategies; then write tables and figures."""
-    flags = common.given(
-        datasets=dataset,
-        models=model,
-        strategies=strategy,
-        seeds=seeds,
-        epochs=epochs,
-        lr=lr,
-        tune=tune,
-        controls=controls,
-        timeout=timeout,
-        eval_batch=eval_batch,
-        device=device,
-        engine=engine,
-        threads=threads,
-        protocol=protocol,
-        target=target,
-        patience=patience,
-        evals_per_epoch=evals_per_epoch,
-        equal_time=equal_time,
-        random_edge_features=random_edge_features,
-        profile=profile,
-        frontier=frontier,
-        precision=precision,
-        max_seeds=max_seeds,
-        pilots=pilots,
-        crossing=crossing,
-        train_negatives=train_negatives,
-    )
+    flags = common.given(locals())
     chosen = load_suite(suite, dict(map(parse_key, keys or ())) | flags, name)
     folders = Folders.of_suite(out, chosen.name, publish)
     sweep = Sweep(chosen, common.find_plugins(plugin), folders, data_dir, {}, launcher_for(launcher, folders))

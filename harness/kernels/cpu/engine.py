@@ -9,7 +9,6 @@ from harness.kernels.cpu import (
     dropout,
     layer,
     neighbours,
-    output,
     positions,
     recurrent,
     scoring,
@@ -23,7 +22,6 @@ class TunedCpuEngine(Engine):
     fuses_adam = True
     find_neighbours = staticmethod(neighbours.find_neighbours)
     attend = staticmethod(attention.attend)
-    finish = staticmethod(output.finish)
     apply_mail = staticmethod(recurrent.apply_mail)
     apply_layer = staticmethod(layer.apply_layer)
     post_mail = staticmethod(recurrent.post_mail)

@@ -1,21 +1,13 @@
 """The end of an attention layer on a CPU: gather, add, dropout, ReLU and LayerNorm in one pass each way."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from numba import prange
 from numpy import ndarray
-from torch import Tensor, nn
+from torch import Tensor
 
 from harness.kernels.cpu import scratch
-from harness.kernels.cpu.lanes import as_array, as_tensors, summing
-from harness.kernels.reference.attention import Rows
-
-
-def finish(mixed: Tensor, own: Rows, keep: Tensor | None, norm: nn.LayerNorm) -> Tensor:
-    """The same function as the reference."""
-    return _Finish.apply(mixed, own.table, norm.weight, norm.bias, own.at, keep, norm.eps)
+from harness.kernels.cpu.lanes import as_array, summing
 
 
 class Output:
@@ -28,15 +20,8 @@ class Output:
         self, mixed: ndarray, own: ndarray, bias: ndarray, keep: Tensor | None, epsilon: float
     ) -> ndarray:
         out = scratch.empty(*mixed.shape)
-        _forward(
-            mixed,
-            own,
-            bias,
-            np.ones_like(mixed) if keep is None else as_array(keep),
-            epsilon,
-            *self._shared,
-            out,
-        )
+        factors = np.ones_like(mixed) if keep is None else as_array(keep)
+        _forward(mixed, own, bias, factors, epsilon, *self._shared, out)
         return out
 
     def backward(self, d_out: ndarray) -> tuple[ndarray, ...]:
@@ -46,18 +31,6 @@ class Output:
         d_norm = np.zeros((torch.get_num_threads(), 3, d_out.shape[1]), np.float32)
         _backward(d_out, *self._shared, d_mixed, d_own, d_norm)
         return d_mixed, d_own, *d_norm.sum(axis=0)[:2]
-
-
-class _Finish(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, *inputs: Any) -> Tensor:
-        mixed, own, gain, bias, own_at = map(as_array, inputs[:5])
-        ctx.output = Output(mixed.shape, len(own), own_at, gain)
-        return torch.from_numpy(ctx.output.forward(mixed, own, bias, *inputs[5:]))
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        return as_tensors(*ctx.output.backward(as_array(grads[0])), None, None, None)
 
 
 @summing

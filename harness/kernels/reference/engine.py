@@ -17,7 +17,6 @@ class Engine:
     fuses_adam = False
     find_neighbours = staticmethod(neighbours.find_neighbours)
     attend = staticmethod(attention.attend)
-    finish = staticmethod(attention.finish)
     apply_mail = staticmethod(recurrent.apply_mail)
     post_mail = staticmethod(recurrent.post_mail)
     last_appearances = staticmethod(positions.last_appearances)
@@ -26,7 +25,7 @@ class Engine:
     link_loss = staticmethod(scoring.link_loss)
 
     def apply_layer(self, layer: Layer, own: Rows, around: Neighbourhood, keep: Keep) -> Tensor:
-        return apply_layer(layer, own, around, keep, self.attend, self.finish)
+        return apply_layer(layer, own, around, keep, self.attend)
 
     def dropout_factors(self, like: Tensor, shape: tuple[int, ...], rate: float) -> Tensor:
         """0 with probability `rate`, and otherwise 1 / (1 - rate)."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from harness.kernels.reference.attention import Neighbourhood, Rows
+from harness.kernels.reference.attention import Neighbourhood, Rows, finish
 
 
 class Layer(NamedTuple):
@@ -27,12 +27,7 @@ class Keep(NamedTuple):
 
 
 def apply_layer(
-    layer: Layer,
-    own: Rows,
-    around: Neighbourhood,
-    keep: Keep,
-    attend: Callable[..., Tensor],
-    finish: Callable[..., Tensor],
+    layer: Layer, own: Rows, around: Neighbourhood, keep: Keep, attend: Callable[..., Tensor]
 ) -> Tensor:
     """LayerNorm(ReLU(Linear([aggregate, own]))), [roots, width].
 
