@@ -15,7 +15,7 @@ from harness.experiments.planning.suite import load_suite
 from harness.experiments.progress import notices
 from harness.experiments.sweep import Sweep
 from harness.models.parts.base import Model
-from harness.options import Options, as_spec, parse_spec
+from harness.options import Options, as_spec, expand_lists, parse_spec
 from harness.plugins import Plugins
 from harness.profiling import sweep as profiling
 from harness.store.folders import Folders
@@ -84,7 +84,12 @@ def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
     studies = plan_profiles() if suite.studies else []
     with ExitStack() as held:
         records = [] if studies else held.enter_context(sweep.swept(rerun, quiet))
-        failed = {(r.dataset, r.model, r.strategy) for r in records if r.status == "failed" and r.in_series}
+        failed = {
+            (r.dataset, r.model, spec)
+            for r in records
+            if r.status == "failed" and r.in_series
+            for spec in expand_lists(r.strategy)
+        }
         if not here and any(comparison.profile for comparison in suite.comparisons):
             notices(quiet).print("No profiles were taken; run `cascade-bench profile` on a node.")
         profiles = profiling.run(studies or plan_profiles(failed), folders, rerun, quiet) if here else []

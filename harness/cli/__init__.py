@@ -13,6 +13,7 @@ from harness.version import VERSION
 app = typer.Typer(
     help="Time to accuracy for temporal graph networks under pluggable batching strategies.",
     no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     pretty_exceptions_enable=False,
 )

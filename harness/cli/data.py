@@ -91,6 +91,7 @@ def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:
         ("dataset", facts["name"] + (" (synthetic data)" if facts["synthetic"] else "")),
         ("columns", "\n".join(f"{part}: {source}" for part, source in facts["columns"].items()) or "none"),
         ("nodes", f"{facts['nodes']:,}" + (", in two id spaces" if facts["bipartite"] else "")),
+        *(("note", note) for note in facts["notes"]),
         ("events", f"{facts['events']:,}"),
         ("features", f"{facts['edge_features']} per event, {facts['node_features']} per node"),
         ("duration", in_seconds if facts["time_unit"] else f"{duration:,.12g} (unit not stated)"),

@@ -23,8 +23,10 @@ def describe_sweep(sweep: Sweep, rerun: bool) -> Iterator[str]:
         for step in steps
         if step.record or not (step.done or step.in_reserve)
     ]
+    yield from sweep.readings
     for state, step in states:
-        reason = f": {step.job.reason_to_skip}" if state == "skip" else ""
+        problem = sweep.unusable.get(step.job.data_key) or step.job.reason_to_skip
+        reason = f": {problem}" if state in ("skip", "fail") else ""
         yield f"{state:8}{step.job.label} · {step.job.settings.engine} engine{reason}"
 
     for study in suite.studies:
@@ -67,6 +69,8 @@ def _missing(dataset: str, data_dir: Path) -> list[catalogue.Remote]:
 def _state(sweep: Sweep, step: Step, rerun: bool) -> str:
     if step.done:
         return "done"
+    if step.job.data_key in sweep.unusable:
+        return "fail"
     if step.job.reason_to_skip:
         return "skip"
     begun = step.record and not rerun and sweep.folders.checkpoint(step.record.id).exists()

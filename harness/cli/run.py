@@ -45,6 +45,9 @@ def run(
     train_negatives: Annotated[
         str | None, Option(help="auto, growing or training: the pool that they are drawn from.")
     ] = None,
+    scale: Annotated[
+        bool | None, Option(help="Free times and features of their units; on by default.")
+    ] = None,
     device: common.Device = None,
     engine: Annotated[str | None, Option(help="tuned or reference.")] = None,
     threads: common.Threads = None,

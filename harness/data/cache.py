@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from contextlib import suppress
@@ -28,6 +29,7 @@ def sha256(path: Path) -> str:
 def entry_for(files: Files, hashes: dict[Path, str], description: Description, data_dir: Path) -> Path:
     """The cache's folder for these files read in this way. File names count, as they select the format."""
     names = [file and file.name for file in (files.table, files.edge_features, files.node_features)]
+    names += [os.path.relpath(path, str(files.table)) for path in hashes if files.parts]
     facts = [_reader_version(), names, list(hashes.values()), description.model_dump()]
     return data_dir / FOLDER / hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 
@@ -69,10 +71,10 @@ def keep(stream: EventStream, entry: Path) -> EventStream:
     return recall(entry) or stream
 
 
-def with_origin(stream: EventStream, name: str, hashes: dict[Path, str]) -> EventStream:
+def with_origin(stream: EventStream, name: str, hashes: dict[Path, str], own: bool = True) -> EventStream:
     """Name a stream after the files it was asked for by, which may be copies of those that were parsed."""
     seen = {path.name: value for path, value in hashes.items()}
-    named = replace(stream, origin=replace(stream.origin, name=name, sha256=seen))
+    named = replace(stream, origin=replace(stream.origin, name=name, sha256=seen, own=own))
     vars(named)["digest"] = stream.digest
     return named
 

@@ -1,6 +1,7 @@
 """From whatever names a dataset to its stream."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 from harness.data import cache, catalogue
 from harness.data.catalogue.download import by_hand, download
 from harness.data.limits import require_memory
-from harness.data.read.description import Description, expanded, read_description
+from harness.data.read.description import Description, expanded, keys_in_spec, read_description
 from harness.data.read.files import Files, locate
 from harness.data.read.reader import read_files, read_frame, read_temporal_data
 from harness.data.stream import EventStream
@@ -52,7 +53,16 @@ def load(dataset: Any, data_dir: Path | str = DATA_DIR, **described: Any) -> Eve
         raise InputError(
             f"A dataset is a name, a path, a DataFrame or a TemporalData, not {type(dataset).__name__}."
         )
-    return _own(_find(os.fspath(dataset), data_dir), data_dir, described)
+    path, keys = _path_and_keys(os.fspath(dataset), data_dir)
+    return _own(_find(path, data_dir), data_dir, keys | described)
+
+
+def _path_and_keys(dataset: str, data_dir: Path) -> tuple[str, dict[str, Any]]:
+    """`events.csv:src=buyer,bipartite=true`, unless a file has that whole name."""
+    found = re.fullmatch(r"(.+?):(\s*\w+\s*=.*)", dataset)
+    if not found or any(map(os.path.exists, (expanded(dataset), data_dir / dataset))):
+        return dataset, {}
+    return found[1], keys_in_spec(found[2])
 
 
 def _find(dataset: str, data_dir: Path) -> Path:
@@ -73,6 +83,8 @@ def _own(path: Path, data_dir: Path, described: dict[str, Any]) -> EventStream:
     if path.suffix.lower() in (".yaml", ".yml"):
         owner = str(path)
         path, values = read_description(path)
+        if all(isinstance(each.get("columns"), dict) for each in (values, described)):
+            described = described | {"columns": values["columns"] | described["columns"]}
         described = values | described
     description = Description.checked(described, owner)
     files = locate(path, description)
@@ -87,7 +99,7 @@ def _published(name: str, data_dir: Path) -> EventStream:
         hashes = {path: cache.sha256(path)}
         stream = read_files(locate(path, entry.read), entry.read)
         entry.check_counts(stream)
-        return cache.with_origin(stream, name, hashes)
+        return cache.with_origin(stream, name, hashes, own=False)
 
     feature_values = entry.events * (entry.edge_features or 0) + entry.nodes * entry.node_features
     mapped = any(entry.path(remote, data_dir).suffix == ".pt" for remote in entry.files)
@@ -101,13 +113,10 @@ def _published(name: str, data_dir: Path) -> EventStream:
         entry.check_hashes(hashes, data_dir)
         stream = _parsed_once(files, hashes, entry.read, data_dir, entry.check_counts)
     except InputError as error:
-        # A download with no checksum is proved only by reading it. A file that the user placed is theirs.
-        unproved = [remote for remote in missing if not remote.sha256]
-        for remote in unproved:
-            entry.path(remote, data_dir).unlink()
-        removed = "The download was removed. " if unproved else ""
-        raise InputError(f"{error} {removed}{by_hand(entry.files[0], data_dir)}") from None
-    return cache.with_origin(stream, name, hashes)
+        # A download with no checksum may be sound and very large, with the fault elsewhere.
+        again = "The file is kept; remove it to download it again."
+        raise InputError(f"{error} {again} {by_hand(entry.files[0], data_dir)}") from None
+    return cache.with_origin(stream, name, hashes, own=False)
 
 
 def _parsed_once(

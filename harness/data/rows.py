@@ -4,11 +4,12 @@ import tempfile
 from collections.abc import Iterator
 
 import numpy as np
-import psutil
 
-RESIDENT_BYTES = psutil.virtual_memory().total // 8
+from harness.data.limits import total_memory
+
+RESIDENT_BYTES = total_memory() // 8
 """A larger matrix lives in a file, and is mapped."""
-BLOCK_VALUES = 2**24
+BLOCK_VALUES = 2**22
 
 
 def is_large(size: int) -> bool:
@@ -24,18 +25,18 @@ def gather_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
     else:
         gathered = np.empty(shape, np.float32)
     with np.errstate(over="ignore"):
-        for block in _blocks(gathered):
+        for block in blocks(gathered):
             gathered[block] = matrix[rows[block]]
     return gathered
 
 
 def first_not_finite(matrix: np.ndarray) -> int | None:
-    for block in _blocks(matrix):
+    for block in blocks(matrix):
         if (bad := ~np.isfinite(matrix[block]).all(axis=1)).any():
             return block.start + int(bad.argmax())
     return None
 
 
-def _blocks(matrix: np.ndarray) -> Iterator[slice]:
+def blocks(matrix: np.ndarray) -> Iterator[slice]:
     length = max(1, BLOCK_VALUES // max(matrix.shape[1], 1))
     return (slice(start, start + length) for start in range(0, len(matrix) if matrix.size else 0, length))

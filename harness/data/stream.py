@@ -29,6 +29,12 @@ class Origin:
     """What supplied each part of the stream, and what was ignored."""
     sha256: dict[str, str] = field(default_factory=dict)
     """The hash of each file read, by name."""
+    own: bool = False
+    """Whether it was read from a user's file or table."""
+    notes: list[str] = field(default_factory=list)
+    """What was assumed, and what was set aside."""
+    placeholders: list[int] = field(default_factory=lambda: [0, 0])
+    """The widths of the edge and the node feature file, where one held only zeros and was left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +122,28 @@ class EventStream:
         for view in views.values():
             view.flags.writeable = False
         return replace(self, **views)
+
+    def with_placeholders(self) -> Self:
+        """With the zeros that were left out put back."""
+        edges, nodes = (
+            np.pad(matrix, ((0, 0), (0, width))) if width else matrix
+            for matrix, width in zip(
+                (self.edge_features, self.node_features), self.origin.placeholders, strict=True
+            )
+        )
+        return replace(self, edge_features=edges, node_features=nodes)
+
+    @property
+    def reading(self) -> str | None:
+        """One line on how a user's own data was read."""
+        origin = self.origin
+        columns = "; ".join(f"{part}: {source}" for part, source in origin.columns.items())
+        nodes = f"{self.num_nodes:,} nodes in {'two id spaces' if origin.bipartite else 'one id space'}"
+        span = f"{self.time[-1]:,.12g}" + (" s" if origin.in_seconds else " (unit not stated)")
+        line = " ".join(
+            [f"{len(self):,} events among {nodes}, over {span}. Read as {columns}.", *origin.notes]
+        )
+        return " ".join(line.split()) if origin.own else None
 
     def with_random_edge_features(self, width: int) -> Self:
         """Replace the edge features with standard normal ones, the same in every run."""

@@ -24,6 +24,7 @@ def summarise(stream: EventStream) -> dict[str, Any]:
         "synthetic": origin.synthetic,
         "columns": origin.columns,
         "bipartite": origin.bipartite,
+        "notes": origin.notes,
         "nodes": stream.num_nodes,
         "events": events,
         "edge_features": stream.edge_features.shape[1],

@@ -11,7 +11,7 @@ from torch import Tensor
 from harness.data.split import Split
 from harness.errors import RunError
 from harness.evaluation.protocols import Protocol
-from harness.models.parts.base import SLICE_EVENTS, Model, Network, Pass
+from harness.models.parts.base import SLICE_EVENTS, Model, Network, Pass, network_of
 from harness.models.parts.graph import Graph
 from harness.models.parts.versions import VersionRule
 from harness.models.recency import Recency
@@ -47,7 +47,7 @@ class Evaluator:
         slice_events: int = SLICE_EVENTS,
     ) -> None:
         with torch.random.fork_rng(devices=[]):
-            self.network = model.build(graph).to(graph.device).eval()
+            self.network = network_of(model, graph).eval()
         self.protocol, self.batch_size = protocol, batch_size or protocol.batch_size
         self._trains, self._first, stream = model.facts().trains, split.train_end, graph.stream
         trained = np.arange(len(stream))[protocol.training_events(stream, split)]
@@ -94,7 +94,7 @@ class Evaluator:
     @torch.no_grad()
     def logits(self, snapshot: Snapshot, part: Part) -> Tensor:
         """[(true, negatives...), events]."""
-        network = self.network
+        network, snapshot = self.network, snapshot if part == "val" else Snapshot(snapshot.weights)
         network.load_state_dict(snapshot.weights)
         network.forget()
         for name, contents in (snapshot.memory or {}).items():

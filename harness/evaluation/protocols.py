@@ -20,9 +20,9 @@ class Protocol:
     """What the best point and the target go by."""
     batch_size: ClassVar[int] = 200
     carries_memory: ClassVar[bool] = False
-    """Whether evaluation starts from the training run's memory, and not from a replay."""
-    own_negatives: ClassVar[bool] = False
-    """Whether it follows a paper in its training negatives too, whatever the setting."""
+    """Whether validation starts from the training run's memory. The test always replays."""
+    follows_paper: ClassVar[bool] = False
+    """Whether it keeps a paper's training negatives and raw values too, whatever the settings."""
 
     def training_events(self, stream: EventStream, split: Split) -> slice | np.ndarray:
         return slice(split.train_end)
@@ -67,7 +67,7 @@ class Ranking(Protocol):
 
 
 class DyGLib(Protocol):
-    own_negatives = True
+    follows_paper = True
 
     def training_events(self, stream: EventStream, split: Split) -> np.ndarray:
         """A tenth of all nodes, drawn from those active after training, lose their training events."""
@@ -86,7 +86,7 @@ class DyGLib(Protocol):
 class TGL(Protocol):
     batch_size = 900
     carries_memory = True
-    own_negatives = True
+    follows_paper = True
 
     def random_destinations(self, stream: EventStream, first: int, key: int) -> np.ndarray:
         return negatives.any_of(np.arange(stream.num_nodes), np.arange(first, len(stream)), key)

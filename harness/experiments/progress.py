@@ -60,9 +60,13 @@ class SweepProgress:
         current = sum(task.completed for task in self._bars.tasks if task.id != self._sweep)
         self._bars.update(self._sweep, completed=self._ended + current, refresh=True)
 
-    def end(self, step: Step) -> None:
+    def end(self, steps: Sequence[Step]) -> None:
+        for place, step in enumerate(steps, 1):
+            self._end(step, self._left + len(steps) - place)
+
+    def _end(self, step: Step, left: int) -> None:
         assert step.record
-        self._ended, left = self._ended + 1, self._left
+        self._ended += 1
         if step.record.id in self._runs:
             self._bars.remove_task(self._runs.pop(step.record.id))
         self._bars.update(self._sweep, completed=self._ended, total=self._ended + left)

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from harness.data import EventStream, chronological_split, load
+from harness.data import EventStream, load
+from harness.errors import InputError
 from harness.experiments import provenance
 from harness.experiments.launch.launcher import Launcher, Local
-from harness.experiments.planning.job import Job, data_facts, expand
+from harness.experiments.planning.job import Job, data_facts, expand, require_usable
 from harness.experiments.planning.plan import steps_of
 from harness.experiments.planning.step import Step
 from harness.experiments.planning.suite import ADHOC, Suite
@@ -20,7 +22,7 @@ from harness.experiments.run.task import Task
 from harness.plugins import Plugins
 from harness.store.earlier import keep_earlier
 from harness.store.folders import Folders
-from harness.store.record import Machine, Manifest, Record, finished
+from harness.store.record import Machine, Manifest, Record
 
 
 class Sweep:
@@ -38,26 +40,44 @@ class Sweep:
         self.suite, self.plugins, self.folders, self.data_dir = suite, plugins, folders, data_dir
         self.launcher, self.objects = launcher or Local(), objects
         provenance.read_plugins_afresh()
+        self.unusable: dict[tuple[str, int | None], str] = {}
+        """The reason, by dataset."""
+        self.readings: dict[str, None] = {}
+        """A line for each of the user's own datasets."""
         self._data: dict[tuple[str, int | None], dict[str, Any]] = {}
 
     def reader(self, job: Job) -> Callable[[], EventStream]:
         return partial(load, self.objects.get(job.dataset, job.dataset), self.data_dir)
 
     def plan(self, machine: Machine, readable: Callable[[Job], bool] = lambda job: True) -> list[Step]:
-        """Every readable dataset is read here, one at a time, so a bad one stops the sweep before any run."""
+        """Every readable dataset is read here, one at a time, so a bad one is known before any run."""
         groups = expand(self.suite, self.plugins, machine)
         by_data: dict[tuple[str, int | None], list[Job]] = {}
         for job in (job for group in groups for job in group if job.seed == 0 and readable(job)):
             by_data.setdefault(job.data_key, []).append(job)
             provenance.plugin_sources(job.plugin_classes)  # read now, before anyone can edit them
         for key, jobs in by_data.items():
-            stream = jobs[0].settings.with_features(self.reader(jobs[0])())
-            self._data[key] = data_facts(stream)
-            chronological_split(stream)
-            # Cells typed as flags are refused at once. In a suite, a run that cannot fit fails and the rest go on.
-            for job in jobs if self.suite.source is None and isinstance(self.launcher, Local) else ():
-                job.require_runnable(stream)
+            try:
+                self._examine(key, jobs)
+            except InputError as error:
+                self.unusable[key], self._data[key] = (
+                    str(error),
+                    {"sha256": None, "nodes": 0, "events": 0, "synthetic": False},
+                )
+                # Cells typed as flags are refused at once. In a suite, their runs fail and the rest go on.
+                if self.suite.source is None or len(self.unusable) == len(
+                    {job.data_key for job in chain(*groups)}
+                ):
+                    raise
         return [step for group in groups for step in steps_of(group, self.plugins)]
+
+    def _examine(self, key: tuple[str, int | None], jobs: list[Job]) -> None:
+        stream = jobs[0].settings.with_features(self.reader(jobs[0])())
+        require_usable(stream)
+        self._data[key] = data_facts(stream)
+        self.readings |= {f"{key[0]}: {stream.reading}": None} if stream.reading else {}
+        for job in jobs if self.suite.source is None and isinstance(self.launcher, Local) else ():
+            job.require_runnable(stream)
 
     def settle(self, steps: list[Step], machine: Machine, rerun: bool) -> list[Step]:
         """Settle all that can be, taking up finished records. Returns the steps that have become ready to run."""
@@ -71,7 +91,7 @@ class Sweep:
                 step.done = True
                 continue
             step.job, step.record = job, job.record_on(machine, self._data[job.data_key])
-            if job.has_source and not rerun and (found := finished(self.folders.record(step.record.id))):
+            if job.has_source and not rerun and (found := self.folders.finished(step.record.id)):
                 step.record, step.done = found, True
             else:
                 ready.append(step)
@@ -102,6 +122,8 @@ class Sweep:
         def advance() -> None:
             queue.update({step: self.task(step, rerun) for step in self.settle(steps, machine, rerun)})
 
+        for line in self.readings:
+            notices(quiet).print(line)
         advance()
         manifest = self._manifest(steps, machine)
         if self.suite.name == ADHOC and (kept := keep_earlier(self.folders, manifest)):
@@ -111,7 +133,10 @@ class Sweep:
         manifest.save(self.folders.manifest)
         with SweepProgress(steps, quiet) as progress:
             while queue or running:
-                ended = [self._skip(queue.pop(step), step) for step in list(queue) if step.job.reason_to_skip]
+                idle = [
+                    step for step in queue if step.job.reason_to_skip or step.job.data_key in self.unusable
+                ]
+                ended = [self._skip(queue.pop(step), step) for step in idle]
                 order = sorted(queue, key=places.__getitem__)
                 for step in order[
                     : self.launcher.start([*map(queue.__getitem__, order)], self.plugins.files)
@@ -126,8 +151,7 @@ class Sweep:
                         ended.append(step)
                 advance()
                 self._manifest(steps, machine).save(self.folders.manifest)
-                for step in ended:
-                    progress.end(step)
+                progress.end(ended)
         records = [step.record for step in steps if step.record]
         if others := {*self.folders.state.glob("*.pt")} - {self.folders.checkpoint(r.id) for r in records}:
             notices(quiet).print(
@@ -157,6 +181,10 @@ class Sweep:
         return Task(job, step.record, self.reader(job), self.folders, job.has_source and not rerun, sources)
 
     def _skip(self, task: Task, step: Step) -> Step:
-        task.record.status, task.record.reason, step.done = "skipped", task.job.reason_to_skip, True
+        problem, step.done = self.unusable.get(task.job.data_key), True
+        task.record.status, task.record.reason = (
+            "failed" if problem else "skipped",
+            problem or task.job.reason_to_skip,
+        )
         task.record.save(self.folders.record(task.record.id))
         return step

@@ -50,6 +50,6 @@ class JODIENetwork(Network):
         updated = self.memory.last_update.index_select(0, recall.nodes)
         if recall.versioned_at is not None:
             updated = updated.maximum(recall.versioned_at)
-        elapsed = (roots.times - updated.index_select(0, at)) / (roots.times + 1)
+        elapsed = (roots.times - updated.index_select(0, at)) / (roots.times + self.graph.time_unit)
         factors = linear(elapsed.float()[:, None], self.drift.weight, 1 + self.drift.bias)
         return Rows(self.norm(table), at).gather() * factors

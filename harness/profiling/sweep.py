@@ -20,9 +20,10 @@ from harness.profiling.capture import Steps
 from harness.profiling.study import workloads
 from harness.profiling.training import TrainingSteps
 from harness.profiling.worker import Task, measure_apart
+from harness.store.files import set_aside
 from harness.store.folders import Folders
 from harness.store.profile import Profile, Side
-from harness.store.record import Entry, Manifest, read
+from harness.store.record import Entry, Manifest, is_damaged, read
 
 
 class Planned(NamedTuple):
@@ -124,12 +125,16 @@ def run(planned: Iterable[Planned], folders: Folders, rerun: bool, quiet: bool) 
     profiles = []
     for number, (key, each) in enumerate(by_id.items(), 1):
         path = folders.profile(key)
-        profile = read(Profile, path) if path.exists() and not rerun else None
+        if is_damaged(Profile, path):
+            console.print(f"A profile was damaged: {set_aside(path, folders.state)}.")
+        earlier = read(Profile, path) if path.exists() else None
+        profile = None if rerun else earlier
         outcome = "already recorded; --rerun repeats it"
         if profile is None or profile.failure:
             with console.status("Profiling", refresh_per_second=0.5):
                 profile = _fill(each, folders)
-            profile.save(path)
+            if not (profile.failure and earlier and not earlier.failure):
+                profile.save(path)
             outcome = f"failed: {profile.failure}" if profile.failure else "done"
         console.print(f"[profile {number}/{len(by_id)}] {profile.title}: {outcome}")
         profiles.append(profile)

@@ -42,8 +42,8 @@ def repeat_command(group: Group) -> str | None:
 
 
 def _settings(run: Record, tuned: bool) -> dict[str, Any]:
-    """A record with no word on its negatives drew them from the training events."""
-    own = {"train_negatives": "training", **run.options["settings"]}
+    """A record with no word on them drew its negatives from the training events, and scaled nothing."""
+    own = {"train_negatives": "training", "scale": False, **run.options["settings"]}
     return {key: value for key, value in own.items() if not (tuned and key == "lr")}
 
 

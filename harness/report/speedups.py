@@ -74,6 +74,14 @@ def _on_runs(group: Group, rows: list[Row]) -> Iterator[str]:
     if len({row["lr"] for row in rows if row["runs"]}) > 1:
         rates = [f"{row['brief']} {row['lr']:g}" for row in rows if row["runs"]]
         yield f"Learning rates: {'; '.join(rates)}."
+    for name in group.runs:
+        counted = [run for run in group.finished(name) if run.scored_events is not None]
+        scored, events = (
+            sum(run.scored_events or 0 for run in counted),
+            sum(run.curve[-1].events for run in counted),
+        )
+        if scored < events:
+            yield f"{group.brief(name)} scored {scored / events:.0%} of its training events."
     if chosen := [run.chosen for run in map(group.first, group.runs) if run.chosen]:
         yield f"Tuning chose {'; '.join(dict.fromkeys(chosen))}."
     if edges := [f"{row['brief']} ({row['grid_edge']})" for row in rows if row["grid_edge"]]:

@@ -1,16 +1,13 @@
 """A run's state after its last whole epoch, kept until the run has a record. Only its own engine continues it."""
 
 import pickle
-import uuid
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from harness.store.files import write_tensors
+from harness.store.files import is_whole, set_aside, write_tensors
 from harness.store.record import FORMAT, Record
-
-SET_ASIDE = "set-aside"
 
 
 def save(state: dict[str, Any], path: Path, record: Record) -> None:
@@ -18,20 +15,17 @@ def save(state: dict[str, Any], path: Path, record: Record) -> None:
 
 
 def take_up(path: Path, record: Record) -> dict[str, Any] | None:
-    """None if there is none. One that is torn, or another engine's, is moved away whole, and the record says so."""
+    """None if there is none. One that is damaged, or another engine's, is moved away whole, and the record says so."""
     if not path.exists():
         return None
     try:
-        state = torch.load(path, weights_only=False)
+        state = torch.load(path, weights_only=False) if is_whole(path) else {}
     except (OSError, EOFError, RuntimeError, ImportError, AttributeError, pickle.UnpicklingError):
         state = {}
     if state.get("written_by") == _stamp(record):
         return state
-    kept = path.parent / SET_ASIDE / f"{path.stem}-{uuid.uuid4().hex[:8]}.pt"
-    kept.parent.mkdir(exist_ok=True)
-    path.rename(kept)
     record.warnings.append(
-        f"Started again, as its checkpoint was torn or of another engine: see {SET_ASIDE}/{kept.name}."
+        f"Started again, as its checkpoint was damaged or of another engine: {set_aside(path, path.parent)}."
     )
     return None
 

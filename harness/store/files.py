@@ -1,22 +1,53 @@
-"""Writing a stored file."""
+"""Writing a stored file so that it is whole or absent, and telling later whether it still is."""
 
 import io
+import os
 import uuid
+import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 
+SET_ASIDE = "set-aside"
+
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """A reader, or a run killed half-way, sees the old file or the new one and never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """A reader sees the old file or the new one and never a part, even after a kill or a power cut."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    draft.write_bytes(content)
-    draft.replace(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, f"Cannot write ({error.strerror})", str(path)) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write_tensors(path: Path, values: dict[str, Any]) -> None:
     content = io.BytesIO()
     torch.save(values, content)
     write_atomically(path, content.getvalue())
+
+
+def is_whole(path: Path) -> bool:
+    """Of a file of tensors. It is a zip archive with a checksum for each, which torch writes and never reads."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return bool(archive.namelist()) and archive.testzip() is None
+    except (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile):
+        return False
+
+
+def set_aside(path: Path, state: Path) -> str:
+    """Move a file into the folder `state`, and say where it is."""
+    kept = state / SET_ASIDE / f"{path.stem}-{uuid.uuid4().hex[:8]}{path.suffix}"
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    path.rename(kept)
+    return f"{path.parent.name}/{path.name} is now {kept.relative_to(state.parent).as_posix()}"

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
+from harness.store.files import is_whole
+from harness.store.record import Record, is_damaged, read
+
 RESERVED = "published"
 
 
@@ -62,6 +65,25 @@ class Folders(NamedTuple):
 
     def checkpoint(self, run_id: str) -> Path:
         return self.state / f"{run_id}.pt"
+
+    def damaged(self, run_id: str) -> list[Path]:
+        """Of a run's record and its weights. Weights that are merely missing may have been removed on purpose."""
+        record, weights = self.record(run_id), self.weights(run_id)
+        return [record] * is_damaged(Record, record) + [weights] * (
+            weights.exists() and not is_whole(weights)
+        )
+
+    def finished(self, run_id: str) -> Record | None:
+        """A failure is never reused, and neither is damage."""
+        whole = self.record(run_id).exists() and not self.damaged(run_id)
+        return record if whole and (record := read(Record, self.record(run_id))).status == "ok" else None
+
+    def keep(self, record: Record) -> None:
+        """A failure never replaces a finished run."""
+        if record.status == "failed" and self.finished(record.id):
+            record.reason = f"{record.reason} Its earlier record is kept, and the report shows that."
+        else:
+            record.save(self.record(record.id))
 
     @contextmanager
     def held(self, quiet: bool = False) -> Iterator[None]:

@@ -102,6 +102,10 @@ class Record(Stored):
     """The part whose in-batch rule for memory both training and evaluation used."""
     chosen: str | None = None
     """Where `strategy` has lists for tuning to choose from: the spec that this run had."""
+    scored_events: int | None = None
+    """Over all its training. Fewer than the curve's `events` where a part chose some."""
+    read: str | None = None
+    """For a user's own data: how it was read, and what was assumed."""
     _pooled: str | None = None
 
     @property
@@ -168,6 +172,10 @@ class Manifest(Stored):
     machine: Machine | None = None
 
 
+class Damaged(InputError):
+    """A stored file that no version could read."""
+
+
 Loaded = TypeVar("Loaded", bound=Stored)
 
 
@@ -178,10 +186,14 @@ def read(kind: type[Loaded], path: Path) -> Loaded:
             raise InputError(f"{path} has format {content['format']}; this version reads format {FORMAT}.")
         return kind.model_validate(content)
     except (OSError, json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
-        raise InputError(f"{path} is not a readable {kind.__name__.lower()}: {error}") from None
+        problem = InputError if isinstance(error, OSError) else Damaged
+        raise problem(f"{path} is not a readable {kind.__name__.lower()}: {error}") from None
 
 
-def finished(path: Path) -> Record | None:
-    """A failure is never reused."""
-    record = read(Record, path) if path.exists() else None
-    return record if record and record.status == "ok" else None
+def is_damaged(kind: type[Stored], path: Path) -> bool:
+    try:
+        if path.exists():
+            read(kind, path)
+    except Damaged:
+        return True
+    return False

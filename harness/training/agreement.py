@@ -49,7 +49,7 @@ def disagreement(
     budget = 0 if graph.edge_features.on_host or graph.node_features.on_host else None
     for engine in (ENGINES["reference"], graph.engine):
         try:
-            short = Graph(stream, engine, graph.device, budget)
+            short = Graph(stream, engine, graph.device, budget, graph.scale)
             outcomes.append(_outcome(_Noting(short, model, strategy(), 0, LEARNING_RATE, slice_events)))
         except Exception as error:
             return describe(error)

@@ -46,6 +46,7 @@ class ContractCheck:
                 yield name, check()
             except Exception as error:
                 yield name, describe(error)
+                return  # the others would only repeat it
 
     def _probe(self, stream: EventStream | None = None, view: Trainer | None = None) -> Probe:
         return Probe(stream or self._stream, self._model, self._strategy(), view)
@@ -145,7 +146,7 @@ class ContractCheck:
         first, second = (evaluator.logits(Snapshot(probe.evaluated_weights()), "val") for _ in range(2))
         if first_difference(first, second) is not None:
             return "the same weights score otherwise a second time; does all state go in `forget`, and is dropout off?"
-        problem = "training goes on with other {} after an evaluation, which must change no state"
+        problem = "training goes on with other {} after an evaluation; if it repeats without one, that changes state"
         return _mismatch(expected, [probe.epoch()] if trains else [], problem)
 
     def _evaluation_causal(self) -> str | None:
@@ -154,7 +155,8 @@ class ContractCheck:
         usual, snapshot = self._evaluator(self._stream, probe), Snapshot(probe.evaluated_weights())
         expected = usual.logits(snapshot, "val")
         for j in (first + first * ninths // 9 for ninths in (1, 4, 7)):
-            changed = self._evaluator(_changed_from(self._stream, j), probe)
+            time = self._stream.time + np.maximum(self._stream.time - self._stream.time[j], 0)
+            changed = self._evaluator(replace(_changed_from(self._stream, j), time=time), probe)
             changed.pairs = usual.pairs
             if (
                 moved := first_difference(expected, changed.logits(snapshot, "val"), j - first + 1)

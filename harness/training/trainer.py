@@ -15,7 +15,7 @@ from harness.errors import RunError
 from harness.evaluation.negatives import GrowingPool
 from harness.evaluation.protocols import PROTOCOLS, Protocol
 from harness.kernels.draws import draw
-from harness.models.parts.base import SLICE_EVENTS, Model, Needs, Pass
+from harness.models.parts.base import SLICE_EVENTS, Model, Needs, Pass, network_of
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
 from harness.models.parts.scorer import event_losses
@@ -53,7 +53,7 @@ class Trainer:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
         self.pool = pool
         torch.manual_seed(seed)
-        self.network = model.build(graph).to(graph.device)
+        self.network = network_of(model, graph)
         self.weights = {
             name: weight for name, weight in self.network.named_parameters() if weight.requires_grad
         }
@@ -73,6 +73,8 @@ class Trainer:
             cache, optimiser = strategy.embedding_cache(), strategy.make_optimiser(trainable, lr)
         if strategy.defines("make_optimiser") and not isinstance(optimiser, torch.optim.Optimizer):
             raise RunError(f"make_optimiser returned {optimiser!r}; it must return a torch.optim.Optimizer.")
+        if optimiser and not {w for group in optimiser.param_groups for w in group["params"]} & {*trainable}:
+            raise RunError("make_optimiser returned an optimiser of none of the weights that it was given.")
         self.optimiser = optimiser or torch.optim.Adam(trainable, lr, fused=graph.engine.fuses_adam or None)
         self.cache = None if cache is None else AuditedCache(cache, self.clock, len(graph.stream))
         self.rule = strategy.memory_versions if strategy.defines("memory_versions") else None
@@ -160,6 +162,10 @@ class Trainer:
         with self.clock.phase("embed"):
             nodes = self.nodes.index_select(1, step.events)
             logits = self.network(nodes[:1], nodes[1:], step)
+            if not logits.requires_grad:
+                raise RunError(
+                    "The model's scores depend on no weight. A heuristic sets trains=False in its facts."
+                )
             if part.real is None:
                 loss = self.graph.engine.link_loss(logits)
             else:

@@ -155,6 +155,7 @@ class Scores(PairNetwork):
         ("graph.dst.bincount(minlength=graph.num_nodes)[nodes]", "evaluation is causal"),
         ("graph.edge_features.gather(pairs.events)[:, 0]", "evaluation is causal"),
         ("torch.isin(nodes, graph.dst[step.events])", "evaluation is causal"),
+        ("pairs.sources.times / graph.time.max()", "evaluation is causal"),
         ("nodes * self.calls", "evaluation repeats"),
     ],
 )
@@ -219,3 +220,29 @@ def test_editing_a_plugin_makes_a_new_run(workdir, cli):
         write_plugin("mine.py", CUTS.replace("900", size))
         assert cli(f"{RUN} --plugin mine.py --strategy mine")[0] == 0
     assert len(list(Path("results/adhoc/runs").iterdir())) == 2
+
+
+def test_a_run_names_a_near_miss_and_its_scored_share(workdir, cli):
+    write_plugin(
+        "mine.py", "def scored_events(self, step): return [step.start]\ndef make_optimizer(self, w, lr): pass"
+    )
+    assert cli(f"{RUN} --plugin mine.py --strategy fixed:size=10+mine")[0] == 0
+    notes = Path("results/adhoc/speedups.md").read_text(encoding="utf-8")
+    assert "Did you mean make_optimiser?" in notes and "scored 10% of its training events" in notes
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "hint"),
+    [
+        ("trains=False", "trains=True", "sets trains=False"),
+        (
+            "    calls = 0",
+            "    calls = 0\n    def __init__(s, g): super().__init__(g); s.all = [State(g)]",
+            "never be updated",
+        ),
+    ],
+)
+def test_a_models_common_slips_are_named_once(workdir, cli, old, new, hint):
+    Path("mine.py").write_text(UNTRAINED.format("nodes").replace(old, new))
+    status, out, _ = cli("check mine.py")
+    assert status == 1 and out.count(hint) == 1

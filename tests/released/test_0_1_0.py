@@ -66,13 +66,19 @@ def test_records_and_profiles_give_a_report_with_every_column(cli):
 @pytest.mark.parametrize("record", records(PINNED / "results/suite"), ids=lambda r: f"{r.model} {r.strategy}")
 def test_weights_score_as_they_did(cli, record):
     status, out, _ = cli(f"evaluate results/suite/runs/{record.id}.json --plugin model.py --device cpu")
+    found = json.loads(out)
+    if record.protocol == "tgl":  # its test now replays memory, as TGL's does
+        assert found["val"]["loss"] == pytest.approx(record.curve[record.best].val["loss"], abs=1e-5)
+        return
     measure = "ap" if record.model == "edgebank" or is_corrected(record) else "loss"
-    same = json.loads(out)["test"][measure] == pytest.approx(record.test[measure], abs=1e-5)
+    same = found["test"][measure] == pytest.approx(record.test[measure], abs=1e-5)
     assert status == 0 and same != is_corrected(record)
 
 
 def test_the_suite_and_the_plugins_train_as_they_did(cli):
-    assert cli(f"run suite.yaml {PLUGINS} --train-negatives training --no-profile --out now")[0] == 0
+    assert (
+        cli(f"run suite.yaml {PLUGINS} --train-negatives training --no-scale --no-profile --out now")[0] == 0
+    )
     for then, now in zip(records("results/suite"), records("now/results/suite"), strict=True):
         assert (now.model, now.strategy, now.batch_sizes) == (then.model, then.strategy, then.batch_sizes)
         assert losses(now) == pytest.approx(losses(then), abs=2e-4), (now.model, now.strategy)

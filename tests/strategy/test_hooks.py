@@ -133,6 +133,7 @@ def test_a_step_that_scores_nothing_fills_memory_and_moves_no_weight(cut, engine
         *(("scored_events", answer) for answer in ([40], [-1], [3, 3], [0.5], [True], [[1]], 3, "all")),
         *(("rate_factor", answer) for answer in (None, -1, float("nan"), float("inf"), "1")),
         ("make_optimiser", None),
+        ("make_optimiser", torch.optim.SGD([torch.zeros(1)], 1)),
         ("make_optimiser", torch.optim.SGD),
         ("evaluated_weights", {"nothing": torch.zeros(1)}),
         ("evaluated_weights", None),

@@ -38,6 +38,8 @@ class Entry(Options):
     package: str | None = None
     """The installed distribution that ships the files, so that nothing is downloaded."""
     nodes: int
+    has_idle_nodes: bool = False
+    """Whether `nodes` counts some that may have no event, and so is only a bound."""
     events: int
     edge_features: int | None = 0
     """None where the width is known only once the file is read."""
@@ -60,7 +62,8 @@ class Entry(Options):
                 remote.check(path, hashes[path], remedy)
 
     def check_counts(self, stream: EventStream) -> None:
-        if (stream.num_nodes, len(stream)) != (self.nodes, self.events):
+        nodes = max(stream.num_nodes, self.nodes) if self.has_idle_nodes else stream.num_nodes
+        if (nodes, len(stream)) != (self.nodes, self.events):
             raise InputError(
                 f"{stream.origin.name} has {stream.num_nodes:,} nodes and {len(stream):,} events, but the "
                 f"published file has {self.nodes:,} and {self.events:,}. "

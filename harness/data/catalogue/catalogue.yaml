@@ -253,7 +253,7 @@ datasets:
     citation: *tgl
     nodes: 16_682
     events: 191_290_882
-    edge_features: 186
+    edge_features: null
     node_features: 413
     read: {}
     files:
@@ -266,7 +266,8 @@ datasets:
   mag:
     source: TGL
     citation: *tgl
-    nodes: 121_751_665
+    nodes: 121_751_666
+    has_idle_nodes: true
     events: 1_297_748_926
     node_features: 768
     read: {}

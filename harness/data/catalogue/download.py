@@ -6,9 +6,12 @@ from typing import Any
 
 from harness.data.catalogue import Remote
 from harness.errors import InputError
+from harness.version import VERSION
 
 RETRIES = 2
 TIMEOUT_SECONDS = 30
+HEADERS = {"User-Agent": f"cascade-bench/{VERSION}"}
+"""Zenodo asks a client to name itself, and refuses the default of requests."""
 
 
 def by_hand(remote: Remote, data_dir: Path) -> str:
@@ -20,10 +23,11 @@ def download(remote: Remote, data_dir: Path) -> None:
     import pooch
 
     over_http = pooch.HTTPDownloader(
-        progressbar=sys.stderr.isatty(), chunk_size=2**16, timeout=TIMEOUT_SECONDS
+        progressbar=sys.stderr.isatty(), chunk_size=2**16, timeout=TIMEOUT_SECONDS, headers=HEADERS
     )
 
     def fetch(url: str, draft: str, owner: Any) -> None:
+        Path(draft).unlink()  # only its owner could read it; made anew, it follows the umask
         over_http(url, draft, owner)
         # A login or error page can come with status 200, and not every file has a checksum.
         with Path(draft).open("rb") as file:

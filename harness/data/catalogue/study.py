@@ -1,5 +1,7 @@
-"""The kernel study's data: knowledge graphs and signals on graphs. Only the published files are read."""
+"""The kernel study's data: knowledge graphs and signals on graphs."""
 
+import csv
+import io
 import json
 import tarfile
 from functools import cache
@@ -12,6 +14,10 @@ from harness.data import catalogue
 from harness.data.cache import sha256
 from harness.data.catalogue.download import download
 from harness.data.read.description import expanded
+from harness.data.read.files import opened, plain_name, reading
+from harness.errors import InputError
+
+HEADERS = (["head", "relation", "tail"], ["subject", "predicate", "object"])
 
 
 class Triples(NamedTuple):
@@ -29,7 +35,11 @@ class Signal(NamedTuple):
 
 
 def fetch(name: str, data_dir: Path) -> tuple[Path, str]:
-    """The verified file and its hash. It is downloaded if it is missing."""
+    """The verified file and its hash. One of the catalogue is downloaded if it is missing."""
+    if name not in catalogue.study_entries():
+        read_triples.cache_clear()
+        read_triples(expanded(name))  # so that a bad file is refused before any profile
+        return expanded(name), sha256(expanded(name))
     remote, folder = catalogue.study_entries()[name].file, expanded(data_dir)
     path = folder / remote.name
     if not path.is_file():
@@ -41,12 +51,44 @@ def fetch(name: str, data_dir: Path) -> tuple[Path, str]:
 
 @cache
 def read_triples(path: Path) -> Triples:
-    with tarfile.open(path) as archive:
-        train = archive.extractfile("train.txt")
-        assert train is not None
-        words = train.read().split()
-    entities: dict[bytes, int] = {}
-    relations: dict[bytes, int] = {}
+    """Lines of head, relation and tail; in a tar archive, those of its train.txt."""
+    if plain_name(path).endswith((".tar", ".tgz")):
+        try:
+            with reading(path), tarfile.open(path) as archive:
+                content = (archive.extractfile("train.txt") or io.BytesIO()).read()
+        except (KeyError, tarfile.TarError) as error:
+            raise InputError(f"{path} is no archive with a train.txt: {error}") from None
+    else:
+        with opened(path) as file:
+            content = file.read()
+    lines = content.decode("utf-8-sig", "backslashreplace").splitlines()
+    separator = next((mark for mark in "\t;," if mark in next(filter(str.strip, lines), "")), " ")
+    words: list[str] = []
+    for number, row in enumerate(
+        csv.reader(
+            map(str.strip, lines),
+            delimiter=separator,
+            quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL,
+            skipinitialspace=True,
+        ),
+        1,
+    ):
+        cells = [cell.strip() for cell in row]
+        if not any(cells) or (not words and [cell.lower() for cell in cells] in HEADERS):
+            continue
+        if (
+            len(cells) != 3
+            or not all(cells)
+            or (not words and {cell.lower() for cell in cells} in map(set, HEADERS))
+        ):
+            raise InputError(
+                f"{path}, line {number}: a triple is a head, a relation and a tail, in that order."
+            )
+        words += cells
+    if not words:
+        raise InputError(f"{path} has no triples.")
+    entities: dict[str, int] = {}
+    relations: dict[str, int] = {}
     ids = [
         [known.setdefault(word, len(known)) for word in words[column::3]]
         for column, known in ((0, entities), (2, entities), (1, relations))

@@ -24,8 +24,10 @@ UNITS: dict[str, TimeUnit] = {
     **{"s": "s", "sec": "s", "seconds": "s"},
 }
 _TIME = "(event|unix)?(timestamp|time|ts|datetime|date)|t|createdat|created"
-# In order: a day or a year counts only where nothing finer is given.
 TIMES = [f"({_TIME})(utc|{'|'.join(UNITS)})?", ".+timestamp", "day|year"]
+COARSE = "(event|unix)?date(utc)?|day|year"
+TIME_LIKE = r".*(time|stamp|date).*|(year|month|week|day|hour|minute|second|clock)s?(of.*)?"
+"""A day or a year may be only a part of the time. It is the time only where no other column could be."""
 FEATURE = re.compile(r"(edge)?(w|weight|rating|amount|(f|feat|feature|attr)\d+|features?)")
 FEATURE_PREFIX = re.compile(r"\s*(edge_)?(feat|feature)_", re.IGNORECASE)
 JODIE_FEATURES = "commaseparatedlistoffeatures"
@@ -54,7 +56,21 @@ def is_header(cells: list[str], description: Description) -> bool:
     """Whether these cells name a source, a destination and a time."""
     if sum(map(bool, cells)) < 3:
         return False
+    if parts := time_parts(cells, description):
+        cells = [*cells, parts[0]]
     return bool(_pairs(cells, description) and _times(cells, description))
+
+
+def time_parts(header: list[str], description: Description) -> tuple[str, list[int]] | None:
+    """The name and the positions of a time that lies in several columns, such as date+clock."""
+    name = description.named.get("time", "date+clock")
+    found = [_called(header, part.strip()) for part in name.split("+")]
+    whole = name in header or ("time" not in description.named and len(_matching(header, TIMES[0])) > 1)
+    return (
+        (name, [each[0] for each in found])
+        if len(found) > 1 and not whole and all(len(each) == 1 for each in found)
+        else None
+    )
 
 
 def assign(header: list[str], description: Description, owner: str) -> Roles:
@@ -76,7 +92,8 @@ def assign(header: list[str], description: Description, owner: str) -> Roles:
             problem = "more than one name could be" if found else "no name is known as"
             raise InputError(
                 f"{owner}: among the columns {listed}, {problem} {what}. Call them src, dst and time, "
-                "or set `columns: {src: NAME, dst: NAME, time: NAME}` in a description."
+                "or name them: as FILE:src=NAME,dst=NAME,time=NAME, or in a description with "
+                "`columns: {src: NAME, dst: NAME, time: NAME}`. A time in several columns is time=date+clock."
             )
     (src, dst), bipartite = next(iter(pairs.items()))
     time = times[0]
@@ -87,7 +104,7 @@ def assign(header: list[str], description: Description, owner: str) -> Roles:
     if description.features is not None:
         features = [position(name) for name in description.features]
     else:
-        features = sorted((i for i in rest if _is_feature(header[i])), key=lambda i: _natural(header[i]))
+        features = sorted((i for i in rest if _is_feature(header[i])), key=lambda i: natural(header[i]))
     if description.split is None:
         split = next((index for index in rest if key(header[index]) in SPLITS), None)
     else:
@@ -95,6 +112,8 @@ def assign(header: list[str], description: Description, owner: str) -> Roles:
     # The unit must stand apart, as in `time (ms)` or `timeMs`: the s of `ts` is no unit.
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", header[time])
     unit = UNITS.get(words[-1].lower()) if words else None
+    # JODIE's layout is always of users and items, whatever it calls the items.
+    bipartite |= JODIE_FEATURES in map(key, header) and key(header[src]).startswith("user")
     if description.bipartite is not None:
         bipartite = description.bipartite
     return Roles(src, dst, time, features, split, bipartite, description.time_unit or unit)
@@ -124,13 +143,19 @@ def _pairs(header: list[str], description: Description) -> dict[tuple[int, int],
 def _times(header: list[str], description: Description) -> list[int]:
     if "time" in description.named:
         return _called(header, description.named["time"])
-    return next(filter(None, (_matching(header, pattern) for pattern in TIMES)), [])
+    found = next(filter(None, (_matching(header, pattern) for pattern in TIMES)), [])
+    if len(found) != 1 or not re.fullmatch(COARSE, own := key(header[found[0]])):
+        return found
+    others = _matching(header, TIME_LIKE)
+    # A whole date has its day, month and year in it already.
+    parts = _matching(header, "(year|month|week|day).*|.*date.*") if "date" in own else []
+    return [*found, *(index for index in others if index not in found + parts)]
 
 
 def _is_feature(name: str) -> bool:
     return bool(FEATURE.fullmatch(key(name)) or FEATURE_PREFIX.match(name) or key(name) == JODIE_FEATURES)
 
 
-def _natural(name: str) -> list[str]:
+def natural(name: str) -> list[str]:
     """Sorts f2 before f10, so that the order of a file's columns does not change the stream."""
     return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", key(name))]

@@ -3,14 +3,15 @@
 import io
 import math
 import os
+import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import ConfigDict, Field, field_validator
 
+from harness.data.read.documents import read_yaml
 from harness.errors import InputError
-from harness.options import Options
+from harness.options import Options, parse_spec
 
 ROLES = ("src", "dst", "time")
 TimeUnit = Literal["ns", "us", "ms", "s", "min", "h", "d"]
@@ -40,6 +41,11 @@ class Description(Options):
     encoding: str = "utf-8-sig"
     member: str | None = None
     """The table's file name inside a zip archive or a folder."""
+    missing_ids: Literal["refuse", "drop"] = "refuse"
+    comments: bool | None = None
+    """Whether a full row that starts with '# ' or '% ' is a comment."""
+    rows_from: Annotated[int, Field(ge=0, le=1)] | None = None
+    """The `idx`, or the node id, that a feature file's first row belongs to."""
 
     @property
     def named(self) -> dict[str, str]:
@@ -87,14 +93,31 @@ def expanded(path: Path | str) -> Path:
 
 def read_description(path: Path) -> tuple[Path, dict[str, Any]]:
     """The event file that a YAML description names, and its other keys. Paths start from its folder."""
-    try:
-        with path.open("rb") as file:
-            values = yaml.safe_load(file)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{path} cannot be read as YAML: {' '.join(str(error).split())}") from None
+    values = read_yaml(path)
     if not isinstance(values, dict) or not isinstance(values.get("file"), str):
         raise InputError(f"{path} names no event file. Add a line such as `file: events.csv`.")
     for key in ("file", "edge_features", "node_features"):
         if isinstance(values.get(key), str):
             values[key] = str(path.parent / expanded(values[key]))
     return Path(values.pop("file")), values
+
+
+def keys_in_spec(text: str) -> dict[str, Any]:
+    """A description as `src=buyer,features=price/amount`. A list is a/b or [a,b], and `features=[]` is none."""
+    text = re.sub(r"=\s*\[(.*?)\]", lambda found: "=/" + found[1].replace(",", "/"), text)
+    values: dict[str, Any] = dict(
+        parse_spec(":" + re.sub(r"(?i)(decimal\s*=\s*)[\"']?,[\"']?", r"\1comma", text))[1]
+    )
+    for key, value in values.items():
+        if value and (key in ("columns", "features") or (key == "split" and "/" in value)):
+            items = [item.strip() for item in value.split("/") if item.strip()]
+            values[key] = [
+                float(item) if key == "split" and re.fullmatch(r"\d*\.\d+", item) else item for item in items
+            ]
+        elif (key, value) in (("decimal", "comma"), ("node_features", "false")):
+            values[key] = "," if key == "decimal" else False
+    if named := {role: values.pop(role) for role in ROLES if role in values}:
+        if "columns" in values:
+            raise InputError(f"In {text!r}, give `columns` or any of src, dst and time, and not both.")
+        values["columns"] = named
+    return values

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from harness.data.read.columns import natural
 from harness.data.read.description import Description
 from harness.errors import InputError
 
@@ -19,6 +20,7 @@ File = Path | zipfile.Path
 DECOMPRESS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # zipfile raises RuntimeError for a password or a compression method that it lacks.
 DAMAGED = (OSError, EOFError, UnicodeError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+PARQUET = (".parquet", ".pq")
 DYGLIB = re.compile(r"ml_.+\.csv")
 TGL = re.compile(r"edges\.csv")
 TGB = re.compile(r".+_edgelist.*\.csv")
@@ -32,10 +34,16 @@ class Files:
     table: File
     edge_features: File | None
     node_features: File | None
+    parts: tuple[Path, ...] = ()
+    """The Parquet files that make up the table, where that is a folder."""
 
     def on_disk(self) -> list[Path]:
         """The files whose content decides the stream."""
-        parts = [part for part in (self.table, self.edge_features, self.node_features) if part is not None]
+        parts = [
+            part
+            for part in (*(self.parts or [self.table]), self.edge_features, self.node_features)
+            if part is not None
+        ]
         paths = (part if isinstance(part, Path) else Path(str(part.root.filename)) for part in parts)
         return list(dict.fromkeys(paths))
 
@@ -72,7 +80,8 @@ def locate(path: Path, description: Description) -> Files:
         raise InputError(f"{path}: zip is the only kind of archive that is read. Unpack it first.")
     table: File = path
     with reading(path):
-        if path.is_dir():
+        parts = _parquet_parts(path) if path.is_dir() and not description.member else ()
+        if path.is_dir() and not parts:
             table = _table_among(path, list(path.iterdir()), description.member)
         elif path.suffix.lower() == ".zip":
             archive = zipfile.ZipFile(path)
@@ -85,7 +94,18 @@ def locate(path: Path, description: Description) -> Files:
         edges = Path(description.edge_features) if description.edge_features else None
     if description.node_features is not None:
         nodes = Path(description.node_features) if description.node_features else None
-    return Files(table, edges, nodes)
+    return Files(table, edges, nodes, parts)
+
+
+def _parquet_parts(folder: Path) -> tuple[Path, ...]:
+    """As Spark, Dask and Arrow write them: nothing else, or else in folders named key=value."""
+    entries = [entry for entry in folder.iterdir() if entry.name[0] not in "._"]
+    nested = [
+        _parquet_parts(e) if e.is_dir() and "=" in e.name else (e,) * (e.suffix.lower() in PARQUET)
+        for e in entries
+    ]
+    parts = (part for each in nested for part in each) if all(nested) else ()
+    return tuple(sorted(parts, key=lambda part: natural(str(part))))
 
 
 def _table_among(container: Path, entries: list[Any], member: str | None) -> File:

@@ -12,6 +12,19 @@ from harness.data.read.table import Column, cells_of
 # Among names these are ids like any other: NA is Namibia.
 MISSING = ["na", "n/a", "nan", "null", "none", "<na>", "\\n", "inf", "-inf", "-", "?"]
 SPREADSHEET_ERRORS = ["#n/a", "#ref!", "#value!", "#name?", "#div/0!"]
+COMMENTED = r"^[#%]\d+$"
+FILL_ID = "Fill in the id, remove the row, or set `missing_ids: drop`."
+
+
+def missing_ids(cells: pa.Array) -> np.ndarray:
+    names = pc.utf8_lower(pc.utf8_trim_whitespace(cells.fill_null("")))
+    missing, marked = (
+        np.asarray(pc.is_in(names, pa.array(each))) for each in (["", *SPREADSHEET_ERRORS], MISSING)
+    )
+    if not marked.any():
+        return missing
+    numeric = np.asarray(pc.match_substring_regex(names, f"{NUMBER}|{COMMENTED}"))
+    return missing | (marked & (numeric.any() and (numeric | missing | marked).all()))
 
 
 def node_codes(src: Column, dst: Column, bipartite: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -35,18 +48,14 @@ def _codes(columns: list[Column]) -> np.ndarray:
 
     # From here on the work is on each distinct id, not on each event.
     names = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.large_string()))
-    numeric = np.asarray(pc.match_substring_regex(names, NUMBER))
-    lower = pc.utf8_lower(names)
-    missing = np.asarray(pc.is_in(lower, pa.array(["", *SPREADSHEET_ERRORS])))
-    marked = np.asarray(pc.is_in(lower, pa.array(MISSING)))
-    commented = np.asarray(pc.match_substring_regex(names, r"^[#%]\d+$"))
-    numbered = numeric.any() and (numeric | marked | missing | commented).all()
+    numeric, missing = np.asarray(pc.match_substring_regex(names, NUMBER)), missing_ids(names)
+    commented = np.asarray(pc.match_substring_regex(names, COMMENTED))
     for column, own in zip(columns, np.split(codes, len(columns)), strict=True):
-        bad = missing | marked if numbered else missing
-        column.refuse(bad[own], "which marks a missing id", "Fill in the id or remove the row.")
-        if numbered:
+        column.refuse(missing[own], "which marks a missing id", FILL_ID)
+        if numeric.any() and (numeric | missing | commented).all():
             column.refuse(commented[own], "which could be an id or a comment", "Start a comment with '# '.")
     names = _plain_integers(names) if numeric.all() else pc.utf8_normalize(names, "NFC")
+    names = pc.replace_substring_regex(names, r"^(-?[1-9]\d*|0)\.00?$", r"\1")  # 7.0 is 7 among names too
     return np.asarray(names.dictionary_encode().indices)[codes]
 
 

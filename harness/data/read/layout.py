@@ -18,6 +18,9 @@ DATE = re.compile(r"\d+[-/.:]\d+[-/.:]\d|\d+[- ][A-Za-z]{3,}[- ]\d|[A-Za-z]{3,} 
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})")
 # The space tells a comment from an id such as #python.
 COMMENT = re.compile(r"[#%]+(\s|$)")
+CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?")
+TGBL_COMMENT = ["ts", "src", "dst", "subreddit", "num_words", "score"]
+"""Its header. Its rows have no subreddit."""
 KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
 POSITIONAL = {3: ["src", "dst", "time"], 4: ["src", "dst", "weight", "time"]}
 NAME_THEM = "Add a header, or name the columns in a description, as in `columns: [time, src, dst]`."
@@ -34,6 +37,7 @@ class Layout:
     positional: bool = False
     decimal: str = "."
     konect: str | None = None
+    comments: bool | None = None
 
 
 def rows(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -56,6 +60,8 @@ def find_layout(head: list[str], description: Description, name: str) -> Layout:
     header = layout.header
     if isinstance(description.columns, list):
         header = description.columns
+    elif body and header == TGBL_COMMENT and len(body[0]) == len(header) - 1:
+        header = [name for name in header if name != "subreddit"]
     elif body and _is_jodie(header):
         # JODIE gives one name to all of its feature columns.
         *header, features = without_trailing_blanks(header)
@@ -78,12 +84,12 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(rows([line], separator), [])]
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell) or DATE.match(cell))
 
 
 def _shape(cells: list[str]) -> list[bool]:
-    return [_is_value(cell) for cell in cells if cell]
+    return [is_value(cell) for cell in cells if cell]
 
 
 def _under_known_header(head: list[str], description: Description, name: str) -> Layout | None:
@@ -135,11 +141,11 @@ def _by_shape(head: list[str], description: Description, name: str) -> Layout:
     separator, width = counts.most_common(1)[0][0]
     table = {index: _cells(line, separator) for index, line in lines.items()}
     full = [cells for cells in table.values() if len(cells) == width]
-    numbered = all(_is_value(cells[0]) for cells in full[1:])
+    numbered = all(is_value(cells[0]) for cells in full[1:])
 
     def is_title(cells: list[str]) -> bool:
         filled = list(filter(None, cells))
-        if _is_value(filled[0]) if filled else len(cells) == width:
+        if is_value(filled[0]) if filled else len(cells) == width:
             return False
         if len(filled) <= 1:
             return numbered or len(cells) != width
@@ -164,6 +170,8 @@ def _by_shape(head: list[str], description: Description, name: str) -> Layout:
     if isinstance(description.columns, list):
         return Layout(separator, description.columns, start, start)
     filled = max(len(without_trailing_blanks(cells)) for cells in full)
+    if filled == 4 and not description.named and DATE.match(first[2]) and CLOCK.fullmatch(first[3]):
+        return Layout(separator, ["src", "dst", "date", "clock"], start, start)
     if filled not in POSITIONAL or description.named:
         raise InputError(
             f"{name}, line {start + 1}: no header says what the {filled} columns are. {NAME_THEM}"

@@ -36,12 +36,29 @@ def read_matrix(file: File) -> np.ndarray:
     return matrix[:, None] if matrix.ndim == 1 else matrix
 
 
-def row_numbers(column: Column, matrix: np.ndarray, file: File) -> np.ndarray:
-    """The row of the matrix that each cell of a column names."""
-    remedy = f"It must name one of the {len(matrix):,} rows of {file}, counted from 0."
-    rows = integers(column, remedy)
+def row_numbers(column: Column, matrix: np.ndarray, file: File, first: int) -> np.ndarray:
+    """The row of the matrix that each cell of a column names, where `first` names its first row."""
+    remedy = (
+        f"It must name one of the {len(matrix):,} rows of {file}, counted from {first}; see `rows_from:`."
+    )
+    rows = integers(column, remedy) - first
+    column.refuse(rows < 0, "which is before the first row", remedy)
     column.refuse(rows >= len(matrix), "which is past the last row", remedy)
     return rows
+
+
+def first_index(index: Column, matrix: np.ndarray, file: File) -> int:
+    """The `idx` of the matrix's first row. DyGLib counts from 1 and pads row 0 with zeros, and others do not pad."""
+    rows = integers(index, "It must be a row number.")
+    padded = not np.nan_to_num(matrix[:1], posinf=0, neginf=0).any()
+    if rows.min() == 0 or (padded and len(matrix) > rows.max()):
+        return 0
+    if len(matrix) == rows.max() and (not padded or not matrix.any()):
+        return 1
+    raise InputError(
+        f"{file} has {len(matrix):,} rows, and idx runs from {rows.min():,} to {rows.max():,}: its first row may be "
+        "padding, or the first event's. Set `rows_from: 0` if idx 0 would name it, or `rows_from: 1`."
+    )
 
 
 def take_rows(matrix: np.ndarray, rows: np.ndarray, file: File) -> np.ndarray:

@@ -11,6 +11,7 @@ from harness.data.read.table import Column
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 LISTS = ("features", "properties", JODIE_FEATURES)
+MOST_CATEGORIES = 256
 FIX_FEATURE = "Correct it, or choose the feature columns with `features:` in a description."
 
 
@@ -53,3 +54,23 @@ def features(column: Column, decimal: str) -> np.ndarray:
     column.refuse(widths != widths[0], f"which is not a list of {widths[0]} like those above", FIX_FEATURE)
     flat = replace(column, cells=lists.flatten(), numbers=column.numbers.repeat(widths))
     return floats(flat, decimal, FIX_FEATURE, np.float32).reshape(len(widths), widths[0])
+
+
+def is_category(column: Column) -> bool:
+    """Text in which no cell is meant as a number, or as a list of them."""
+    return (
+        column.is_text
+        and not column.matches(r"(?i)^\W*[\d.,\s]*\d[\d.,\se+-]*\W*$|^\[|^[+-]?(nan|inf)$").any()
+        and bool(column.matches(r"\pL").any())
+    )
+
+
+def one_hot(column: Column) -> np.ndarray:
+    """float32 [rows, categories], in the order of their names."""
+    if not is_category(column):
+        floats(column, ".", FIX_FEATURE)
+    names = pc.unique(column.cells).sort()
+    codes = np.asarray(pc.index_in(column.cells, names))
+    problem = f"and {len(names):,} different texts are too many for a category; the most is {MOST_CATEGORIES}"
+    column.refuse(codes >= MOST_CATEGORIES, problem, FIX_FEATURE)
+    return np.eye(len(names), dtype=np.float32)[codes]

@@ -1,5 +1,7 @@
 """From a file, a DataFrame or a TemporalData to a stream."""
 
+import re
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -9,14 +11,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from harness.data.read import numeric
-from harness.data.read.columns import Roles, assign, key
+from harness.data.read.columns import Roles, assign, key, time_parts
 from harness.data.read.description import Description
-from harness.data.read.files import DYGLIB, TGL, File, Files, opened, plain_name
+from harness.data.read.files import DYGLIB, PARQUET, TGL, File, Files, opened, plain_name
 from harness.data.read.headerless import require_time_last
-from harness.data.read.ids import node_codes
-from harness.data.read.matrices import read_matrix, row_numbers, take_rows
+from harness.data.read.ids import FILL_ID, node_codes
+from harness.data.read.matrices import first_index, read_matrix, row_numbers, take_rows
+from harness.data.read.reshaping import with_joined, without_missing_ids
+from harness.data.read.spreadsheets import (
+    require_exact_ids,
+    require_no_totals,
+    require_unrounded,
+    without_thousands,
+)
 from harness.data.read.table import Column, Table, frame_table
 from harness.data.read.text import text_table
 from harness.data.read.times import read_times
@@ -34,15 +44,31 @@ PARTS = {
 def read_files(files: Files, description: Description) -> EventStream:
     """Parse a table and the matrices beside it."""
     name = str(files.table)
+    if files.parts or Path(plain_name(files.table)).suffix.lower() in PARQUET:
+        return _stream(
+            frame_table(_parquet(files), name, description),
+            description,
+            files.edge_features,
+            files.node_features,
+        )
     with opened(files.table) as raw:
-        if Path(plain_name(files.table)).suffix.lower() in (".parquet", ".pq"):
-            try:
-                table = frame_table(pd.read_parquet(raw), name, description)
-            except pa.ArrowException as error:
-                raise InputError(f"{name} cannot be read as Parquet: {error}") from None
-        else:
-            table = text_table(raw, name, description)
+        table = text_table(raw, name, description)
         return _stream(table, description, files.edge_features, files.node_features, plain_name(files.table))
+
+
+def _parquet(files: Files) -> pd.DataFrame:
+    try:
+        if not files.parts:
+            with opened(files.table) as raw:
+                return pd.read_parquet(raw)
+        for part in files.parts:
+            if pq.read_schema(part).names != pq.read_schema(files.parts[0]).names:
+                raise InputError(
+                    f"{part} has other columns than {files.parts[0]}. Name the event file with `member:`."
+                )
+        return pq.read_table([*map(str, files.parts)], partitioning="hive").to_pandas()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{files.table} cannot be read as Parquet: {error}") from None
 
 
 def read_frame(frame: pd.DataFrame, description: Description, name: str = "the DataFrame") -> EventStream:
@@ -78,28 +104,54 @@ def _stream(
     nodes: File | np.ndarray | None,
     file_name: str = "",
 ) -> EventStream:
-    roles = assign(table.header, description, table.name)
+    if joined := time_parts(table.header, description):
+        table = with_joined(table, *joined)
+        description = description.model_copy(update={"columns": description.named | {"time": joined[0]}})
+    roles, kept = assign(table.header, description, table.name), list[np.ndarray]()
+    if description.missing_ids == "drop":
+        table = without_missing_ids(table, (roles.src, roles.dst), kept)
     index = _edge_index(table.header, file_name) if edge_file else None
     wanted = [i for i in (roles.src, roles.dst, roles.time, roles.split, index) if i is not None]
-    columns, edge_features = _collect(table, wanted, roles.features)
+    columns, edge_features, notes = _collect(table, wanted, roles, description.decimal)
     for column in columns.values():
         if pa.types.is_nested(column.cells.type):
             raise column.fault(0, "which is not one value", "Give each event a row of its own.")
+    for end in (roles.src, roles.dst):
+        require_exact_ids(columns[end])
+    require_unrounded(columns[roles.time])
+    for role in (roles.src, roles.dst, roles.time):
+        columns[role] = without_thousands(columns[role], description.decimal, table.separator)
     src, dst = columns[roles.src], columns[roles.dst]
     if table.positional and description.features is None and (edge_features == 1).all():
         # KONECT and Network Repository write a weight of 1 where a graph has none.
         roles, edge_features = replace(roles, features=[]), edge_features[:, :0]
     if table.konect == "bip" and description.bipartite is None:
         roles = replace(roles, bipartite=True)
+    placeholders = [0, 0]
     if edge_file:
-        stored = _edge_matrix(edge_file, None if index is None else columns[index], len(src.cells))
+        rows = np.concatenate(kept) if kept else np.ones(len(src.cells), bool)
+        stored = _edge_matrix(
+            edge_file, None if index is None else columns[index], rows, description.rows_from
+        )
+        if _is_placeholder(stored, edge_file, description.edge_features, notes):
+            placeholders[0], stored = stored.shape[1], stored[:, :0]
         edge_features = np.hstack([edge_features, stored]) if roles.features else stored
 
     codes = node_codes(src, dst, roles.bipartite)
+    for column in (src, dst):
+        require_no_totals(column)
+    if not (roles.bipartite or table.konect) and description.bipartite is None:
+        notes += _on_shared_ids(src, *codes)
     time, in_seconds = read_times(
         columns[roles.time], roles.time_unit, description.time_format, table.decimal
     )
-    node_features = None if nodes is None else _node_matrix(nodes, src, dst, np.concatenate(codes))
+    node_features = None
+    if nodes is not None:
+        node_features = _node_matrix(nodes, src, dst, np.concatenate(codes), description.rows_from or 0)
+        if not isinstance(nodes, np.ndarray) and _is_placeholder(
+            node_features, nodes, description.node_features, notes
+        ):
+            placeholders[1], node_features = node_features.shape[1], None
     stream = EventStream.from_events(*codes, time, edge_features, node_features)
 
     split: tuple[int, int] | None = None
@@ -107,26 +159,77 @@ def _stream(
         split = _marked_split(columns[roles.split], time)
     elif isinstance(description.split, tuple):
         split = at_quantiles(stream.time, description.split[0], round(sum(description.split[:2]), 12))
-    used = _used(table, roles, wanted, edge_file, nodes)
-    origin = Origin(table.name, bipartite=roles.bipartite, in_seconds=in_seconds, columns=used)
+    used = _used(table, roles, wanted + (joined[1] if joined else []), edge_file, nodes)
+    notes += [f"{reason}: {count:,}." for reason, count in table.set_aside.items()]
+    origin = Origin(
+        table.name,
+        bipartite=roles.bipartite,
+        in_seconds=in_seconds,
+        columns=used,
+        own=True,
+        notes=notes,
+        placeholders=placeholders,
+    )
     return replace(stream, split=split, origin=origin)
 
 
-def _collect(table: Table, wanted: list[int], features: list[int]) -> tuple[dict[int, Column], np.ndarray]:
-    """The wanted columns whole, and the features as float32 [events, width]."""
+def _collect(
+    table: Table, wanted: list[int], roles: Roles, decimal: str | None
+) -> tuple[dict[int, Column], np.ndarray, list[str]]:
+    """The wanted columns whole; the features as float32 [events, width], with categories last; and notes on those."""
+
+    def filled(block: Callable[[int], Column], index: int) -> Column:
+        column, is_id = block(index), index in (roles.src, roles.dst)
+        if column.cells.null_count:
+            column.refuse(column.cells.is_null(), "", FILL_ID if is_id else "Fill it in or remove the row.")
+        return column
+
     first = next(table.blocks)
     if table.positional:
         require_time_last(table, [first(index) for index in range(len(table.header))])
-    parts: dict[int, list[Column]] = {index: [] for index in wanted}
+    categories = [index for index in roles.features if numeric.is_category(first(index))]
+    numbers = [index for index in roles.features if index not in categories]
+    parts: dict[int, list[Column]] = {index: [] for index in wanted + categories}
     matrices: list[np.ndarray] = []
     for block in chain([first], table.blocks):
         for index, part in parts.items():
-            part.append(block(index).compact())
+            part.append(filled(block, index).compact())
         nothing = np.zeros((len(parts[wanted[0]][-1].cells), 0), np.float32)
-        matrices.append(np.hstack([nothing, *(numeric.features(block(i), table.decimal) for i in features)]))
+        given = (without_thousands(filled(block, index), decimal, table.separator) for index in numbers)
+        matrices.append(np.hstack([nothing, *(numeric.features(column, table.decimal) for column in given)]))
         if matrices[-1].shape[1] != matrices[0].shape[1]:
-            raise block(features[0]).fault(0, "but the rows above have another width", numeric.FIX_FEATURE)
-    return {index: Column.joined(parts.pop(index)) for index in list(parts)}, np.concatenate(matrices)
+            raise block(numbers[0]).fault(0, "but the rows above have another width", numeric.FIX_FEATURE)
+    columns, features = (
+        {index: Column.joined(parts.pop(index)) for index in list(parts)},
+        np.concatenate(matrices),
+    )
+    coded = {table.header[index]: numeric.one_hot(columns[index]) for index in categories}
+    notes = [
+        f"{name!r} is text, and gives a feature for each of its {each.shape[1]} values."
+        for name, each in coded.items()
+    ]
+    return columns, np.hstack([features, *coded.values()]) if coded else features, notes
+
+
+def _on_shared_ids(src: Column, sources: np.ndarray, destinations: np.ndarray) -> list[str]:
+    """Equal names are one thing; equal numbers need not be."""
+    is_source = np.zeros(max(sources.max(), destinations.max()) + 1, bool)
+    is_source[sources] = True
+    shared = np.count_nonzero(np.bincount(destinations[is_source[destinations]]))
+    if not shared or not re.match(numeric.NUMBER, str(src.cells[0])):
+        return []
+    return [
+        f"One id space is assumed, so {shared:,} numbers are both a source and a destination; "
+        "if these are two kinds of thing, such as users and items, set `bipartite: true` (FILE:bipartite=true)."
+    ]
+
+
+def _is_placeholder(matrix: np.ndarray, file: File, named: object, notes: list[str]) -> bool:
+    """DGB and DyGLib write zeros where a dataset has no features. A file that a user names is kept as it is."""
+    if named or matrix.any():
+        return False
+    notes.append(f"{file.name} holds only zeros, and is left out.")
+    return True
 
 
 def _edge_index(header: list[str], file_name: str) -> int | None:
@@ -137,18 +240,26 @@ def _edge_index(header: list[str], file_name: str) -> int | None:
     return 0 if TGL.fullmatch(file_name) and keys[0] in ("", "unnamed0") else None
 
 
-def _edge_matrix(file: File, index: Column | None, events: int) -> np.ndarray:
+def _edge_matrix(file: File, index: Column | None, kept: np.ndarray, first: int | None) -> np.ndarray:
+    """`kept` marks the table's rows that are events."""
     matrix = read_matrix(file)
     # Only `idx` is written on purpose; pandas renumbers an unnamed index when rows are removed.
-    if len(matrix) != events and (index is None or key(index.name) != "idx"):
-        raise InputError(f"{file} has {len(matrix):,} rows for {events:,} events. It needs one for each.")
-    return take_rows(matrix, np.arange(events) if index is None else row_numbers(index, matrix, file), file)
+    if index is not None and key(index.name) == "idx":
+        first = first_index(index, matrix, file) if first is None else first
+        return take_rows(matrix, row_numbers(index, matrix, file, first), file)
+    if len(matrix) != len(kept):
+        raise InputError(f"{file} has {len(matrix):,} rows for {len(kept):,} events. It needs one for each.")
+    return take_rows(
+        matrix, np.flatnonzero(kept) if index is None else row_numbers(index, matrix, file, 0), file
+    )
 
 
-def _node_matrix(nodes: File | np.ndarray, src: Column, dst: Column, codes: np.ndarray) -> np.ndarray:
+def _node_matrix(
+    nodes: File | np.ndarray, src: Column, dst: Column, codes: np.ndarray, first: int
+) -> np.ndarray:
     """One row for each code."""
     matrix, file = (nodes, Path("x")) if isinstance(nodes, np.ndarray) else (read_matrix(nodes), nodes)
-    named = np.concatenate([row_numbers(column, matrix, file) for column in (src, dst)])
+    named = np.concatenate([row_numbers(column, matrix, file, first) for column in (src, dst)])
     # An unused code borrows a row in use, since row 0 may be padding that is not finite.
     rows = np.full(codes.max() + 1, named[0])
     rows[codes] = named

@@ -1,7 +1,8 @@
 """Rows of any format, each able to say where it came from."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -33,6 +34,12 @@ class Column:
         if self.is_text and pc.all(pc.match_substring_regex(self.cells, r"^(0|[1-9]\d{0,17})$")).as_py():
             return replace(self, cells=self.cells.cast(pa.int64()))
         return self
+
+    def text(self) -> pa.Array:
+        return self.cells.cast(pa.large_string())
+
+    def matches(self, pattern: str) -> np.ndarray:
+        return np.asarray(pc.match_substring_regex(self.text(), pattern).fill_null(False))
 
     @property
     def is_text(self) -> bool:
@@ -71,6 +78,9 @@ class Table:
     konect: str | None = None
     """The kind of graph on a KONECT file's first line."""
     lines_above: int = 0
+    separator: str = ""
+    set_aside: Counter[str] = field(default_factory=Counter)
+    """Rows that are no events, by the reason. It grows as the blocks are read."""
 
 
 def frame_table(frame: pd.DataFrame, name: str, description: Description) -> Table:
@@ -97,10 +107,8 @@ def frame_table(frame: pd.DataFrame, name: str, description: Description) -> Tab
             cells = cells.combine_chunks()
         if pa.types.is_dictionary(cells.type):
             cells = cells.dictionary_decode()
-        if pa.types.is_string(cells.type):
+        if pa.types.is_string(cells.type) or pa.types.is_string_view(cells.type):
             cells = cells.cast(pa.large_string())
-        found = Column(header[index], cells, f"{name}, row", rows)
-        found.refuse(cells.is_null(), "", "Fill it in or remove the row.")
-        return found
+        return Column(header[index], cells, f"{name}, row", rows)
 
     return Table(name, header, iter([column]), description.decimal or ".")

@@ -22,10 +22,20 @@ SECONDS = {
 ISO = "ISO8601"
 ISO_DAY = r"^\d{4}-\d\d-\d\d"
 ZONE = r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$"
-PACKED_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?$"
+_YEAR, _MONTH, _DAY = r"(19|20)\d\d", "(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
+PACKED_DATES = [
+    rf"^{form}$"
+    for form in (
+        rf"{_YEAR}{_MONTH}({_DAY}(\d{{4}}|\d{{6}})?)?",
+        rf"([1-9]|{_DAY}){_MONTH}{_YEAR}(\d{{4}}|\d{{6}})?",
+        rf"([1-9]|{_MONTH}){_DAY}{_YEAR}(\d{{4}}|\d{{6}})?",
+        rf"\d\d{_MONTH}{_DAY}",
+    )
+]
+"""As a number, one that starts with its day or month has lost any leading zero."""
 _ORDERS = ("%m %d %Y", "%d %m %Y", "%Y %m %d", "%m %d %y", "%d %m %y", "%y %m %d")
 _DAYS = [order.replace(" ", mark) for order in _ORDERS for mark in "/-."]
-_DAYS += ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"]
+_DAYS += ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %H:%M:%S %Z", " %I:%M %p", " %I:%M:%S %p"]
 FORMATS = [day + clock for day in _DAYS for clock in _CLOCKS]
 FIX_TIME = "Correct the time or remove the row."
@@ -48,7 +58,7 @@ def read_times(
     else:
         ticks = _numbers(column, decimal)
         if unit is None and _are_packed_dates(column):
-            remedy = "Set `time_format:` (such as '%Y%m%d') or `time_unit:` in a description."
+            remedy = "Set `time_format:` (such as '%Y%m%d' or '%d%m%Y') or `time_unit:` in a description."
             raise column.fault(0, "which could be a date or a count", remedy)
     # Integers are subtracted before the cast, so that nanoseconds since 1970 stay distinct.
     elapsed = (ticks - ticks.min()).astype(np.float64)
@@ -68,9 +78,7 @@ def _numbers(column: Column, decimal: str) -> np.ndarray:
 
 
 def _are_packed_dates(column: Column) -> bool:
-    if not re.match(PACKED_DATE, str(column.cells[0])):
-        return False
-    return bool(pc.all(pc.match_substring_regex(column.cells.cast(pa.large_string()), PACKED_DATE)).as_py())
+    return any(re.match(form, str(column.cells[0])) and column.matches(form).all() for form in PACKED_DATES)
 
 
 def _dates(column: Column, pattern: str | None) -> tuple[np.ndarray, TimeUnit]:
@@ -84,6 +92,8 @@ def _dates(column: Column, pattern: str | None) -> tuple[np.ndarray, TimeUnit]:
                 return np.asarray(column.cells.cast(kind).cast(pa.int64())), "us"
     encoded = column.cells.cast(pa.large_string()).dictionary_encode()
     texts, codes = encoded.dictionary, np.asarray(encoded.indices)
+    if pattern and re.fullmatch(r"(%[YymdHMS])+", pattern):
+        texts = pc.utf8_lpad(texts, len(pattern) + 2 * pattern.count("Y"), "0")
     zoned = np.asarray(pc.match_substring_regex(texts, ZONE))
     patterns = [pattern] if pattern else _patterns(texts)
     if not patterns:
@@ -97,6 +107,13 @@ def _dates(column: Column, pattern: str | None) -> tuple[np.ndarray, TimeUnit]:
     dates = readings.pop(best)
     column.refuse(dates.isna()[codes], f"which is not a date of the form {best}", FIX_TIME)
     column.refuse((zoned != zoned[0])[codes], "and only some times have a zone", "Give all a zone, or none.")
+    if "%y" in best and dates.year.max() - dates.year.min() > 50:
+        late = (dates.year == dates.year.max())[codes]
+        column.refuse(
+            late,
+            f"which would be in {dates.year.max()}, and others in {dates.year.min()}",
+            "Write years with four digits.",
+        )
     for other, rival in readings.items():
         if not rival.hasnans:
             remedy = f"Set `time_format: '{best}'` or `time_format: '{other}'` in a description."

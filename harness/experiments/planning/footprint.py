@@ -2,20 +2,23 @@
 
 from typing import NamedTuple
 
-import psutil
 import torch
 
 from harness.data import EventStream
+from harness.data.limits import total_memory
+from harness.data.rows import is_large
 from harness.errors import InputError
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.planning.settings import Settings
 from harness.kernels.engine import ENGINES
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
-from harness.strategy.contract import Strategy
+from harness.strategy.contract import BASE_SIZE, Strategy
 
 BYTES_PER_EVENT = 260
 """The stream, its negatives and the neighbour index, once for training and once for evaluation."""
+LIBRARY_BYTES = 500 * 2**20
+"""Python, torch and the compiled kernels, on the host."""
 STEP_SHARE = 0.25
 """How much of the device's memory the activations of one slice may take."""
 FEATURE_SHARE = 0.25
@@ -32,9 +35,18 @@ class Footprint(NamedTuple):
     strategy: int
     per_event: int
     """The activations of one event in a step."""
+    libraries: int = 0
+
+    @property
+    def resting(self) -> int:
+        return self.libraries + self.nodes + self.events + self.weights + self.strategy
+
+    def peak(self, step_events: int = BASE_SIZE) -> int:
+        return self.resting + self.per_event * self.slice_events(step_events)
 
     def require_fit(self, label: str) -> None:
         parts = {
+            "the libraries": self.libraries,
             "node memory": self.nodes,
             "the stream and its index": self.events,
             "weights": self.weights,
@@ -51,15 +63,13 @@ class Footprint(NamedTuple):
             )
 
     def slice_events(self, most: int) -> int:
-        spare = self.capacity - self.nodes - self.events - self.weights - self.strategy
+        spare = self.capacity - self.resting
         return max(1, min(most, int(min(spare / 2, self.capacity * STEP_SHARE) / self.per_event)))
 
 
 def capacity(device: str) -> int:
     """The total and not what is free now, so that a machine slices the same run in the same way."""
-    return (
-        torch.cuda.get_device_properties().total_memory if device == "cuda" else psutil.virtual_memory().total
-    )
+    return torch.cuda.get_device_properties().total_memory if device == "cuda" else total_memory()
 
 
 def feature_budget(settings: Settings) -> int | None:
@@ -75,10 +85,11 @@ def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Se
         network = model.build(Graph(two_nodes, ENGINES["reference"], torch.device("cpu")))
     memory = sum(buffer.nbytes for buffer in network.state_buffers().values()) // 2
     copies = 4 if PROTOCOLS[settings.protocol].carries_memory else 2
-    # Features on a CPU are mapped from the cache, and need not all be resident.
-    budget = feature_budget(settings) or 0
+    # Raw features on a CPU are mapped from the cache, and need not all be resident. Nor are large scaled ones.
+    sizes, budget = (stream.edge_features.nbytes, stream.node_features.nbytes), feature_budget(settings) or 0
+    on_host = settings.scales and settings.device != "cuda"
     features = sum(
-        2 * array.nbytes for array in (stream.edge_features, stream.node_features) if array.nbytes <= budget
+        3 * size if on_host and not is_large(size) else 2 * size * (size <= budget) for size in sizes
     )
 
     width = max(facts.layer_widths or [facts.width])
@@ -93,6 +104,7 @@ def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Se
         events=len(stream) * BYTES_PER_EVENT + features,
         weights=7 * sum(weight.nbytes for weight in network.parameters()),
         strategy=strategy.bytes_needed(stream.num_nodes, len(stream), facts),
+        libraries=LIBRARY_BYTES * (settings.device != "cuda"),
         per_event=3 * max(rows, 1) * row,
     )
 

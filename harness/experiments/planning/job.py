@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from harness.analysis.crossing import Goal
 from harness.data import EventStream, chronological_split
 from harness.errors import InputError
@@ -21,6 +23,7 @@ from harness.plugins import Plugins, source_file
 from harness.store.record import Control, Entry, Machine, Record, Role
 from harness.strategy.combined import parts_of
 from harness.strategy.contract import Strategy, changes_work
+from harness.strategy.hooks import near_misses
 
 
 class Stop(NamedTuple):
@@ -92,7 +95,7 @@ class Job:
 
     def require_runnable(self, stream: EventStream) -> None:
         """Refuse a stream that cannot be split, and a run that cannot fit in memory."""
-        chronological_split(stream)
+        require_usable(stream)
         if not self.reason_to_skip:
             estimate(stream, self.model, self.strategy, self.settings).require_fit(self.label)
 
@@ -132,12 +135,20 @@ class Job:
             "versions": machine.versions,
         }
         warnings = [self.strategy.caveat(), data["synthetic"] and "The data is synthetic."]
+        warnings += [warning for part in parts for warning in near_misses(type(part))]
         return Record(
             id=provenance.identity(facts),
             chosen=self.chosen,
             only_cuts=not (self.strategy.refresh or changes_work(self.strategy)),
             warnings=[warning for warning in warnings if isinstance(warning, str)],
             **facts,
+        )
+
+
+def require_usable(stream: EventStream) -> None:
+    if len(np.unique(stream.dst[: chronological_split(stream).train_end])) < 2:
+        raise InputError(
+            f"{stream.origin.name}: every training event has the same destination, so no negative can be drawn."
         )
 
 

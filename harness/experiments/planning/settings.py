@@ -7,7 +7,7 @@ from pydantic import ByteSize, Field
 from harness.data import EventStream
 from harness.data.limits import require_memory
 from harness.errors import InputError
-from harness.evaluation.protocols import ProtocolName
+from harness.evaluation.protocols import PROTOCOLS, ProtocolName
 from harness.experiments.machine import this_machine
 from harness.kernels.engine import EngineName
 from harness.models.parts.base import SLICE_EVENTS
@@ -28,6 +28,8 @@ class Settings(Options):
     threads: Annotated[int, Field(ge=1)] | None = None
     train_negatives: Literal["auto", "growing", "training"] = "auto"
     """From a pool that grows with the stream, or the training events' destinations. `auto` grows on sparse data."""
+    scale: bool = True
+    """Show models times and features in units that come from the training events."""
     evals_per_epoch: Annotated[int, Field(ge=1, le=1000)] | None = None
     """By default MARKS, and then one."""
     eval_batch: Annotated[int, Field(ge=1, le=100_000)] | None = None
@@ -43,6 +45,10 @@ class Settings(Options):
     """A longer step runs in slices. The estimate of a run's memory may lower it."""
     feature_bytes: ByteSize | None = None
     """A larger feature matrix stays on the host; by default a quarter of a GPU's memory."""
+
+    @property
+    def scales(self) -> bool:
+        return self.scale and not PROTOCOLS[self.protocol].follows_paper
 
     def next_mark(self, events: int, per_epoch: int) -> int:
         """The count of events at which the next evaluation is due. Every epoch ends on one."""

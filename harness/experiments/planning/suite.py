@@ -10,6 +10,7 @@ import yaml
 from pydantic import Field, model_validator
 
 from harness.analysis.answers import FIRST_SEEDS
+from harness.data.read.documents import read_yaml
 from harness.errors import InputError, unknown
 from harness.experiments.planning.design import Design
 from harness.experiments.planning.settings import Settings
@@ -165,10 +166,7 @@ def _joined(comparisons: list[Comparison]) -> list[Comparison]:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
+    content = read_yaml(path)
     if not isinstance(content, dict):
         raise InputError(f"{path} must be a mapping with keys such as datasets, models and strategies.")
     return content

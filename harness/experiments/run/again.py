@@ -28,7 +28,11 @@ def evaluate_again(
             f"{path} is of a run that {'failed' if record.status == 'failed' else 'was skipped'}."
         )
     snapshot = load_weights(Folders.around(path.resolve().parents[1]).weights(record.id))
-    saved = record.options["settings"] | {"device": "auto", "threads": None}
+    saved = record.options["settings"] | {
+        "device": "auto",
+        "threads": None,
+        "scale": bool(record.data.get("scale")),
+    }
     settings = Settings.checked(saved | changes, "evaluate").on_this_machine()
     if (settings.protocol == "dyglib") != (record.protocol == "dyglib"):
         raise InputError(
@@ -38,15 +42,25 @@ def evaluate_again(
         if settings.protocol == "tgl":
             raise InputError("The tgl protocol needs the training run's memory, which only a tgl run saves.")
         snapshot = Snapshot(snapshot.weights)
-    stream = settings.with_features(load(record.dataset if dataset is None else dataset, data_dir))
-    if stream.digest != record.data["sha256"]:
-        raise InputError(f"{record.dataset} is not the data that {path.name} was trained on.")
+    given = record.dataset if dataset is None else dataset
+    loaded = load(given, data_dir)
+    # Release 0.1.0 kept feature files that hold only zeros.
+    streams = map(settings.with_features, (loaded, loaded.with_placeholders()))
+    if not (stream := next((each for each in streams if each.digest == record.data["sha256"]), None)):
+        name = given if isinstance(given, str) else loaded.origin.name
+        raise InputError(f"{name} is not the data that {path.name} was trained on; give that with --dataset.")
     options = dict(record.options["model"])
     model = plugins.model(options.pop("name"), options)
     evaluator = evaluator_for(stream, model, settings)
     evaluator.rule = _rule(record, plugins, stream, model, settings)
     results: dict[str, Metrics] = {part: evaluator.evaluate(snapshot, part) for part in ("val", "test")}
-    return {"protocol": settings.protocol, **results}
+    ours, recorded = results["test"].get(record.metric) or 0, record.test[record.metric] or 0
+    warning = (
+        f"The record has a test {record.metric.upper()} of {recorded:.4f}: "
+        "the model's code, or its evaluation, has changed."
+    )
+    differs = settings.protocol == record.protocol and abs(ours - recorded) > 0.002
+    return {"protocol": settings.protocol, **results} | ({"warning": warning} if differs else {})
 
 
 def _rule(

@@ -3,8 +3,8 @@
 import math
 import sys
 import time
+from array import array
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from harness.store.record import Point, Record
 from harness.strategy.contract import Batch
 
 PROGRESS_SECONDS = 0.5
-SO_FAR = ("curve", "best", "off_clock", "peak_memory", "resumed_at")
+SO_FAR = ("curve", "best", "off_clock", "peak_memory", "resumed_at", "scored_events")
 
 
 class Run:
@@ -37,8 +37,11 @@ class Run:
             "setup": time.perf_counter() - began - self.trainer.clock.seconds,
             "evaluation": 0.0,
         }
-        self.steps: list[tuple[int, int]] = []
+        self.steps = array("q")
+        """The start and the end of each."""
         self.best = Snapshot({})
+        # A sum, since small tensors that outlive their steps fragment the heap.
+        self._loss, self._scored = self.trainer.graph.time.new_zeros(()), 0
 
     def train(
         self,
@@ -56,25 +59,26 @@ class Run:
         planned = self.epochs * per_epoch
         if self.time_limit:
             planned, seconds = 1, self.time_limit
-        batches: list[Batch] = []
         told = -math.inf
 
         def on_step(batch: Batch) -> None:
             nonlocal told
-            batches.append(replace(batch, writes=[]))
+            scored = batch.end - batch.start if batch.scored is None else batch.scored
+            self._loss.add_(batch.loss_on_device, alpha=scored)
+            self._scored += scored
+            self.steps.extend((batch.start, batch.end))
             if time.monotonic() - told >= PROGRESS_SECONDS:
                 told = time.monotonic()
                 on_progress(min(trainer.events / planned, trainer.clock.seconds / seconds if seconds else 1))
 
         if (settings.untrained or not planned) and not self.record.curve:
-            self._evaluate([])
+            self._evaluate()
         while planned and ((trainer.events < planned and self._patient()) or trainer.clock.seconds < seconds):
             if self.stop_at and self.stop_at.goal.is_settled(self.record, self.stop_at.seconds):
                 self.record.stopped_at_target = True
                 break
             trainer.train_until(settings.next_mark(trainer.events, per_epoch), on_step)
-            self._evaluate(batches)
-            batches.clear()
+            self._evaluate()
             on_evaluation()
         self._finish()
 
@@ -101,13 +105,13 @@ class Run:
             return True
         return curve[-1].events - curve[best].events < patience * len(self.trainer.graph.stream)
 
-    def _evaluate(self, batches: list[Batch]) -> None:
+    def _evaluate(self) -> None:
         trainer, record = self.trainer, self.record
         weights, began = trainer.evaluated_weights(), time.perf_counter()
         self._note_memory()
-        self.steps += [(batch.start, batch.end) for batch in batches]
-        sizes = [batch.end - batch.start if batch.scored is None else batch.scored for batch in batches]
-        loss = float(np.average([batch.loss for batch in batches], weights=sizes)) if any(sizes) else None
+        loss = self._loss.item() / self._scored if self._scored else None
+        record.scored_events = (record.scored_events or 0) + self._scored
+        self._loss, self._scored = self._loss.zero_(), 0
         epoch = trainer.events / len(trainer.graph.stream)
         if loss is not None and not math.isfinite(loss):
             raise RunError(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
@@ -118,7 +122,7 @@ class Run:
             record.curve[record.best].val[record.metric] or 0
         ):
             record.best, self.best = len(record.curve), snapshot
-        counts = {"events": trainer.events, "steps": len(self.steps)}
+        counts = {"events": trainer.events, "steps": trainer.steps}
         record.curve.append(
             Point(epoch=epoch, **counts, train_seconds=trainer.clock.seconds, train_loss=loss, val=val)
         )
@@ -135,6 +139,7 @@ class Run:
         record.test = self.evaluator.evaluate(self.best, "test")
         if record.seed == 0:
             record.floor = self.evaluator.floor()
+        self._note_memory()
         record.phases = dict(trainer.clock.phases)
         record.off_clock |= trainer.clock.off_clock
         # NumPy and torch values are welcome, and anything else must not cost the run its record.
@@ -143,7 +148,7 @@ class Run:
             fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value),
         )
         if self.steps:
-            starts, ends = np.array(self.steps).T
+            starts, ends = np.array(self.steps).reshape(-1, 2).T
             sizes, times = ends - starts, trainer.graph.stream.time
             record.batch_sizes = {f.__name__: float(f(sizes)) for f in (np.min, np.median, np.mean, np.max)}
             cuts = starts[starts > 0]

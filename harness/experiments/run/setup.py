@@ -5,6 +5,7 @@ import copy
 import torch
 
 from harness.data import EventStream, chronological_split
+from harness.data.scale import Scale
 from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.negatives import GrowingPool, is_sparse
 from harness.evaluation.protocols import PROTOCOLS
@@ -21,18 +22,22 @@ from harness.training.agreement import EVENTS, UnevenBatches, disagreement
 from harness.training.trainer import Trainer
 
 
-def _graph(stream: EventStream, settings: Settings) -> Graph:
-    device = torch.device(settings.device)
-    return Graph(stream, engine_for(settings.engine, device), device, feature_budget(settings))
+def _training_events(stream: EventStream, settings: Settings) -> EventStream:
+    return stream.select(PROTOCOLS[settings.protocol].training_events(stream, chronological_split(stream)))
+
+
+def _graph(shown: EventStream, training: EventStream, settings: Settings) -> Graph:
+    device, scale = torch.device(settings.device), Scale.of(training) if settings.scales else None
+    return Graph(shown, engine_for(settings.engine, device), device, feature_budget(settings), scale)
 
 
 def training_graph(stream: EventStream, settings: Settings) -> Graph:
-    events = PROTOCOLS[settings.protocol].training_events(stream, chronological_split(stream))
-    return _graph(stream.select(events), settings)
+    training = _training_events(stream, settings)
+    return _graph(training, training, settings)
 
 
 def negative_pool(stream: EventStream, settings: Settings) -> GrowingPool | None:
-    if settings.train_negatives == "training" or PROTOCOLS[settings.protocol].own_negatives:
+    if settings.train_negatives == "training" or PROTOCOLS[settings.protocol].follows_paper:
         return None
     split = chronological_split(stream)
     return (
@@ -50,9 +55,8 @@ def evaluator_for(stream: EventStream, model: Model, settings: Settings) -> Eval
     use_threads(settings.threads or 1)
     exact = slice_size(stream, model, UnevenBatches(), settings)
     protocol = PROTOCOLS[settings.protocol]
-    return Evaluator(
-        _graph(stream, settings), model, chronological_split(stream), protocol, settings.eval_batch, exact
-    )
+    graph = _graph(stream, _training_events(stream, settings), settings)
+    return Evaluator(graph, model, chronological_split(stream), protocol, settings.eval_batch, exact)
 
 
 def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Evaluator]:
@@ -62,12 +66,14 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     use_threads(settings.threads or 1)
     graph, pool = training_graph(stream, settings), negative_pool(stream, settings)
     record.data |= split._asdict() | {"training_events": len(graph.stream), "growing_negatives": bool(pool)}
+    record.data["scale"] = graph.scale and graph.scale.recorded()
+    record.peak_memory = {"estimate": estimate(stream, model, job.strategy, settings).peak()}
     if graph.engine.static and trains:
         plain = settings.model_copy(update={"engine": "reference"})
         if problem := disagreement(
             graph, model, slice_events=slice_size(stream, model, UnevenBatches(), plain)
         ):
-            record.engine, settings, graph = "reference", plain, _graph(graph.stream, plain)
+            record.engine, settings, graph = "reference", plain, training_graph(stream, plain)
             record.warnings.append(
                 f"Fell back to the reference engine; the tuned one failed its check: {problem}"
             )

@@ -1,6 +1,7 @@
 """What a run's own process does: check its inputs, take up a checkpoint, train, and keep the record."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -10,13 +11,14 @@ from filelock import FileLock
 from numba.core import event
 
 from harness.data import EventStream
-from harness.errors import InputError, RunError, describe
+from harness.errors import RunError, describe
 from harness.experiments import provenance
 from harness.experiments.planning.job import Job
 from harness.experiments.run.execute import Run
 from harness.store import checkpoint
+from harness.store.files import set_aside
 from harness.store.folders import Folders
-from harness.store.record import Record, finished
+from harness.store.record import Record
 from harness.store.weights import save_weights
 
 Send = Callable[[Any], None]
@@ -40,36 +42,36 @@ class Task:
         record, state = self.record, self.folders.checkpoint(self.record.id)
         # A killed sweep's cluster job may still be at this very run.
         with FileLock(state.with_suffix(".lock")):
-            earlier = finished(self.folders.record(record.id)) if self.reuse else None
+            earlier = self.folders.finished(record.id) if self.reuse else None
             if earlier is None:
+                for path in self.folders.damaged(record.id):
+                    record.warnings.append(
+                        f"Repeated, as a file was damaged: {set_aside(path, self.folders.state)}."
+                    )
                 try:
                     with event.install_listener("numba:compiler_lock", _Announcer(send)):
                         self._train(send, state)
-                except InputError:
-                    raise
                 except Exception as error:
                     record.status, record.reason = "failed", describe(error)
-                record.save(self.folders.record(record.id))
-            # A run that lacked memory or disk may go on later.
-            if record.status == "ok":
-                for leftover in state.parent.glob(f"*{record.id}*"):
-                    leftover.unlink()
+                self.folders.keep(record)
+        # A run that lacked memory or disk may go on later. Windows refuses to remove a lock that is held.
+        for leftover in state.parent.glob(f"*{record.id}*") if record.status == "ok" else ():
+            with suppress(OSError):
+                leftover.unlink()
         return earlier or record
 
     def fail(self, reason: str, **known: object) -> Record:
         """For a run whose process could not say so itself."""
         record = self.record.model_copy(update={"status": "failed", "reason": reason, **known})
-        record.save(self.folders.record(record.id))
+        self.folders.keep(record)
         return record
 
     def _train(self, send: Send, state: Path) -> None:
         job, record = self.job, self.record
         stream = job.settings.with_features(self.read())
         self._require_unchanged(stream)
-        try:
-            job.require_runnable(stream)
-        except InputError as error:
-            raise RunError(str(error)) from None
+        job.require_runnable(stream)
+        record.read = stream.reading
         run = Run(job, stream, record)
         if (saved := checkpoint.take_up(state, record)) and self.reuse:
             run.load_state(saved)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from harness.errors import RunError
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Neighbours, Queries
 from harness.models.parts.graph import Graph
@@ -18,6 +19,7 @@ from harness.models.parts.recurrent_memory import RecurrentMemory
 from harness.models.parts.reuse import EmbeddingCache
 from harness.models.parts.scorer import Scorer
 from harness.models.parts.state import State
+from harness.models.parts.time_encoding import TimeEncoding
 from harness.models.parts.versions import BatchMemory, VersionRule
 from harness.options import Options
 
@@ -187,3 +189,17 @@ class Model(Options):
 
     @abstractmethod
     def facts(self) -> ModelFacts: ...
+
+
+def network_of(model: Model, graph: Graph) -> Network:
+    earlier, network = {*graph.states}, model.build(graph).to(graph.device)
+    for state in {*graph.states} - earlier - {*network.modules()}:
+        if not isinstance(state, Memory):
+            raise RunError(
+                f"{type(state).__name__} would never be updated: "
+                "make it an attribute of the network, or put it in an nn.ModuleList."
+            )
+    for module in network.modules():
+        if isinstance(module, TimeEncoding):
+            module.unit = graph.time_unit
+    return network

@@ -1,8 +1,12 @@
 """A stream as a network sees it: on a device, indexed, with an engine to search it."""
 
+from typing import Any
+from weakref import WeakSet
+
 import torch
 from torch import Tensor
 
+from harness.data.scale import Scale
 from harness.data.stream import EventStream
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.engine import Engine
@@ -11,19 +15,33 @@ from harness.models.parts.features import Features
 
 
 class Graph:
-    """A feature matrix of more than `feature_bytes` stays on the host."""
+    """A feature matrix of more than `feature_bytes` stays on the host.
+
+    With a `scale`, features are standardised and `time_unit` is set. Times themselves stay as the stream has them.
+    """
 
     def __init__(
-        self, stream: EventStream, engine: Engine, device: torch.device, feature_bytes: int | None = None
+        self,
+        stream: EventStream,
+        engine: Engine,
+        device: torch.device,
+        feature_bytes: int | None = None,
+        scale: Scale | None = None,
     ) -> None:
         self.stream, self.engine, self.device = stream, engine, device
+        self.scale, self.time_unit = scale, scale.time_unit if scale else 1.0
+        edges, nodes = stream.edge_features, stream.node_features
+        if scale:
+            edges, nodes = scale.edges.apply(edges), scale.nodes.apply(nodes)
         self.src = torch.as_tensor(stream.src, device=device)
         self.dst = torch.as_tensor(stream.dst, device=device)
         self.time = torch.as_tensor(stream.time, device=device)
-        self.edge_features = Features(stream.edge_features, device, feature_bytes)
-        self.node_features = Features(stream.node_features, device, feature_bytes)
+        self.edge_features = Features(edges, device, feature_bytes)
+        self.node_features = Features(nodes, device, feature_bytes)
         self.num_nodes = stream.num_nodes
         self.node_width, self.edge_width = self.node_features.width, self.edge_features.width
+        self.states: WeakSet[Any] = WeakSet()
+        """Every `State` that lives on this graph."""
         self._index = NeighbourIndex(stream, device)
         # Only the entries of a batch's own nodes are ever touched, so no step costs time in the node count.
         self._scratch = torch.zeros(self.num_nodes, dtype=torch.int64, device=device)

@@ -47,7 +47,7 @@ class MailRing(Memory):
         counts = self.received.index_select(0, nodes).clamp(max=self.slots)
         # Mail carries no gradient, so it takes the place of edge features, beside node rows of no width.
         around = Neighbourhood(
-            Rows(mail[:, :0], at), Rows(mail, at), ages, counts, self.time.frequency, self.time.phase
+            Rows(mail[:, :0], at), Rows(mail, at), ages, counts, self.time.rates, self.time.phase
         )
         query = Rows(
             self.query(state).unflatten(1, (heads, -1)), torch.arange(len(nodes), device=nodes.device)

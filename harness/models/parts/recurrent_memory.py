@@ -33,7 +33,7 @@ class RecurrentMemory(Memory):
         self.per_node("last_update", dtype=torch.float64)
 
     def read(self, nodes: Tensor) -> Tensor:
-        box = Mailbox(self.has_mail, self.state, self.partner, self.gap, self.time.frequency, self.time.phase)
+        box = Mailbox(self.has_mail, self.state, self.partner, self.gap, self.time.rates, self.time.phase)
         edges = self.graph.edge_features.rows(self.event.index_select(0, nodes))
         return self.graph.engine.apply_mail(self.cell, box, nodes, edges)
 

@@ -119,7 +119,7 @@ class AttentionStack(nn.Module):
                 Rows(table, at[count:].view_as(found.nodes)),
             )
         edges, ages = graph.edge_features.rows(found.events), roots.times[:, None] - found.times
-        around = Neighbourhood(others, edges, ages, found.counts, self.time.frequency, self.time.phase)
+        around = Neighbourhood(others, edges, ages, found.counts, self.time.rates, self.time.phase)
         return self.layers[layer - 1](own, around, graph.engine)
 
     def _times_of(self, roots: Queries, found: Neighbours) -> Tensor:

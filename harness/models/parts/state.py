@@ -15,6 +15,7 @@ class State(nn.Module):
     def __init__(self, graph: Graph) -> None:
         super().__init__()
         self.graph = graph
+        graph.states.add(self)
 
     def per_node(self, name: str, *shape: int, dtype: torch.dtype = torch.float32) -> None:
         """Add the attribute `name`: zeros of [nodes, *shape]."""

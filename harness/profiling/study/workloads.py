@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from harness.data import catalogue
 from harness.data.catalogue.study import read_signal, read_triples
+from harness.data.read.description import expanded
 from harness.errors import InputError, unknown
 from harness.kernels.engine import EngineName
 from harness.options import Options, parse_spec
@@ -51,10 +52,17 @@ class Workload(Options):
 
     def datasets(self, asked: Sequence[str]) -> list[str]:
         fitting = [name for name, entry in catalogue.study_entries().items() if entry.kind == self.family]
+        own = [
+            name
+            for name in asked
+            if self.family == "knowledge graph" and name.lower() not in fitting and expanded(name).is_file()
+        ]
         for name in asked:
-            if name.lower() not in fitting:
+            if name.lower() not in fitting and name not in own:
                 raise unknown(f"{self._name} dataset", name, fitting)
-        return list(dict.fromkeys(name.lower() for name in asked or self.usual_datasets))
+        return list(
+            dict.fromkeys(name if name in own else name.lower() for name in asked or self.usual_datasets)
+        )
 
     def start(self, path: Path, device: str, steps: int, engine: EngineName) -> Calls:
         """Both engines get the same weights, batches and optimiser."""

@@ -1,5 +1,6 @@
 description: Orca's depths, budgets and policies at its papers' settings, as published (not causal) and causal. For a GPU.
 crossing: first
+scale: false
 datasets: [wikipedia, reddit, askubuntu]
 # The rate and the stopping rule are our choice.
 lr: 0.0001
