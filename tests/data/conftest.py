@@ -56,6 +56,7 @@ class Publisher(BaseHTTPRequestHandler):
         replies, requests = self.server.replies, self.server.requests
         status, body, length = replies[min(len(requests), len(replies) - 1)]
         requests.append(self.path)
+        self.server.agent = self.headers["User-Agent"]
         self.send_response(status)
         if length is not None:
             self.send_header("Content-Length", str(length))

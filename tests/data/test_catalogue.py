@@ -1,6 +1,7 @@
 """Loading by name. Every download here is from the loopback server."""
 
 import hashlib
+import os
 import socket
 
 import pytest
@@ -45,6 +46,24 @@ def test_a_dataset_is_downloaded_once(publish, server, data_dir, sha256):
     assert (data_dir / "TOY/toy.csv").read_bytes() == BODY
 
 
+def test_a_download_names_its_client_and_follows_the_umask(publish, server, data_dir):
+    publish(GOOD)
+    earlier = os.umask(0o027)
+    try:
+        load("toy", data_dir)
+    finally:
+        os.umask(earlier)
+    assert (
+        server.agent.startswith("cascade-bench/")
+        and (data_dir / "TOY/toy.csv").stat().st_mode & 0o777 == 0o640
+    )
+
+
+def test_idle_nodes_need_no_event(publish, data_dir):
+    publish(GOOD, nodes=5, has_idle_nodes=True)
+    assert load("toy", data_dir).num_nodes == 3
+
+
 def test_a_passing_failure_is_retried(publish, server, data_dir):
     publish(FAILURES["503"], FAILURES["cut off"], GOOD)
     assert (len(load("toy", data_dir)), len(server.requests)) == (3, 3)
@@ -52,14 +71,17 @@ def test_a_passing_failure_is_retried(publish, server, data_dir):
 
 @pytest.mark.parametrize("sha256", [SHA256, None])
 @pytest.mark.parametrize("failure", FAILURES)
-def test_a_failure_leaves_nothing_and_says_where_to_put_the_file(publish, server, data_dir, failure, sha256):
+def test_a_failure_leaves_no_draft_and_says_where_to_put_the_file(publish, server, data_dir, failure, sha256):
     publish(FAILURES[failure], sha256=sha256)
     with pytest.raises(InputError) as caught:
         load("toy", data_dir)
     assert f"Fetch {server.url}/toy.csv by hand and save it as {data_dir / 'TOY/toy.csv'}" in str(
         caught.value
     )
-    assert [path for path in data_dir.rglob("*") if path.is_file()] == []
+    # With no checksum, a whole reply that does not parse may be sound and large.
+    kept = sha256 is None and failure in ("cut off, with no length", "other text")
+    assert [path.name for path in data_dir.rglob("*") if path.is_file()] == ["toy.csv"] * kept
+    assert ("remove it to download it again" in str(caught.value)) == kept
     assert len(server.requests) <= 1 + download.RETRIES
 
 

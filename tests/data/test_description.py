@@ -36,7 +36,7 @@ def test_a_list_names_the_columns_in_order(read, write, events, header):
     ("yaml", "message"),
     [
         ("", "names no event file"),
-        ("file: [", "cannot be read as YAML"),
+        ("file: [", "is not valid YAML"),
         ("file: absent.csv", "absent.csv cannot be read"),
         ("file: events.csv\nnode_features: absent.npy", "absent.npy cannot be read"),
         ("file: events.csv\nbipartit: true", "Did you mean 'bipartite'"),

@@ -54,6 +54,24 @@ def test_triples_with_windows_line_ends(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["a\tr\tb\nb\ts\tc\n", '\ufeffHead,Relation,Tail\r\n"a,1",r,b\r\n\r\nb,s,c', "a r  b\nb s c\n"],
+)
+def test_a_users_own_triples(write, data_dir, content):
+    path, _ = fetch(str(write(content, "facts.txt")), data_dir)
+    assert read_triples(path).ids.T.tolist() == [[0, 1, 0], [1, 2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("a r b\nb c\n", "line 2"), ("head tail relation\na b r\n", "line 1"), ("", "no triples")],
+)
+def test_what_is_not_triples_is_refused(write, data_dir, content, message):
+    with pytest.raises(InputError, match=message):
+        fetch(str(write(content, "facts.txt")), data_dir)
+
+
 def test_both_layouts_of_a_signal(tmp_path):
     stops = [{"bus_stop": 70, "y": [1, 5]}, {"bus_stop": 20, "y": [9, 3]}]
     for content, weight in (

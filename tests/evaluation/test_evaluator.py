@@ -46,13 +46,14 @@ def test_without_memory_scores_do_not_depend_on_the_batch_size(model):
 
 @pytest.mark.parametrize("position", [40, 80])
 @pytest.mark.parametrize(("size", "same"), [(10, True), (40, False)])
-def test_tgl_carries_the_training_memory_and_others_replay(size, same, position):
+def test_only_tgls_validation_carries_the_training_memory(size, same, position):
     stream = random_stream(0)
     trainer = trainer_of(stream.select(slice(80)), strategy=f"fixed:size={size}", lr=0)
     trainer.train_until(position)
     evaluators = [evaluator_of(stream, Split(80, 100), protocol=name) for name in ("default", "tgl")]
-    replayed, carried = (e.logits(e.snapshot(trainer.network, position), "test")[0] for e in evaluators)
-    assert torch.allclose(replayed, carried, atol=1e-6) == same
+    for part, equal in (("val", same), ("test", True)):
+        replayed, carried = (e.logits(e.snapshot(trainer.network, position), part)[0] for e in evaluators)
+        assert torch.allclose(replayed, carried, atol=1e-6) == equal
 
 
 def test_results_on_unseen_nodes():
