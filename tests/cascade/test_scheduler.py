@@ -55,6 +55,20 @@ def test_a_batch_is_the_longest_that_the_definition_allows(seed):
         assert scheduler.endurance(start, start + max_r) == most_relevant(relevant, start, start + max_r)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_batches_of_several_blocks_follow_the_definition_too(seed):
+    rng = np.random.default_rng(seed)
+    stream = random_stream(seed, events=260, nodes=int(rng.integers(5, 60)))
+    relevant, scheduler = relevant_events(stream), Scheduler(stream)
+    for _ in range(20):
+        start, max_r = int(rng.integers(100)), int(rng.integers(1, 150))
+        limits = rng.choice([0.5, 1, 1.25, np.inf], stream.num_nodes).astype("f")
+        later = [[j for j in events if j >= start] for events in relevant]
+        over = [own[int(max_r * n)] for own, n in zip(later, limits, strict=True) if len(own) > max_r * n]
+        assert scheduler.next_end(start, max_r, limits) == min(over, default=260)
+        assert scheduler.endurance(start, start + max_r) == most_relevant(relevant, start, start + max_r)
+
+
 def ends(stream, spec):
     return plan(stream, plugins().strategy(spec), plugins().model("tgn"))
 

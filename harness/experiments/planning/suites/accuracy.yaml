@@ -1,5 +1,6 @@
 description: Every model's accuracy, beside published figures and on random pairs. Learning rates were chosen on validation.
 crossing: first
+scale: false
 strategies: ["fixed:size=200"]
 threads: 1
 lr: 0.001

@@ -1,5 +1,6 @@
 description: How far the choices that the Cascade paper leaves open move batch size and accuracy.
 crossing: first
+scale: false
 controls: false
 datasets: [collegemsg]
 models: [tgn]

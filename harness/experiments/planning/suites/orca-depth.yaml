@@ -1,5 +1,6 @@
 description: Orca against the exact model at two and three layers, with one layer and an empty cache as controls.
 crossing: first
+scale: false
 datasets: [collegemsg]
 comparisons:
   - {models: [tgn], strategies: ["fixed:size=200"], epochs: 4}
