@@ -26,6 +26,8 @@ from harness.strategy.hooks import near_misses
 ENTRY_POINTS = "cascade_bench.plugins"
 BUILT_IN = "harness.built_in"
 DEFAULT_CUT = "fixed"
+GIVE_WAY = {"recency", "sprint", "soap", "ema", "alternate"}
+"""Built-ins that 0.1.0 lacked. A user's plugin may already have such a name, and keeps it."""
 NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 JOIN = re.compile(r"\+(?!\d)")
 """The + of a number such as 1e+3 is followed by a digit, and joins nothing."""
@@ -85,9 +87,11 @@ class Plugins:
         known: dict[str, PluginClass] = self.strategies if issubclass(plugin, Strategy) else self.models  # type: ignore[assignment]
         first = known.setdefault(plugin.name, plugin)
         if first is not plugin and not _same_source(first, plugin):
-            raise InputError(
-                f"Two plugins are named {plugin.name!r}: in {origin(first)} and {origin(plugin)}."
-            )
+            if not (plugin.name in GIVE_WAY and first.__module__.startswith("harness.")):
+                raise InputError(
+                    f"Two plugins are named {plugin.name!r}: in {origin(first)} and {origin(plugin)}."
+                )
+            known[plugin.name] = plugin
 
     def model(self, spec: str, options: Mapping[str, Any] | None = None) -> Model:
         return self._build("model", self.models, spec, options)

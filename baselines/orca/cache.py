@@ -1,5 +1,6 @@
 """The caches of all lower layers, and their share of the budget."""
 
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -11,6 +12,7 @@ from harness import Context, EmbeddingCache, Epoch, Queries, Reused, RowRequest
 from .layers import Budgeted, Counts, LayerCache, Unlimited
 from .mrd import Mrd
 from .policies import Lru, TwoQueues
+from .renewed import Renewed
 from .split import split_budget
 
 REHEARSED_BATCHES = 48
@@ -27,7 +29,9 @@ class StackCache(EmbeddingCache):
         policy: str,
         lookahead: int,
         causal: bool,
+        renew: float | None = None,
     ) -> None:
+        self._renew = renew
         self._context, self._memory, self._policy, self._lookahead, self._causal = (
             context,
             memory,
@@ -69,13 +73,16 @@ class StackCache(EmbeddingCache):
         )
 
     def _make_tables(self, batch: int) -> None:
+        self._batch = batch
         if self.capacities is None and self._memory is not None:
             sizes = [4 * width for width in self._widths]
             self.capacities = split_budget(
                 self._memory, sizes, self.miss_costs(), lambda i, n: self._rehearse(i, n, batch)
             )
         for index, (width, counts) in enumerate(zip(self._widths, self.counts, strict=True)):
-            if self.capacities is None:
+            if self._renew:
+                self.layers.append(Renewed(self._context, width, counts, self._renew))
+            elif self.capacities is None:
                 self.layers.append(Unlimited(self._context, width, self._causal, counts))
             else:
                 self.layers.append(
@@ -93,19 +100,35 @@ class StackCache(EmbeddingCache):
 
     def _rehearse(self, index: int, capacity: int, batch: int) -> int:
         """A layer's hits over some batches from the middle of the epoch, with rows of no width."""
-        events, device, span = self._context.events, self._context.device, REHEARSED_BATCHES * batch
+        span = REHEARSED_BATCHES * batch
         layer = self._budgeted(index, capacity, 0, Counts(), 2 * span)
-        layer.begin_epoch(self._epoch)
+        return self._dry_run(layer, index, self._epoch, batch, span).hits
+
+    def hit_ratio_without_negatives(self) -> float | None:
+        """Of the top table, over an epoch in which no negative is planned, read or computed."""
+        if not self.layers:
+            return None
+        events, top = self._context.events, len(self.layers) - 1
+        layer = self._budgeted(top, self.layers[top].table.capacity, 0, Counts(), self._lookahead)
+        # A negative that repeats its event's destination adds no node to a batch.
+        counts = self._dry_run(
+            layer, top, replace(self._epoch, negatives=events.dst), self._batch, len(events)
+        )
+        return counts.hits / max(counts.needs, 1)
+
+    def _dry_run(self, layer: Budgeted, index: int, epoch: Epoch, batch: int, span: int) -> Counts:
+        events, device = self._context.events, self._context.device
+        layer.begin_epoch(epoch)
         first = max(0, (len(events) - span) // 2)
         for start in range(first, min(first + span, len(events)), batch):
             part = slice(start, min(start + batch, len(events)))
-            nodes = np.concatenate([events.src[part], events.dst[part], self._epoch.negatives[part]])
+            nodes = np.concatenate([events.src[part], events.dst[part], epoch.negatives[part]])
             roots = Queries(
                 *(torch.as_tensor(a, device=device) for a in (nodes, np.tile(events.time[part], 3)))
             )
-            found = self._epoch.neighbours(roots, index + 2)
+            found = epoch.neighbours(roots, index + 2)
             layer.rows(RowRequest(index + 1, part.start, part.stop, roots, found, _no_rows))
-        return layer.counts.hits
+        return layer.counts
 
 
 def _no_rows(queries: Queries) -> torch.Tensor:

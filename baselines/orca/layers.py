@@ -55,7 +55,7 @@ class LayerCache(EmbeddingCache):
         return torch.as_tensor(array, device=self._device)
 
 
-def _arrays(request: RowRequest) -> list[np.ndarray]:
+def arrays_of(request: RowRequest) -> list[np.ndarray]:
     return [t.cpu().numpy() for t in (*request.targets, request.neighbours.nodes, request.neighbours.counts)]
 
 
@@ -75,7 +75,7 @@ class Unlimited(LayerCache):
 
     def rows(self, request: RowRequest) -> Reused:
         waiting_nodes, waiting_times, waiting_rows = self._waiting
-        nodes, times, neighbours, counts = _arrays(request)
+        nodes, times, neighbours, counts = arrays_of(request)
         nodes, times = np.concatenate([nodes, waiting_nodes]), np.concatenate([times, waiting_times])
         reads = resolve(nodes, times, neighbours, counts, self._latest, self._causal)
         own = request.compute(request.targets)
@@ -106,7 +106,7 @@ class Budgeted(LayerCache):
         self._policy.begin_epoch(epoch)
 
     def rows(self, request: RowRequest) -> Reused:
-        nodes, times, neighbours, counts = _arrays(request)
+        nodes, times, neighbours, counts = arrays_of(request)
         reads = resolve(nodes, times, neighbours, counts, self._latest, self._causal)
         pulled, pulled_times = self._pull(reads)
         targets, missed = len(nodes), np.flatnonzero(np.isnan(pulled_times))

@@ -27,6 +27,10 @@ class Orca(Strategy):
     """How many events MRD plans over at a time."""
     causal: bool = True
     """If false, the published behaviour, in which an event can see later ones of its batch."""
+    renew: Annotated[float, Field(ge=1, le=1e12)] | None = None
+    """Ours: recompute a row once its node has had another event, or has been idle so many times as long."""
+    recount: bool = False
+    """Also count hits as the authors do, without negatives. It takes a dry epoch after training, off the clock."""
 
     @property
     def limited(self) -> bool:
@@ -38,6 +42,12 @@ class Orca(Strategy):
             raise ValueError("give budget or memory, not both")
         if self.policy != "mrd" and not self.limited:
             raise ValueError("a policy has no effect without a budget")
+        if self.renew and (self.limited or not self.causal):
+            raise ValueError(
+                "renew keeps every node's row and is causal, so it takes no budget, memory or causal=false"
+            )
+        if self.recount and not self.limited:
+            raise ValueError("recount has no effect without a budget")
         if "lookahead" in self.model_fields_set and not (self.limited and self.policy == "mrd"):
             raise ValueError("lookahead has no effect without a budget under MRD")
         return self
@@ -52,10 +62,13 @@ class Orca(Strategy):
 
     def bytes_needed(self, nodes: int, events: int, model: ModelFacts) -> int:
         rows = min(nodes, nodes if self.budget is None else self.budget) * 4 * sum(model.layer_widths[:-1])
-        return min(rows, rows if self.memory is None else self.memory) + 24 * nodes * (model.layers - 1)
+        bookkeeping = 24 * nodes + (8 * nodes + 16 * events if self.renew else 0)
+        return min(rows, rows if self.memory is None else self.memory) + bookkeeping * (model.layers - 1)
 
     def prepare(self, context: Context) -> None:
-        self._cache = StackCache(context, self.budget, self.memory, self.policy, self.lookahead, self.causal)
+        self._cache = StackCache(
+            context, self.budget, self.memory, self.policy, self.lookahead, self.causal, self.renew
+        )
 
     def begin_epoch(self, epoch: Epoch) -> None:
         self._cache.begin_epoch(epoch)
@@ -70,4 +83,7 @@ class Orca(Strategy):
         self._cache.capacities, self._cache.counts = state["capacities"], state["counts"]
 
     def metrics(self) -> Mapping[str, Any]:
-        return self._cache.metrics()
+        found = self._cache.metrics()
+        if self.recount:
+            found["hit_ratio_without_negatives"] = self._cache.hit_ratio_without_negatives()
+        return found

@@ -3,6 +3,8 @@
 Unlike TGL, a message encodes its own time and not its reader's, as in the TGN paper.
 """
 
+from typing import Literal
+
 from torch import Tensor, nn
 
 from harness.kernels.reference.attention import Rows
@@ -23,6 +25,8 @@ class TGN(StackModel):
     dropout: Dropout = 0.2
     time: TimeMode = "frozen"
     time_width: Width = 100
+    neighbours_at: Literal["root", "edge"] = "root"
+    """With several layers, when a neighbour is embedded: at the query's time, or at their linking event's."""
 
     def build(self, graph: Graph) -> Network:
         return TGNNetwork(graph, self)
@@ -41,7 +45,9 @@ class TGNNetwork(Network):
         time = TimeEncoding(options.time_width, options.time)
         self.memory = RecurrentMemory(graph, options.width, time, nn.GRUCell)
         self.add_features = AddNodeFeatures(graph, options.width)
-        self.stack = AttentionStack(graph, options, options.width, time)
+        self.stack = AttentionStack(
+            graph, options, options.width, time, at_edge_time=options.neighbours_at == "edge"
+        )
 
     def embed(self, roots: Queries, step: Pass) -> Tensor:
         return self.stack(roots, self._inputs, step)

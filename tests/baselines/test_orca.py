@@ -24,7 +24,7 @@ class Probe:
         self.orca = plugins().strategy(spec)
         facts = ModelFacts("probe", width=2, layer_widths=(2, 2))
         self.orca.prepare(Context(stream.read_only(), facts, CPU, np.random.default_rng(0)))
-        self.computed = []
+        self.computed, self.renews = [], "renew" in spec
 
     def compute(self, queries):
         self.computed.append(list(zip(queries.nodes.tolist(), queries.times.tolist(), strict=True)))
@@ -42,7 +42,7 @@ class Probe:
             own, others, _ = self.orca.embedding_cache().rows(
                 RowRequest(1, span.start, span.stop, roots, found, self.compute)
             )
-            assert own.requires_grad and not others.table.requires_grad
+            assert own.requires_grad and (self.renews or not others.table.requires_grad)
             assert own[:, 0].equal(roots.nodes + 1.0)
             rows, times = others.gather().tolist(), roots.times.tolist()
             reads = [
@@ -214,3 +214,49 @@ def test_the_split_follows_saved_work_per_byte():
     assert split_budget(640, [10, 30], [1, 1], hits) == [16, 16]
     assert split_budget(160, [10, 10], [1, 3], hits) == [0, 16]
     assert split_budget(160, [10, 80], [1, 3], hits) == [16, 0]
+
+
+def test_the_recount_is_the_hit_ratio_of_an_epoch_whose_negatives_add_no_node():
+    stream, spec = random_stream(0, events=150, nodes=40, ties=False), "orca:budget=5,recount=true"
+    drawn, repeated = Probe(stream, spec, 3), Probe(stream, spec, 3)
+    repeated.negatives = stream.dst
+    list(drawn.batches()), list(repeated.batches())
+    found = drawn.orca.metrics()
+    assert found["hit_ratio_without_negatives"] == repeated.orca.metrics()["hit_ratio"] != found["hit_ratio"]
+
+
+@pytest.mark.parametrize("size", [1, 7, 50])
+@pytest.mark.parametrize("growth", [1, 2, 1000])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_is_renewed_when_its_node_has_acted_or_its_idle_time_has_grown(seed, growth, size):
+    stream = random_stream(seed)
+    probe = Probe(stream, f"orca:renew={growth}", size)
+    for _ in range(2):
+        made = {}
+        for targets, reads in probe.batches():
+            renewed = []
+            for node, time, row in sorted(reads, key=lambda read: read[1]):
+                last = stream.time[((stream.src == node) | (stream.dst == node)) & (stream.time < time)].max()
+                if time - last > growth * (made.get(node, last) - last):
+                    made[node] = time
+                    renewed.append((node, time))
+                assert row == (node + 1, made[node])
+            assert sorted(probe.computed[-1][len(targets) :]) == sorted(renewed)
+
+
+@pytest.mark.parametrize("layers", [2, 3])
+def test_renewing_every_row_trains_as_the_exact_model(layers):
+    stream, model = random_stream(0, events=60, ties=False), f"tgn:{SMALL},dropout=0,layers={layers}"
+    exact, renewed = (
+        train_epoch(trainer_of(stream, model, f"fixed:size=20{s}"))[1] for s in ("", "+orca:renew=1")
+    )
+    torch.testing.assert_close(renewed, exact, atol=1e-4, rtol=1e-4)
+
+
+def test_neighbours_at_their_edges_time_change_only_a_model_with_several_layers():
+    def logits(layers, at):
+        model = f"tgn:{SMALL},dropout=0,layers={layers},neighbours_at={at}"
+        return train_epoch(trainer_of(random_stream(0), model, "fixed:size=20", lr=0))[1]
+
+    assert logits(1, "edge").equal(logits(1, "root"))
+    assert not torch.allclose(logits(2, "edge"), logits(2, "root"))

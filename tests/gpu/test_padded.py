@@ -117,6 +117,23 @@ def test_steps_of_one_bucket_launch_the_same_work_and_read_nothing_back(model, p
     assert not masks
 
 
+def test_sprints_update_is_the_same_work_on_the_same_tensors_whether_or_not_its_axes_have_turned():
+    trainer, updates = trainer_of(random_stream(0), STILL["tgn"], "sprint:size=20", StaticEngine()), []
+
+    def run(name, work):
+        with Launches() as launches:
+            result = work()
+        held = [each.data_ptr() for state in trainer.optimiser.state.values() for each in state.values()]
+        seen = [launch for launch in launches.seen if not launch[0].startswith("profiler")]
+        updates.extend([(seen, held)] * (name == "update"))
+        return result
+
+    trainer.execution.replays.run = run
+    trainer.train_until(120)
+    assert len(updates) == 6 and all(update == updates[0] for update in updates) and not trainer.warnings()
+    assert not [name for name, _ in updates[0][0] if "_local_scalar_dense" in name or "linalg" in name]
+
+
 def test_buckets_are_few_and_waste_little():
     sizes = range(64, 20_001)
     assert all(size <= bucket(size) <= 1.25 * size for size in sizes) and len(set(map(bucket, sizes))) < 40

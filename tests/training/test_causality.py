@@ -18,6 +18,7 @@ CASES = [
     (f"{TGN},layers=2", "fixed:size=25+orca"),
     (f"{TGN},layers=3", "fixed:size=25+orca"),
     (f"{TGN},layers=3", "fixed:size=25+orca:budget=3"),
+    (f"{TGN},layers=3", "fixed:size=25+orca:renew=3"),
     (f"{TGN},layers=2", f"{CASCADE}+orca:budget=3"),
     (TGN, "prism:size=25"),
     (STILL["jodie"], "prism:size=25"),

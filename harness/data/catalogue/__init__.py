@@ -58,7 +58,7 @@ class Entry(Options):
         for remote in self.files:
             path = self.path(remote, data_dir)
             if remote.sha256:
-                remedy = "Move it away to download it again, or load it by its path as a file of your own."
+                remedy = "If that is intended, load it by its path."
                 remote.check(path, hashes[path], remedy)
 
     def check_counts(self, stream: EventStream) -> None:
