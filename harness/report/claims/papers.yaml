@@ -85,7 +85,7 @@ strategies:
   exact:
     parts: {fixed: {refresh: null}}
   orca-p:
-    parts: {fixed: {refresh: null}, orca: {budget: null, memory: null}}
+    parts: {fixed: {refresh: null}, orca: {budget: null, memory: null, renew: null}}
     expected: &orca-published {fixed: {size: 200}, orca: {causal: false}}
   mrd: {parts: {fixed: {}, orca: {policy: mrd, budget: 1000}}}
   lru: {parts: {fixed: {}, orca: {policy: lru, budget: 1000}}}

@@ -1,4 +1,4 @@
-description: Sprint against the best tuned fixed batch, and on Wikipedia what each of its parts gives.
+description: Sprint against the best tuned fixed batch, and on Wikipedia what its parts give. About an hour on two cores.
 seeds: 5
 pilots: 3
 tune: true
@@ -9,11 +9,11 @@ strategies: [&fixed "fixed:size=[100,200,450,900]", sprint]
 comparisons:
   - &tgn {datasets: [collegemsg], models: [tgn], lr: 0.001, lr_grid: [0.0003, 0.001, 0.003], epochs: 6, tune_epochs: 3}
   - &jodie {datasets: [collegemsg], models: [jodie], lr: 0.01, lr_grid: [0.001, 0.003, 0.01], epochs: 8, tune_epochs: 4}
-  - <<: *tgn
-    datasets: [wikipedia-edges]
-    epochs: 4
-    tune_epochs: 2
-    strategies: &parts
+  # Evaluation is most of the wait, so the longer streams take fewer marks.
+  - <<: [&wikipedia {datasets: [wikipedia-edges], epochs: 4, tune_epochs: 2, evals_per_epoch: 2}, *tgn]
+    strategies: [*fixed, sprint, fixed+soap]
+  - <<: [*wikipedia, *jodie]
+    strategies:
       - *fixed
       - sprint
       - fixed+ema+alternate
@@ -22,6 +22,5 @@ comparisons:
       - sprint:memory_rate=1
       - fixed:size=[100,200,450,900]+soap
       - cascade+soap
-  - {<<: *jodie, datasets: [wikipedia-edges], epochs: 4, tune_epochs: 2, strategies: *parts}
-  - {<<: *tgn, datasets: [askubuntu-a2q], epochs: 2, tune_epochs: 1}
-  - {<<: *jodie, datasets: [askubuntu-a2q], epochs: 2, tune_epochs: 1}
+  - <<: [&askubuntu {datasets: [askubuntu-a2q], epochs: 2, tune_epochs: 1, evals_per_epoch: 3, pilots: 2}, *tgn]
+  - <<: [*askubuntu, *jodie]
