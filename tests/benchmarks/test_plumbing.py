@@ -7,6 +7,7 @@ import pytest
 
 from harness import load
 from tests.benchmarks.test_epoch import epochs
+from tests.streams import DEVICE, plugins, trainer_of
 
 LIBRARY = {
     "product": ("harness.kernels.cpu.products.WIDEST", 0),
@@ -28,6 +29,26 @@ def test_an_epoch_without_each(race, training_events, model, size):
         return run
 
     race({"all": epochs(training_events, model, size)} | {f"no {p}": without(p) for p in LIBRARY}, rounds=7)
+
+
+@pytest.mark.parametrize("model", ["tgn", "jodie"])
+def test_sprint_with_a_librarys_soap(race, training_events, model, monkeypatch):
+    library = pytest.importorskip("pytorch_optimizer")
+
+    def theirs(self, weights, lr):
+        optimiser = library.SOAP(weights, lr * self.boost, weight_decay=0, precondition_frequency=20)
+        optimiser.turn = lambda exactly: None
+        self._optimiser = optimiser
+        return optimiser
+
+    def epoch(from_library):
+        trainer = trainer_of(training_events, model, "sprint", lr=1e-3, device=DEVICE)
+        assert isinstance(trainer.optimiser, library.SOAP) is from_library
+        return lambda: trainer.train_until(trainer.events + len(training_events))
+
+    ours = epoch(from_library=False)
+    monkeypatch.setattr(type(plugins().strategy("sprint")), "make_optimiser", theirs)
+    race({"library": epoch(from_library=True), "ours": ours}, rounds=5)
 
 
 def test_loading_without_the_tokeniser(race, tmp_path):

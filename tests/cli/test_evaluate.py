@@ -22,8 +22,10 @@ def test_saved_weights_give_the_recorded_results(workdir, cli, model, protocol):
         found["protocol"] == protocol
         and f"({protocol} protocol" in (workdir / "results/adhoc/speedups.md").read_text()
     )
-    assert found["test"] == pytest.approx(record["test"], abs=1e-4)
-    assert found["val"] == pytest.approx(record["curve"][record["best"]]["val"], abs=1e-4)
+    for part, recorded in (("test", record["test"]), ("val", record["curve"][record["best"]]["val"])):
+        assert found[part].get("loss") == pytest.approx(recorded.get("loss"), abs=1e-5)
+        # Another thread count rounds otherwise, and one swapped pair of these 90 events moves AUC by 0.0001.
+        assert found[part] == pytest.approx(recorded, abs=5e-4)
 
 
 def test_another_protocol_other_data_and_lost_weights(workdir, cli):

@@ -282,7 +282,8 @@ def test_a_dry_run_lists_runs_and_downloads_and_does_neither(workdir, cli, monke
     cell = f"--model tgn:{SMALL} --strategy fixed:size=100 --strategy orca --strategy cascade"
     cell += " --epochs 2 --evals-per-epoch 1 --threads 1"
     status, out, _ = cli(f"run {cell} --dataset events.txt --dataset mooc --controls --dry-run")
-    *lines, total = out.splitlines()
+    read, *lines, total = out.splitlines()
+    assert read.startswith("events.txt: 600 events among 30 nodes")
     states = ["done", "skip", "run", "run", "run", "run", "skip", "run", "run", "run", "fetch"]
     assert (status, [line.split()[0] for line in lines]) == (0, states)
     assert "(matched to cascade)" in lines[3] and "mooc.csv" in lines[-1]

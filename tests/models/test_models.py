@@ -35,6 +35,7 @@ OTHER_VALUES = {
     "time_width": 3,
     "mails": 1,
     "sampling": "recent",
+    "neighbours_at": "edge",
     "windows": 2,
     "window": 200,
 }
@@ -58,14 +59,14 @@ def test_after_three_batches_every_weight_has_had_a_gradient(name, engine):
 @every_model
 def test_every_option_has_an_effect(name):
     stream, model = random_stream(0), plugins().model(STILL[name])
-    usual = logits_of(stream, STILL[name])
+
+    def logits(values):
+        options = ",".join(f"{key}={spelt(value)}" for key, value in values.items() if value is not None)
+        return logits_of(stream, f"{name}:{options}")
+
     for option in type(model).model_fields:
-        values = model.model_dump(exclude_none=True) | {option: OTHER_VALUES[option]}
-        values["layers"] = 2 if option == "lower" else values.get("layers")
-        spec = f"{name}:" + ",".join(
-            f"{key}={spelt(value)}" for key, value in values.items() if value is not None
-        )
-        assert not torch.allclose(logits_of(stream, spec), usual), option
+        usual = model.model_dump() | ({"layers": 2} if option in ("lower", "neighbours_at") else {})
+        assert not torch.allclose(logits(usual | {option: OTHER_VALUES[option]}), logits(usual)), option
 
 
 @every_model
