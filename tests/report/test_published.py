@@ -1,5 +1,6 @@
 """The committed records: they must stay readable, and the README must say what they do."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +35,13 @@ def published(suite):
 def test_a_pages_table_of_answers_is_the_records(suite, page):
     table = markdown(answers_table([*map(verdict, published(suite))])).split("\n\n")[1]
     assert table.count("\n") > 2 and table in (ROOT / page).read_text(encoding="utf-8")
+
+
+def test_sprints_page_quotes_its_records():
+    tables = "".join(each.read_text(encoding="utf-8") for each in ROOT.glob("results/published/sprint/*.md"))
+    page = (ROOT / "docs/sprint.md").read_text(encoding="utf-8")
+    figures = re.findall(r"[\d.]+× \(.*?\)|under [\d.]+×|0\.\d{4}", page)
+    assert figures and [figure for figure in figures if figure not in tables] == []
 
 
 def test_records_of_format_1_keep_their_targets_under_the_first_crossing_and_lose_their_peaks_under_held():

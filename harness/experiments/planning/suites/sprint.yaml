@@ -1,4 +1,4 @@
-description: Sprint against the best tuned fixed batch, and on Wikipedia what its parts give. Over an hour on two cores.
+description: Sprint against the best tuned fixed batch, and on Wikipedia what its parts give. Up to two hours on two cores.
 seeds: 5
 pilots: 2
 tune: true
