@@ -38,7 +38,7 @@ def test_a_pages_table_of_answers_is_the_records(suite, page):
 
 
 def test_sprints_page_quotes_its_records():
-    tables = "".join(each.read_text(encoding="utf-8") for each in ROOT.glob("results/published/sprint/*.md"))
+    tables = "".join(each.read_text(encoding="utf-8") for each in ROOT.glob("results/published/sprint*/*.md"))
     page = (ROOT / "docs/sprint.md").read_text(encoding="utf-8")
     figures = re.findall(r"[\d.]+× \(.*?\)|under [\d.]+×|0\.\d{4}", page)
     assert figures and [figure for figure in figures if figure not in tables] == []
