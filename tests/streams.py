@@ -85,3 +85,10 @@ MODELS = {
 }
 STILL = {name: spec if name == "jodie" else f"{spec},dropout=0" for name, spec in MODELS.items()}
 """With dropout off."""
+NEWER = {
+    "graphmixer": "graphmixer:width=8,time_width=6,neighbours=5",
+    "tpnet": "tpnet:width=8,time_width=6,neighbours=5,dimensions=16,decay=0.001",
+    "dygformer": "dygformer:width=8,time_width=6,length=6,channel_width=4",
+    "zebra": f"zebra:{SMALL}",
+}
+STILL_NEWER = {name: f"{spec},dropout=0" for name, spec in NEWER.items()}

@@ -1,7 +1,8 @@
 """A heuristic with nothing to train, which sees the past just as the trained models do. It is their floor."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
+import torch
 from pydantic import Field
 from torch import Tensor
 
@@ -15,14 +16,16 @@ class Recency(Model):
     """Scores a pair by how lately it met, and how lately its destination was active. Nothing is trained."""
 
     name = "recency"
-    neighbours: Annotated[int, Field(ge=1, le=1000)] = 10
-    """How many of each node's latest events it looks at."""
+    neighbours: Annotated[int, Field(ge=1, le=1000)] | Literal["all"] = 10
+    """How many of each node's latest events it looks at. With `all`, the pair's last event ranks it, and the
+    destination's last breaks ties."""
 
     def build(self, graph: Graph) -> Network:
-        return RecencyNetwork(graph, self.neighbours)
+        return LastMet(graph) if self.neighbours == "all" else RecencyNetwork(graph, self.neighbours)
 
     def facts(self) -> ModelFacts:
-        return ModelFacts(self.name, width=1, neighbours=self.neighbours, trains=False)
+        neighbours = 1 if self.neighbours == "all" else self.neighbours
+        return ModelFacts(self.name, width=1, neighbours=neighbours, trains=False)
 
 
 class RecencyNetwork(PairNetwork):
@@ -40,3 +43,41 @@ class RecencyNetwork(PairNetwork):
         found = self.graph.neighbours(ends, self.sampling)
         ages = (events[:, None] - found.events).clamp(min=1)
         return found.nodes, ages.float().rsqrt() * (found.times < ends.times[:, None])
+
+
+class LastMet(PairNetwork):
+    """Local and then global recency (Cornell et al., 2025), over all directed events strictly before the query."""
+
+    NEVER = 2**25
+    """Ages count events, and this one stands for all that are longer. Two of them fit in one float64."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self.by_pair, self.by_destination = _Log(graph.src * graph.num_nodes + graph.dst), _Log(graph.dst)
+
+    def score(self, pairs: Pairs, step: Pass) -> Tensor:
+        time, destinations = self.graph.time, pairs.destinations.nodes
+        before = torch.searchsorted(time, pairs.sources.times)
+
+        def age(last: Tensor) -> Tensor:
+            moment = torch.searchsorted(time, time[last])
+            return torch.where(last < 0, self.NEVER, before - moment).clamp(max=self.NEVER).double()
+
+        met = self.by_pair.last(pairs.sources.nodes * self.graph.num_nodes + destinations, before)
+        return -age(met) - age(self.by_destination.last(destinations, before)) / (2 * self.NEVER)
+
+
+class _Log:
+    """The events that have each key."""
+
+    def __init__(self, keys: Tensor) -> None:
+        self.keys, ranks = torch.unique(keys, return_inverse=True)
+        self.entries = (ranks * len(keys) + torch.arange(len(keys), device=keys.device)).sort().values
+
+    def last(self, keys: Tensor, before: Tensor) -> Tensor:
+        """The last position under `before` that has the key, or -1."""
+        ranks = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
+        start = ranks * len(self.entries)
+        place = torch.searchsorted(self.entries, start + before) - 1
+        found = self.entries[place] - start
+        return torch.where((self.keys[ranks] == keys) & (place >= 0) & (found >= 0), found, -1)

@@ -1,5 +1,6 @@
 """An estimate of a run's memory: it sizes the slices of a large step, and refuses a run that cannot fit."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -21,6 +22,8 @@ LIBRARY_BYTES = 500 * 2**20
 """Python, torch and the compiled kernels, on the host."""
 STEP_SHARE = 0.25
 """How much of the device's memory the activations of one slice may take."""
+CPU_SLICE_BYTES = 384 * 2**20
+"""For models with wide activations. Larger tensors come as fresh pages from the system at every step, which is slow."""
 FEATURE_SHARE = 0.25
 """A feature matrix larger than this share of a GPU's memory stays on the host."""
 
@@ -36,6 +39,7 @@ class Footprint(NamedTuple):
     per_event: int
     """The activations of one event in a step."""
     libraries: int = 0
+    slice_bytes: float = math.inf
 
     @property
     def resting(self) -> int:
@@ -64,7 +68,9 @@ class Footprint(NamedTuple):
 
     def slice_events(self, most: int) -> int:
         spare = self.capacity - self.resting
-        return max(1, min(most, int(min(spare / 2, self.capacity * STEP_SHARE) / self.per_event)))
+        return max(
+            1, min(most, int(min(spare / 2, self.capacity * STEP_SHARE, self.slice_bytes) / self.per_event))
+        )
 
 
 def capacity(device: str) -> int:
@@ -101,11 +107,12 @@ def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Se
     return Footprint(
         capacity=capacity(settings.device),
         nodes=stream.num_nodes * (copies * memory + 40),
-        events=len(stream) * BYTES_PER_EVENT + features,
+        events=len(stream) * (BYTES_PER_EVENT + 2 * facts.bytes_per_event) + features,
         weights=7 * sum(weight.nbytes for weight in network.parameters()),
         strategy=strategy.bytes_needed(stream.num_nodes, len(stream), facts),
         libraries=LIBRARY_BYTES * (settings.device != "cuda"),
-        per_event=3 * max(rows, 1) * row,
+        slice_bytes=CPU_SLICE_BYTES if facts.values_per_root and settings.device == "cpu" else math.inf,
+        per_event=3 * (max(rows, 1) * row + 4 * facts.values_per_root),
     )
 
 

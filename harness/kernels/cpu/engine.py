@@ -12,6 +12,7 @@ from harness.kernels.cpu import (
     positions,
     recurrent,
     scoring,
+    time_encoding,
 )
 from harness.kernels.cpu.distinct import distinct_pairs
 from harness.kernels.reference.engine import Engine
@@ -21,6 +22,7 @@ from harness.kernels.reference.neighbours import Queries
 class TunedCpuEngine(Engine):
     fuses_adam = True
     find_neighbours = staticmethod(neighbours.find_neighbours)
+    encode_time = staticmethod(time_encoding.encode_time)
     attend = staticmethod(attention.attend)
     apply_mail = staticmethod(recurrent.apply_mail)
     apply_layer = staticmethod(layer.apply_layer)

@@ -16,6 +16,7 @@ class Engine:
     """Whether no shape depends on the data, so that a step reads nothing back from the device."""
     fuses_adam = False
     find_neighbours = staticmethod(neighbours.find_neighbours)
+    encode_time = staticmethod(attention.encode_time)
     attend = staticmethod(attention.attend)
     apply_mail = staticmethod(recurrent.apply_mail)
     post_mail = staticmethod(recurrent.post_mail)

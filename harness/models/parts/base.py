@@ -53,6 +53,10 @@ class ModelFacts(NamedTuple):
     rows_per_root: int = 1
     """The most attention rows that an exact embedding takes."""
     trains: bool = True
+    values_per_root: int = 0
+    """The floats that a step holds for each root, beyond those of attention and memory."""
+    bytes_per_event: int = 0
+    """Of tables that it keeps over the whole stream."""
 
     @property
     def layers(self) -> int:
@@ -116,6 +120,11 @@ class Network(nn.Module, ABC):
         if type(scorer := self.scorer) is Scorer:
             return scorer.of_joined(embedded, len(sources))
         return scorer(*embedded.split([len(sources), len(destinations)]))
+
+    def embed_sources(self, step: Pass) -> Tensor:
+        """[events, width]: the source of each of the pass's events, as it stood before that event."""
+        nodes, times = (each.index_select(0, step.events) for each in (self.graph.src, self.graph.time))
+        return self.embed(Queries(nodes, times), step)
 
     def recall(self, queries: Queries, step: Pass) -> Recall:
         """Memory with its mail applied, once per distinct node. Call it once a pass, for all that it reads."""

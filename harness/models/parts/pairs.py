@@ -3,8 +3,10 @@
 from abc import abstractmethod
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
+from harness.errors import InputError
 from harness.kernels.reference.neighbours import Queries
 from harness.models.parts.base import Network, Pass
 from harness.models.parts.graph import Graph
@@ -29,11 +31,28 @@ class PairNetwork(Network):
     def score(self, pairs: Pairs, step: Pass) -> Tensor:
         """Logits, [pairs]."""
 
+    def embed_pairs(self, pairs: Pairs, step: Pass) -> Tensor:
+        """[(source, destination), pairs, width], for a model that embeds each end in view of the other."""
+        raise InputError(f"{type(self).__name__} scores pairs, and has no embeddings.")
+
+    def shared_ends(self, pairs: Pairs) -> tuple[Queries, Tensor]:
+        """The ends that need computing, and where each stands among them: [(source, destination), pairs]."""
+        both = Queries(*map(torch.cat, zip(pairs.sources, pairs.destinations, strict=True)))
+        roots, at = self.graph.engine.shared_queries(both)
+        return roots, at.view(2, -1)
+
     def forward(self, sources: Tensor, destinations: Tensor, step: Pass) -> Tensor:
+        return self.score(self._pairs(sources, destinations, step), step).reshape(destinations.shape)
+
+    def embed_sources(self, step: Pass) -> Tensor:
+        ends = (end.index_select(0, step.events)[None] for end in (self.graph.src, self.graph.dst))
+        return self.embed_pairs(self._pairs(next(ends), next(ends), step), step)[0]
+
+    def _pairs(self, sources: Tensor, destinations: Tensor, step: Pass) -> Pairs:
         events = step.events.repeat(len(destinations))
         times = self.graph.time.index_select(0, events)
         src, dst = (Queries(end.expand_as(destinations).flatten(), times) for end in (sources, destinations))
-        return self.score(Pairs(src, dst, events), step).reshape(destinations.shape)
+        return Pairs(src, dst, events)
 
     def embed(self, roots: Queries, step: Pass) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} scores pairs, and has no embeddings.")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import torch
 from pydantic import BeforeValidator, Field, model_validator
@@ -26,6 +26,11 @@ Inputs = Callable[[Queries, Pass], Rows]
 """The rows that the first layer reads."""
 
 
+def slashed(value: Any) -> Any:
+    """Several values for one option, as a spec gives them: 32/64."""
+    return str(value).split("/") if isinstance(value, str | int | float) else value or ()
+
+
 class AttentionModel(Model):
     """The options that all models with attention share."""
 
@@ -45,10 +50,7 @@ class StackModel(AttentionModel):
     """The options of a model with layers of attention."""
 
     layers: Layers = 2
-    lower: Annotated[
-        tuple[Width, ...],
-        BeforeValidator(lambda v: str(v).split("/") if isinstance(v, str | int) else v or ()),
-    ] = ()
+    lower: Annotated[tuple[Width, ...], BeforeValidator(slashed)] = ()
     """The widths of the layers below the last, from the lowest, such as 32/64; by default all are `width`."""
 
     @model_validator(mode="after")

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.kernels.reference.attention import encode_time
+from harness.kernels.reference.engine import Engine
 
 TimeMode = Literal["frozen", "learned"]
 
@@ -25,6 +26,6 @@ class TimeEncoding(nn.Module):
         """The frequencies for ages as the stream has them."""
         return self.frequency / self.unit
 
-    def forward(self, ages: Tensor) -> Tensor:
+    def forward(self, ages: Tensor, engine: Engine | None = None) -> Tensor:
         """float64 [...] to float32 [..., width]."""
-        return encode_time(ages, self.rates, self.phase)
+        return (engine.encode_time if engine else encode_time)(ages, self.rates, self.phase)
