@@ -16,6 +16,7 @@ from harness.models.parts.state import State
 from harness.models.parts.time_encoding import TimeEncoding
 from harness.models.parts.versions import BatchMemory
 from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Step, Strategy
+from harness.trained.restored import restore
 
 __all__ = [
     "BASE_SIZE",
@@ -50,5 +51,6 @@ __all__ = [
     "Strategy",
     "TimeEncoding",
     "load",
+    "restore",
     "run",
 ]

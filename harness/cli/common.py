@@ -20,7 +20,9 @@ Datasets = Annotated[list[str] | None, typer.Option(help="A catalogue name or a 
 Models = Annotated[list[str] | None, typer.Option(help="Such as tgn:layers=2. Repeat for more.")]
 Device = Annotated[str | None, typer.Option(help="auto, cpu or cuda.")]
 Threads = Annotated[int | None, typer.Option(help="CPU threads; by default one per core.")]
-Protocol = Annotated[str | None, typer.Option(help="default, historical, ranking, dyglib or tgl.")]
+Protocol = Annotated[
+    str | None, typer.Option(help="default, historical, inductive, ranking, tgb, dyglib or tgl.")
+]
 RandomEdgeFeatures = Annotated[
     int | None, typer.Option(help="Replace edge features with so many random ones.")
 ]

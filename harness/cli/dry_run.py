@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.data import catalogue
+from harness.data.tgb import folder_of, is_tgb
 from harness.experiments.launch.launcher import Local
 from harness.experiments.machine import this_machine
 from harness.experiments.planning.step import Step
@@ -62,6 +63,8 @@ def _machine(sweep: Sweep) -> Machine:
 def _missing(dataset: str, data_dir: Path) -> list[catalogue.Remote]:
     if entry := catalogue.entries().get(dataset.lower()):
         return [remote for remote in entry.files if not entry.path(remote, data_dir).is_file()]
+    if is_tgb(dataset) and not (folder := folder_of(dataset, data_dir)).exists():
+        return [catalogue.Remote(name=folder.name, url=f"{dataset}, through py-tgb,")]
     study = catalogue.study_entries().get(dataset.lower())
     return [study.file] if study and not (data_dir / study.file.name).is_file() else []
 

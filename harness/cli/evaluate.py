@@ -1,23 +1,65 @@
-"""`cascade-bench evaluate`."""
+"""`cascade-bench evaluate` and `predict`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 from typer import Argument, Option
 
 from harness.cli.common import DataDir, PluginFiles, find_plugins
-from harness.experiments.run.again import evaluate_again
+from harness.errors import InputError, unknown
+from harness.experiments.run.again import Saved
+from harness.report.tables import as_csv
+from harness.trained.choice import record_of
+from harness.trained.labels import probe_labels
+from harness.trained.restored import Restored
+
+Run = Annotated[
+    Path, Argument(help="A run's record, results/SUITE/runs/ID.json; or results/SUITE for its winner.")
+]
+Moved = Annotated[str | None, Option(help="Where the run's data is now, if it has moved.")]
+TASKS = ("link", "label")
 
 
 def evaluate(
-    record: Annotated[Path, Argument(help="A run's record: results/SUITE/runs/ID.json.")],
+    record: Run,
     protocol: Annotated[str | None, Option(help="Another protocol than the run's.")] = None,
-    dataset: Annotated[str | None, Option(help="Where the run's data is now, if it has moved.")] = None,
+    dataset: Moved = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     plugin: PluginFiles = None,
     data_dir: DataDir = Path("datasets"),
+    later: Annotated[
+        str | None, Option(help="A log of later events, to score in place of the test's.")
+    ] = None,
+    task: Annotated[str, Option(help="link, or label to predict the label column from embeddings.")] = "link",
 ) -> None:
     """Load a run's best weights, and print their validation and test metrics as JSON."""
+    if task not in TASKS:
+        raise unknown("task", task, TASKS)
+    if task == "label" and (later or protocol):
+        raise InputError("--task label takes neither --later nor --protocol.")
     changes = {"device": device} | ({"protocol": protocol} if protocol else {})
-    print(json.dumps(evaluate_again(record, find_plugins(plugin), data_dir, dataset, **changes), indent=1))
+    saved = Saved(record_of(record), find_plugins(plugin), data_dir, dataset, **changes)
+    print(json.dumps(probe_labels(saved) if task == "label" else saved.evaluate(later), indent=1))
+
+
+def predict(
+    record: Run,
+    source: Annotated[list[str], Option(help="An id from your data. Repeat for more.")],
+    top: Annotated[int, Option(min=1, help="How many destinations for each source.")] = 10,
+    new_only: Annotated[bool, Option("--new-only", help="Leave out the source's own destinations.")] = False,
+    later: Annotated[str | None, Option(help="A log of later events, to take in first.")] = None,
+    at: Annotated[str | None, Option(help="The time to predict for; by default just after the log.")] = None,
+    dataset: Moved = None,
+    plugin: PluginFiles = None,
+    data_dir: DataDir = Path("datasets"),
+) -> None:
+    """Print each source's likeliest next destinations as CSV."""
+    model = Restored(Saved(record_of(record), find_plugins(plugin), data_dir, dataset, device="cpu"))
+    if later:
+        model.update(later)
+    table = pd.concat([model.top_k(each, top, at, new_only) for each in source])
+    print(model, file=sys.stderr)
+    print(as_csv(table), end="")

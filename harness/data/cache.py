@@ -16,7 +16,7 @@ import numpy as np
 from harness.data.read.description import Description
 from harness.data.read.files import Files, reading
 from harness.data.rows import is_large
-from harness.data.stream import ARRAYS, EventStream, Origin
+from harness.data.stream import ARRAYS, EventStream, Origin, from_bytes
 
 FOLDER = ".cache"
 
@@ -39,6 +39,7 @@ def recall(entry: Path) -> EventStream | None:
     try:
         facts = json.loads((entry / "stream.json").read_bytes())
         arrays: dict[str, Any] = {name: _mapped(entry / f"{name}.npy") for name in ARRAYS}
+        arrays |= {name: from_bytes(_mapped(entry / f"{name}.npy")) for name in facts["columns"]}
     except (OSError, ValueError, EOFError):
         return None
     split = facts["split"] and tuple(facts["split"])
@@ -55,13 +56,19 @@ def _mapped(path: Path) -> np.ndarray:
 
 def keep(stream: EventStream, entry: Path) -> EventStream:
     """Store a stream and return its mapped copy. Where nothing can be written, return it as it is."""
-    facts = {"digest": stream.digest, "split": stream.split, "origin": asdict(stream.origin)}
+    columns = stream.columns_as_bytes()
+    facts = {
+        "digest": stream.digest,
+        "split": stream.split,
+        "origin": asdict(stream.origin),
+        "columns": [*columns],
+    }
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
             draft = Path(scratch, "draft")
             draft.mkdir()
-            for name, array in stream.arrays().items():
+            for name, array in (stream.arrays() | columns).items():
                 np.save(draft / f"{name}.npy", array)
             (draft / "stream.json").write_text(json.dumps(facts))
             if recall(entry) is None:

@@ -17,27 +17,32 @@ from harness.data.read.files import Files, locate
 from harness.data.read.reader import read_files, read_frame, read_temporal_data
 from harness.data.stream import EventStream
 from harness.data.synthetic import Synthetic
+from harness.data.tgb import is_tgb, load_tgb
 from harness.errors import InputError, unknown
 from harness.options import parse_spec
 
 DATA_DIR = Path("datasets")
 
 
-def load(dataset: Any, data_dir: Path | str = DATA_DIR, **described: Any) -> EventStream:
+def load(
+    dataset: Any, data_dir: Path | str = DATA_DIR, *, defaults: dict[str, Any] | None = None, **described: Any
+) -> EventStream:
     """Load a catalogue name, `synthetic[:options]`, a file, its description, a DataFrame or a TemporalData.
 
-    Keywords are the keys of a description. Downloads and the cache go in `data_dir`.
+    Keywords are the keys of a description, and `defaults` are such keys for where nothing else sets them.
+    Downloads and the cache go in `data_dir`.
     """
-    data_dir = expanded(data_dir)
+    data_dir, defaults = expanded(data_dir), defaults or {}
     if isinstance(dataset, pd.DataFrame):
-        return read_frame(dataset, Description.checked(described, "description"))
+        return read_frame(dataset, Description.checked(defaults | described, "description"))
     # Whoever holds a TemporalData has imported PyG already, and nobody else should have to.
     if (pyg := sys.modules.get("torch_geometric.data")) and isinstance(dataset, pyg.TemporalData):
-        return read_temporal_data(dataset, Description.checked(described, "description"))
+        return read_temporal_data(dataset, Description.checked(defaults | described, "description"))
     name = dataset.partition(":")[0].strip().lower() if isinstance(dataset, str) else None
     if (
         isinstance(dataset, EventStream)
         or name == "synthetic"
+        or is_tgb(dataset)
         or (name and dataset.lower() in catalogue.entries())
     ):
         if described:
@@ -48,13 +53,13 @@ def load(dataset: Any, data_dir: Path | str = DATA_DIR, **described: Any) -> Eve
             return dataset
         if name == "synthetic":
             return Synthetic.checked(parse_spec(dataset)[1], "synthetic").generate()
-        return _published(dataset.lower(), data_dir)
+        return load_tgb(dataset, data_dir) if is_tgb(dataset) else _published(dataset.lower(), data_dir)
     if not isinstance(dataset, str | os.PathLike):
         raise InputError(
             f"A dataset is a name, a path, a DataFrame or a TemporalData, not {type(dataset).__name__}."
         )
     path, keys = _path_and_keys(os.fspath(dataset), data_dir)
-    return _own(_find(path, data_dir), data_dir, keys | described)
+    return _own(_find(path, data_dir), data_dir, keys | described, defaults)
 
 
 def _path_and_keys(dataset: str, data_dir: Path) -> tuple[str, dict[str, Any]]:
@@ -78,7 +83,7 @@ def _find(dataset: str, data_dir: Path) -> Path:
     raise unknown("dataset", dataset, [*catalogue.entries(), "synthetic"])
 
 
-def _own(path: Path, data_dir: Path, described: dict[str, Any]) -> EventStream:
+def _own(path: Path, data_dir: Path, described: dict[str, Any], defaults: dict[str, Any]) -> EventStream:
     owner = "description"
     if path.suffix.lower() in (".yaml", ".yml"):
         owner = str(path)
@@ -86,7 +91,7 @@ def _own(path: Path, data_dir: Path, described: dict[str, Any]) -> EventStream:
         if all(isinstance(each.get("columns"), dict) for each in (values, described)):
             described = described | {"columns": values["columns"] | described["columns"]}
         described = values | described
-    description = Description.checked(described, owner)
+    description = Description.checked(defaults | described, owner)
     files = locate(path, description)
     hashes = {file: cache.sha256(file) for file in files.on_disk()}
     return cache.with_origin(_parsed_once(files, hashes, description, data_dir), str(path), hashes)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from harness.data.ordering import by_first_appearance, time_order
@@ -35,6 +36,16 @@ class Origin:
     """What was assumed, and what was set aside."""
     placeholders: list[int] = field(default_factory=lambda: [0, 0])
     """The widths of the edge and the node feature file, where one held only zeros and was left out."""
+    start: int | float = 0
+    """The first event's time as it was given, in `unit` if that is known. Dates count from 1970."""
+    unit: str | None = None
+    dates: bool = False
+    feature_names: list[str] = field(default_factory=list)
+    """One for each edge feature, where they were read from a table. A category gives `'kind' is 'sale'`."""
+    described: dict[str, Any] = field(default_factory=dict)
+    """The keys of its description."""
+    tgb: str | None = None
+    """The data folder, for a dataset that TGB's package loaded."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +56,7 @@ class EventStream:
     time: float64 [events], counted from the first event.
     edge_features: float32 [events, width]; node_features: float32 [nodes, width]. A width may be 0.
     split: where training and validation end, if the file or its description says so.
+    ids: each node's id as it was given; labels: each event's label, if there are any. Neither is in the digest.
     """
 
     src: np.ndarray
@@ -54,6 +66,8 @@ class EventStream:
     node_features: np.ndarray
     split: tuple[int, int] | None = None
     origin: Origin = field(default_factory=Origin)
+    ids: pa.Array | None = None
+    labels: pa.Array | None = None
 
     @classmethod
     def from_events(
@@ -88,6 +102,10 @@ class EventStream:
             time=(time[order] - time[order[0]]).astype(np.float64),
             edge_features=edges,
             node_features=nodes,
+            origin=Origin(
+                start=time[order[0]].astype(np.float64 if time.dtype.kind == "f" else np.int64).item()
+            ),
+            ids=pa.array(raw),
         )
 
     def __len__(self) -> int:
@@ -114,6 +132,7 @@ class EventStream:
             if isinstance(events, slice)
             else gather_rows(features, np.arange(len(self))[events]),
             split=None,
+            labels=None if self.labels is None else self.labels.take(np.arange(len(self))[events]),
         )
 
     def read_only(self) -> Self:
@@ -163,3 +182,20 @@ class EventStream:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in ARRAYS}
+
+    def columns_as_bytes(self) -> dict[str, np.ndarray]:
+        """The ids and the labels, if it has them, in Arrow's stream format."""
+        return {
+            name: _as_bytes(cells) for name in ("ids", "labels") if (cells := getattr(self, name)) is not None
+        }
+
+
+def _as_bytes(cells: pa.Array) -> np.ndarray:
+    table, sink = pa.table({"cells": cells}), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return np.frombuffer(sink.getvalue(), np.uint8)
+
+
+def from_bytes(stored: np.ndarray) -> pa.Array:
+    return pa.ipc.open_stream(pa.py_buffer(stored)).read_next_batch()["cells"]

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ import torch
 from torch import Tensor
 
 from harness.data.split import Split
-from harness.errors import RunError
+from harness.errors import InputError, RunError
 from harness.evaluation.protocols import Protocol
+from harness.evaluation.rivals import Rivals
 from harness.models.parts.base import SLICE_EVENTS, Model, Network, Pass, network_of
 from harness.models.parts.graph import Graph
 from harness.models.parts.versions import VersionRule
@@ -45,19 +47,23 @@ class Evaluator:
         protocol: Protocol,
         batch_size: int | None = None,
         slice_events: int = SLICE_EVENTS,
+        trained: slice | np.ndarray | None = None,
     ) -> None:
+        """`trained` are the events that the weights learned from, if not those that the protocol gives."""
         with torch.random.fork_rng(devices=[]):
             self.network = network_of(model, graph).eval()
         self.protocol, self.batch_size = protocol, batch_size or protocol.batch_size
         self._trains, self._first, stream = model.facts().trains, split.train_end, graph.stream
-        trained = np.arange(len(stream))[protocol.training_events(stream, split)]
+        trained = np.arange(len(stream))[
+            protocol.training_events(stream, split) if trained is None else trained
+        ]
         events = {"train": trained, "val": np.arange(*split), "test": np.arange(split.val_end, len(stream))}
         self._events = {part: torch.as_tensor(chosen, device=graph.device) for part, chosen in events.items()}
         self.pairs = [
             torch.tensor(side, device=graph.device) for side in protocol.pairs(stream, self._first, KEY)
         ]
         # `slice_events` is for training, which has three roots to an event.
-        self._slice_events = max(1, slice_events * 3 // sum(map(len, self.pairs)))
+        self._roots, self._rivals = 3 * slice_events, protocol.rivals(stream)
         seen = np.zeros(stream.num_nodes, bool)
         seen[stream.src[trained]] = seen[stream.dst[trained]] = True
         self._unseen = torch.from_numpy(~(seen[stream.src] & seen[stream.dst]))
@@ -71,15 +77,17 @@ class Evaluator:
 
     def evaluate(self, snapshot: Snapshot, part: Part) -> dict[str, float | None]:
         """The protocol's metrics; and for the test events, the same over those with a node unseen in training."""
-        logits = self.logits(snapshot, part)
-        if not logits.isfinite().all():
-            raise RunError("The model's scores are not finite; try a lower learning rate.")
-        found: dict[str, float | None] = dict(self.protocol.measure(logits))
+        logits = _finite(self.logits(snapshot, part))
+        ranks = self._reciprocal_ranks(snapshot, part, self._rivals) if self._rivals else None
+
+        def measured(events: Tensor | slice) -> dict[str, float]:
+            ranked = {} if ranks is None else {"mrr": ranks[events].mean().item()}
+            return ranked | self.protocol.measure(logits[:, events])
+
+        found: dict[str, float | None] = dict(measured(slice(None)))
         unseen = self._unseen[self._events[part].cpu()]
         if part == "test" and unseen.any():
-            found |= {
-                f"unseen_{name}": value for name, value in self.protocol.measure(logits[:, unseen]).items()
-            }
+            found |= {f"unseen_{name}": value for name, value in measured(unseen).items()}
             found["unseen_share"] = unseen.double().mean().item()
         # Scores of 0 and 1 are no logits, and have no loss.
         return {name: value if self._trains or "loss" not in name else None for name, value in found.items()}
@@ -94,27 +102,67 @@ class Evaluator:
     @torch.no_grad()
     def logits(self, snapshot: Snapshot, part: Part) -> Tensor:
         """[(true, negatives...), events]."""
-        network, snapshot = self.network, snapshot if part == "val" else Snapshot(snapshot.weights)
-        network.load_state_dict(snapshot.weights)
-        network.forget()
-        for name, contents in (snapshot.memory or {}).items():
-            network.state_buffers()[name].copy_(contents)
-        earlier = [self._events["train"][snapshot.position :]] + [self._events["val"]] * (part == "test")
-        for step in (step for events in earlier for step in self._passes(events)):
-            network.remember(step)
-        scored = []
-        for batch in self._passes(self._events[part]):
-            for events in batch.events.split(self._slice_events):
-                whole = len(events) == len(batch.events)
-                step = batch if whole else Pass(events, KEY, rule=self.rule, batch=batch.events)
-                scored.append(
-                    network(*(side.index_select(1, events - self._first) for side in self.pairs), step)
-                )
-            network.remember(batch)
+        scored = [
+            self.network(*(side.index_select(1, step.events - self._first) for side in self.pairs), step)
+            for batch in self._replayed(snapshot, part)
+            for step in slices(batch, self._roots // sum(map(len, self.pairs)))
+        ]
         return torch.cat(scored, dim=1).cpu()
 
-    def _passes(self, events: Tensor) -> Iterator[Pass]:
-        return (
-            Pass(events[start : start + self.batch_size], KEY, rule=self.rule)
-            for start in range(0, len(events), self.batch_size)
-        )
+    @torch.no_grad()
+    def _reciprocal_ranks(self, snapshot: Snapshot, part: Part, rivals: Rivals) -> Tensor:
+        graph, ranks = self.network.graph, []
+        for batch in self._replayed(snapshot, part):
+            for step in slices(batch, self._roots // (rivals.most + 2)):
+                others, counted = map(torch.from_numpy, rivals.of(step.events.cpu().numpy()))
+                destinations = torch.cat([graph.dst[None, step.events], others.to(graph.device)])
+                logits = [
+                    self.network(graph.src[None, step.events], some, replace(step))
+                    for some in destinations.split(self._roots)
+                ]
+                ranks += rivals.reciprocal_ranks(_finite(torch.cat(logits).cpu()), counted).tolist()
+        return torch.tensor(ranks, dtype=torch.float64)
+
+    def _replayed(self, snapshot: Snapshot, part: Part) -> Iterator[Pass]:
+        """The part's batches. The network has taken in all before each, and takes that in once it is scored."""
+        network, snapshot = self.network, snapshot if part == "val" else Snapshot(snapshot.weights)
+        load_into(network, snapshot.weights)
+        for name, contents in (snapshot.memory or {}).items():
+            network.state_buffers()[name].copy_(contents)
+        for events in [self._events["train"][snapshot.position :]] + [self._events["val"]] * (part == "test"):
+            for batch in batches(events, self.batch_size, self.rule):
+                network.remember(batch)
+        for batch in batches(self._events[part], self.batch_size, self.rule):
+            yield batch
+            network.remember(batch)
+
+
+def load_into(network: Network, weights: Mapping[str, Any]) -> None:
+    """And return it to before the first event."""
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        problem = " ".join(str(error).split())
+        raise InputError(
+            f"The weights do not fit the model: its code has changed, or it has weights for each node, "
+            f"and cannot take new ones. {problem}"
+        ) from None
+    network.forget()
+
+
+def batches(events: Tensor, size: int, rule: VersionRule | None) -> Iterator[Pass]:
+    return (Pass(events[start : start + size], KEY, rule=rule) for start in range(0, len(events), size))
+
+
+def slices(batch: Pass, size: int) -> list[Pass]:
+    if len(batch.events) <= size:
+        return [batch]
+    return [
+        Pass(events, KEY, rule=batch.rule, batch=batch.events) for events in batch.events.split(max(size, 1))
+    ]
+
+
+def _finite(logits: Tensor) -> Tensor:
+    if not logits.isfinite().all():
+        raise RunError("The model's scores are not finite; try a lower learning rate.")
+    return logits

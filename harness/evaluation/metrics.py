@@ -27,6 +27,10 @@ def mean_over_batches(logits: Tensor, size: int) -> dict[str, float]:
 
 
 def mean_reciprocal_rank(logits: Tensor) -> float:
-    """Ties take their mean rank, so that a constant scorer gains nothing."""
+    return reciprocal_ranks(logits).mean().item()
+
+
+def reciprocal_ranks(logits: Tensor) -> Tensor:
+    """[events]. Ties take their mean rank, so that a constant scorer gains nothing."""
     ranks = 1 + ((logits[1:] > logits[0]).sum(dim=0) + (logits[1:] >= logits[0]).sum(dim=0)).double() / 2
-    return ranks.reciprocal().mean().item()
+    return ranks.reciprocal()

@@ -1,5 +1,7 @@
 """Negatives: pure functions of a key and the event's position, whatever the batches."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba import njit
 
@@ -58,10 +60,11 @@ def _require_choice(candidates: np.ndarray) -> None:
         raise InputError("Every event has the same destination, so no negative can be drawn.")
 
 
-def earlier_pairs(stream: EventStream, first: int, key: int) -> np.ndarray:
+def earlier_pairs(stream: EventStream, first: int, key: int, since: Sequence[int] = (0,)) -> np.ndarray:
     """For each event from `first` on, an event whose pair occurred earlier and does not occur at its time.
 
-    Distinct pairs are equally likely. -1 where none was found.
+    The pair is new since the latest of the positions `since` that the event has passed. Distinct pairs are equally
+    likely. -1 where none was found.
     """
     _, debuts, pair_of = np.unique(
         stream.src * stream.num_nodes + stream.dst, return_index=True, return_inverse=True
@@ -69,9 +72,11 @@ def earlier_pairs(stream: EventStream, first: int, key: int) -> np.ndarray:
     debuts, moment = np.sort(debuts), np.searchsorted(stream.time, stream.time)
     present = np.unique(pair_of * len(stream) + moment)
     found = np.full(len(stream), -1)
-    wanting = first + np.flatnonzero(moment[first:] > 0)
+    low = np.searchsorted(debuts, since)[np.searchsorted(since, np.arange(len(stream)), "right") - 1]
+    pool = np.searchsorted(debuts, moment) - low
+    wanting = first + np.flatnonzero(pool[first:] > 0)
     for attempt in range(TRIES):
-        picks = debuts[draw(draw(key, attempt), wanting) % np.searchsorted(debuts, moment[wanting])]
+        picks = debuts[low[wanting] + draw(draw(key, attempt), wanting) % pool[wanting]]
         asked = pair_of[picks] * len(stream) + moment[wanting]
         absent = present.take(np.searchsorted(present, asked), mode="clip") != asked
         found[wanting[absent]], wanting = picks[absent], wanting[~absent]

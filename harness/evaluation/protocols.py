@@ -5,11 +5,12 @@ from typing import ClassVar, Literal
 import numpy as np
 from torch import Tensor
 
-from harness.data.split import Split
+from harness.data.split import Split, chronological_split
 from harness.data.stream import EventStream
 from harness.evaluation import metrics, negatives
+from harness.evaluation.rivals import Rivals, TgbRivals, require_rankable
 
-ProtocolName = Literal["default", "historical", "ranking", "dyglib", "tgl"]
+ProtocolName = Literal["default", "historical", "inductive", "ranking", "tgb", "dyglib", "tgl"]
 RANKED_NEGATIVES = 20
 
 
@@ -42,16 +43,45 @@ class Protocol:
     def measure(self, logits: Tensor) -> dict[str, float]:
         return metrics.pooled(logits)
 
+    def rivals(self, stream: EventStream) -> Rivals | None:
+        """Where the MRR is over more destinations than `pairs` could hold."""
+        return None
+
+    def require_fit(self, stream: EventStream) -> None:
+        """Refuse a stream that is past its limits."""
+
 
 class Historical(Protocol):
+    def new_since(self, stream: EventStream) -> tuple[int, ...]:
+        return (0,)
+
     def pairs(self, stream: EventStream, first: int, key: int) -> tuple[np.ndarray, np.ndarray]:
         src, dst = stream.src[first:], stream.dst[first:]
-        earlier = negatives.earlier_pairs(stream, first, key)
+        earlier = negatives.earlier_pairs(stream, first, key, self.new_since(stream))
         sources = np.where(earlier >= 0, stream.src[earlier], src)
         destinations = np.where(
             earlier >= 0, stream.dst[earlier], self.random_destinations(stream, first, key)
         )
         return np.stack([src, sources]), np.stack([dst, destinations])
+
+
+class Inductive(Historical):
+    """Its pairs first occurred in the part that is being scored."""
+
+    def new_since(self, stream: EventStream) -> tuple[int, ...]:
+        return 0, *chronological_split(stream)
+
+
+class TGB(Protocol):
+    """AP, AUC and loss are those of `default`."""
+
+    metric = "mrr"
+
+    def rivals(self, stream: EventStream) -> Rivals:
+        return TgbRivals(stream) if stream.origin.tgb else Rivals(stream)
+
+    def require_fit(self, stream: EventStream) -> None:
+        require_rankable(stream)
 
 
 class Ranking(Protocol):
@@ -98,7 +128,9 @@ class TGL(Protocol):
 PROTOCOLS: dict[ProtocolName, Protocol] = {
     "default": Protocol(),
     "historical": Historical(),
+    "inductive": Inductive(),
     "ranking": Ranking(),
+    "tgb": TGB(),
     "dyglib": DyGLib(),
     "tgl": TGL(),
 }

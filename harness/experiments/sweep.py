@@ -10,17 +10,19 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from harness.data import EventStream, load
+from harness.data.rows import is_large
 from harness.errors import InputError
 from harness.experiments import provenance
 from harness.experiments.launch.launcher import Launcher, Local
 from harness.experiments.planning.job import Job, data_facts, expand, require_usable
-from harness.experiments.planning.plan import steps_of
+from harness.experiments.planning.plan import in_turn, steps_of
 from harness.experiments.planning.step import Step
 from harness.experiments.planning.suite import ADHOC, Suite
 from harness.experiments.progress import SweepProgress, notices
 from harness.experiments.run.task import Task
 from harness.plugins import Plugins
 from harness.store.earlier import keep_earlier
+from harness.store.events import save_events
 from harness.store.folders import Folders
 from harness.store.record import Machine, Manifest, Record
 
@@ -44,6 +46,7 @@ class Sweep:
         """The reason, by dataset."""
         self.readings: dict[str, None] = {}
         """A line for each of the user's own datasets."""
+        self._own: list[Job] = []
         self._data: dict[tuple[str, int | None], dict[str, Any]] = {}
 
     def reader(self, job: Job) -> Callable[[], EventStream]:
@@ -69,12 +72,13 @@ class Sweep:
                     {job.data_key for job in chain(*groups)}
                 ):
                     raise
-        return [step for group in groups for step in steps_of(group, self.plugins)]
+        return in_turn([steps_of(group, self.plugins) for group in groups])
 
     def _examine(self, key: tuple[str, int | None], jobs: list[Job]) -> None:
         stream = jobs[0].settings.with_features(self.reader(jobs[0])())
         require_usable(stream)
         self._data[key] = data_facts(stream)
+        self._own += jobs[:1] * (stream.origin.own or key[0] in self.objects)
         self.readings |= {f"{key[0]}: {stream.reading}": None} if stream.reading else {}
         for job in jobs if self.suite.source is None and isinstance(self.launcher, Local) else ():
             job.require_runnable(stream)
@@ -124,6 +128,8 @@ class Sweep:
 
         for line in self.readings:
             notices(quiet).print(line)
+        for job in () if self.folders.published else self._own:
+            self._keep_events(job, quiet)
         advance()
         manifest = self._manifest(steps, machine)
         if self.suite.name == ADHOC and (kept := keep_earlier(self.folders, manifest)):
@@ -160,6 +166,17 @@ class Sweep:
                 "The version and the command that wrote them can still continue them."
             )
         return records
+
+    def _keep_events(self, job: Job, quiet: bool) -> None:
+        """Weights are of no use without the events before a query, and a user's log may grow or move."""
+        try:
+            stream = self.reader(job)()
+            if not is_large(3 * sum(array.nbytes for array in stream.arrays().values())):
+                save_events(
+                    stream, self.folders.events(job.dataset, data_facts(job.settings.with_features(stream)))
+                )
+        except (InputError, OSError) as error:
+            notices(quiet).print(f"No copy of {job.dataset} is kept beside its weights: {error}")
 
     def _manifest(self, steps: list[Step], machine: Machine) -> Manifest:
         # A published folder names no path of the machine that it came from.

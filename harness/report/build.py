@@ -94,6 +94,7 @@ def _write_claims(
 def _write_runs(contents: Contents, folder: Path) -> None:
     groups = contents.groups
     write_tables(folder, "answers", contents.answers, answers_data(contents.verdicts))
+    write_tables(folder, "models", *contents.across)
     write_verdicts(folder, contents.verdicts)
     for stem, (_, data) in PER_COMPARISON.items():
         text = [own[stem] for _, own in contents.comparisons if stem in own]
@@ -108,7 +109,7 @@ def _write_runs(contents: Contents, folder: Path) -> None:
 
 def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -> None:
     """The answers, and then what stands behind them. All further tables are on the page."""
-    for table in contents.answers:
+    for table in [*contents.across[0], *contents.answers]:
         show(table, console)
     for verdict, own in contents.comparisons:
         show(own["speedups"], console)

@@ -6,6 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from harness.report.accuracy import accuracy_table, accuracy_text
+from harness.report.across import across_data, across_table, spanning
 from harness.report.controls import controls_data, controls_table
 from harness.report.devices import devices_data, devices_table
 from harness.report.groups import Group
@@ -56,6 +57,11 @@ class Contents:
     @cached_property
     def answers(self) -> list[Table]:
         return [answers_table(self.verdicts)] if self.verdicts else []
+
+    @cached_property
+    def across(self) -> tuple[list[Table], pd.DataFrame]:
+        groups = spanning(self.groups)
+        return [*map(across_table, groups)], across_data(groups)
 
     @cached_property
     def accuracy(self) -> list[Table]:

@@ -73,8 +73,12 @@ def escape_markdown(text: str) -> str:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
+    write_atomically(path, as_csv(table).encode())
+
+
+def as_csv(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     inert = table.map(
         lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
     )
-    write_atomically(path, inert.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode())
+    return inert.to_csv(index=False, float_format="%.6g", lineterminator="\n")

@@ -29,7 +29,7 @@ class Verdict(NamedTuple):
 
 
 def verdict(group: Group) -> Verdict:
-    lead, winner = _lead(group), _winner(group)
+    lead, winner = _lead(group), winner_of(group)
     sentence = _nothing_to_time(group) or (_compared(lead, winner) if lead else _alone(group))
     return Verdict(group, sentence, lead, winner, _caveats(group, lead, winner), repeat_command(group))
 
@@ -42,7 +42,7 @@ def _lead(group: Group) -> Contrast | None:
     )
 
 
-def _winner(group: Group) -> str | None:
+def winner_of(group: Group) -> str | None:
     names = list(filter(group.finished, group.runs))
 
     def beats_all(name: str) -> bool:

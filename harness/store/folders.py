@@ -1,10 +1,11 @@
 """Where a suite's records, tables and figures lie."""
 
+import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -57,6 +58,14 @@ class Folders(NamedTuple):
 
     def weights(self, run_id: str) -> Path:
         return self.results / "weights" / f"{run_id}.pt"
+
+    def events(self, dataset: str, data: Mapping[str, Any]) -> Path:
+        """By the dataset's name too, since its hash leaves out the ids and the time of the first event."""
+        return (
+            self.results
+            / "events"
+            / f"{hashlib.sha256(repr((dataset, data['sha256'])).encode()).hexdigest()[:16]}.pt"
+        )
 
     @property
     def state(self) -> Path:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harness.evaluation.protocols import PROTOCOLS
-from tests.streams import EXAMPLES, MODELS
+from tests.streams import EXAMPLES, MODELS, NEWER
 
 
 def trained(workdir, cli, flags):
@@ -13,7 +13,12 @@ def trained(workdir, cli, flags):
 
 
 @pytest.mark.parametrize(
-    ("model", "protocol"), [*zip(reversed(MODELS.values()), PROTOCOLS, strict=True), ("edgebank", "default")]
+    ("model", "protocol"),
+    [
+        *zip([*reversed(MODELS.values()), NEWER["tpnet"], NEWER["zebra"]], PROTOCOLS, strict=True),
+        (NEWER["tpnet"], "tgl"),
+        ("edgebank", "default"),
+    ],
 )
 def test_saved_weights_give_the_recorded_results(workdir, cli, model, protocol):
     path, record = trained(workdir, cli, f"--model {model} --protocol {protocol} --evals-per-epoch 2")

@@ -32,6 +32,7 @@ FEATURE = re.compile(r"(edge)?(w|weight|rating|amount|(f|feat|feature|attr)\d+|f
 FEATURE_PREFIX = re.compile(r"\s*(edge_)?(feat|feature)_", re.IGNORECASE)
 JODIE_FEATURES = "commaseparatedlistoffeatures"
 SPLITS = ("extroll", "split")
+LABELS = ("label", "statelabel")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Roles:
     split: int | None
     bipartite: bool
     time_unit: TimeUnit | None
+    label: int | None
 
 
 def key(name: str) -> str:
@@ -109,6 +111,8 @@ def assign(header: list[str], description: Description, owner: str) -> Roles:
         split = next((index for index in rest if key(header[index]) in SPLITS), None)
     else:
         split = position(description.split) if isinstance(description.split, str) else None
+    labels = (index for index in rest if key(header[index]) in LABELS)
+    label = position(description.label) if description.label else next(labels, None)
     # The unit must stand apart, as in `time (ms)` or `timeMs`: the s of `ts` is no unit.
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", header[time])
     unit = UNITS.get(words[-1].lower()) if words else None
@@ -116,7 +120,7 @@ def assign(header: list[str], description: Description, owner: str) -> Roles:
     bipartite |= JODIE_FEATURES in map(key, header) and key(header[src]).startswith("user")
     if description.bipartite is not None:
         bipartite = description.bipartite
-    return Roles(src, dst, time, features, split, bipartite, description.time_unit or unit)
+    return Roles(src, dst, time, features, split, bipartite, description.time_unit or unit, label)
 
 
 def _called(header: list[str], name: str) -> list[int]:

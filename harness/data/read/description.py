@@ -28,6 +28,8 @@ class Description(Options):
     """Whether source 0 and destination 0 are two nodes."""
     features: list[str] | None = None
     """The columns that hold edge features."""
+    label: str | None = None
+    """The column that holds each event's label."""
     edge_features: str | None = None
     """A .npy or .pt file with a row for each event."""
     node_features: str | Literal[False] | None = None

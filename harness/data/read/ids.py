@@ -1,5 +1,7 @@
 """Node ids of any kind as small integers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -27,24 +29,25 @@ def missing_ids(cells: pa.Array) -> np.ndarray:
     return missing | (marked & (numeric.any() and (numeric | missing | marked).all()))
 
 
-def node_codes(src: Column, dst: Column, bipartite: bool) -> tuple[np.ndarray, np.ndarray]:
-    """A small code for each node; some may go unused. In bipartite data, one id on both sides is two nodes."""
+def node_codes(src: Column, dst: Column, bipartite: bool) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+    """A small code for each end, and each code's id. Some go unused. In bipartite data, each side has its own."""
     if bipartite:
-        sources, targets = _codes([src]), _codes([dst])
-        return sources, targets + sources.max() + 1
-    codes = _codes([src, dst])
-    return codes[: len(src.cells)], codes[len(src.cells) :]
+        (sources, ours), (targets, theirs) = _codes([src]), _codes([dst])
+        return sources, targets + len(ours), cells_of([replace(src, cells=ours), replace(dst, cells=theirs)])
+    codes, ids = _codes([src, dst])
+    return codes[: len(src.cells)], codes[len(src.cells) :], ids
 
 
-def _codes(columns: list[Column]) -> np.ndarray:
+def _codes(columns: list[Column]) -> tuple[np.ndarray, pa.Array]:
     cells = cells_of(columns)
     if pa.types.is_integer(cells.type):
         ids = np.asarray(cells)
-        return ids.astype(np.int64, copy=False) if are_dense(ids) else pd.factorize(ids)[0]
+        codes, ids = (ids, np.arange(int(ids.max()) + 1)) if are_dense(ids) else pd.factorize(ids)
+        return codes.astype(np.int64, copy=False), pa.array(ids)
     encoded = cells.dictionary_encode()
     codes = np.asarray(encoded.indices)
     if "binary" in str(cells.type):
-        return codes
+        return codes, pa.array([each.hex() for each in encoded.dictionary.to_pylist()], pa.large_string())
 
     # From here on the work is on each distinct id, not on each event.
     names = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.large_string()))
@@ -54,9 +57,14 @@ def _codes(columns: list[Column]) -> np.ndarray:
         column.refuse(missing[own], "which marks a missing id", FILL_ID)
         if numeric.any() and (numeric | missing | commented).all():
             column.refuse(commented[own], "which could be an id or a comment", "Start a comment with '# '.")
-    names = _plain_integers(names) if numeric.all() else pc.utf8_normalize(names, "NFC")
-    names = pc.replace_substring_regex(names, r"^(-?[1-9]\d*|0)\.00?$", r"\1")  # 7.0 is 7 among names too
-    return np.asarray(names.dictionary_encode().indices)[codes]
+    encoded = plain_names(_plain_integers(names) if numeric.all() else names).dictionary_encode()
+    return np.asarray(encoded.indices)[codes], encoded.dictionary
+
+
+def plain_names(names: pa.Array) -> pa.Array:
+    """One spelling for each. 7.0 is 7 among names too."""
+    names = pc.utf8_normalize(pc.utf8_trim_whitespace(names), "NFC")
+    return pc.replace_substring_regex(names, r"^(-?[1-9]\d*|0)\.00?$", r"\1")
 
 
 def _plain_integers(names: pa.Array) -> pa.Array:

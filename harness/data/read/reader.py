@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from harness.data.ordering import time_order
 from harness.data.read import numeric
 from harness.data.read.columns import Roles, assign, key, time_parts
 from harness.data.read.description import Description
@@ -27,7 +28,7 @@ from harness.data.read.spreadsheets import (
     require_unrounded,
     without_thousands,
 )
-from harness.data.read.table import Column, Table, frame_table
+from harness.data.read.table import Column, Table, cells_of, frame_table
 from harness.data.read.text import text_table
 from harness.data.read.times import read_times
 from harness.data.split import at_quantiles
@@ -104,6 +105,7 @@ def _stream(
     nodes: File | np.ndarray | None,
     file_name: str = "",
 ) -> EventStream:
+    described = description.model_dump(mode="json", exclude_defaults=True)
     if joined := time_parts(table.header, description):
         table = with_joined(table, *joined)
         description = description.model_copy(update={"columns": description.named | {"time": joined[0]}})
@@ -112,7 +114,7 @@ def _stream(
         table = without_missing_ids(table, (roles.src, roles.dst), kept)
     index = _edge_index(table.header, file_name) if edge_file else None
     wanted = [i for i in (roles.src, roles.dst, roles.time, roles.split, index) if i is not None]
-    columns, edge_features, notes = _collect(table, wanted, roles, description.decimal)
+    columns, edge_features, feature_names, labels, notes = _collect(table, wanted, roles, description.decimal)
     for column in columns.values():
         if pa.types.is_nested(column.cells.type):
             raise column.fault(0, "which is not one value", "Give each event a row of its own.")
@@ -124,7 +126,7 @@ def _stream(
     src, dst = columns[roles.src], columns[roles.dst]
     if table.positional and description.features is None and (edge_features == 1).all():
         # KONECT and Network Repository write a weight of 1 where a graph has none.
-        roles, edge_features = replace(roles, features=[]), edge_features[:, :0]
+        roles, edge_features, feature_names = replace(roles, features=[]), edge_features[:, :0], []
     if table.konect == "bip" and description.bipartite is None:
         roles = replace(roles, bipartite=True)
     placeholders = [0, 0]
@@ -136,13 +138,15 @@ def _stream(
         if _is_placeholder(stored, edge_file, description.edge_features, notes):
             placeholders[0], stored = stored.shape[1], stored[:, :0]
         edge_features = np.hstack([edge_features, stored]) if roles.features else stored
+        feature_names += [f"{column + 1} of a feature file" for column in range(stored.shape[1])]
 
-    codes = node_codes(src, dst, roles.bipartite)
+    sources, destinations, ids = node_codes(src, dst, roles.bipartite)
+    codes = sources, destinations
     for column in (src, dst):
         require_no_totals(column)
     if not (roles.bipartite or table.konect) and description.bipartite is None:
         notes += _on_shared_ids(src, *codes)
-    time, in_seconds = read_times(
+    time, start, unit, dates = read_times(
         columns[roles.time], roles.time_unit, description.time_format, table.decimal
     )
     node_features = None
@@ -164,20 +168,31 @@ def _stream(
     origin = Origin(
         table.name,
         bipartite=roles.bipartite,
-        in_seconds=in_seconds,
+        in_seconds=unit is not None,
         columns=used,
         own=True,
         notes=notes,
         placeholders=placeholders,
+        start=start,
+        unit=unit,
+        dates=dates,
+        feature_names=feature_names,
+        described=described,
     )
-    return replace(stream, split=split, origin=origin)
+    labels = None if labels is None else labels.take(time_order(time))
+    return replace(stream, split=split, origin=origin, ids=ids.take(stream.ids), labels=labels)
 
 
-def _collect(
-    table: Table, wanted: list[int], roles: Roles, decimal: str | None
-) -> tuple[dict[int, Column], np.ndarray, list[str]]:
-    """The wanted columns whole; the features as float32 [events, width], with categories last; and notes on those."""
+class _Collected(NamedTuple):
+    columns: dict[int, Column]
+    features: np.ndarray
+    """float32 [events, width], with categories last."""
+    feature_names: list[str]
+    labels: pa.Array | None
+    notes: list[str]
 
+
+def _collect(table: Table, wanted: list[int], roles: Roles, decimal: str | None) -> _Collected:
     def filled(block: Callable[[int], Column], index: int) -> Column:
         column, is_id = block(index), index in (roles.src, roles.dst)
         if column.cells.null_count:
@@ -190,13 +205,15 @@ def _collect(
     categories = [index for index in roles.features if numeric.is_category(first(index))]
     numbers = [index for index in roles.features if index not in categories]
     parts: dict[int, list[Column]] = {index: [] for index in wanted + categories}
-    matrices: list[np.ndarray] = []
+    matrices, labels = list[np.ndarray](), list[Column]()
     for block in chain([first], table.blocks):
         for index, part in parts.items():
             part.append(filled(block, index).compact())
+        labels += [] if roles.label is None else [block(roles.label).compact()]
         nothing = np.zeros((len(parts[wanted[0]][-1].cells), 0), np.float32)
         given = (without_thousands(filled(block, index), decimal, table.separator) for index in numbers)
-        matrices.append(np.hstack([nothing, *(numeric.features(column, table.decimal) for column in given)]))
+        each = [numeric.features(column, table.decimal) for column in given]
+        matrices.append(np.hstack([nothing, *each]))
         if matrices[-1].shape[1] != matrices[0].shape[1]:
             raise block(numbers[0]).fault(0, "but the rows above have another width", numeric.FIX_FEATURE)
     columns, features = (
@@ -205,10 +222,17 @@ def _collect(
     )
     coded = {table.header[index]: numeric.one_hot(columns[index]) for index in categories}
     notes = [
-        f"{name!r} is text, and gives a feature for each of its {each.shape[1]} values."
-        for name, each in coded.items()
+        f"{name!r} is text, and gives a feature for each of its {len(values)} values."
+        for name, (_, values) in coded.items()
     ]
-    return columns, np.hstack([features, *coded.values()]) if coded else features, notes
+    names = [
+        repr(key(table.header[index])) + f" {place + 1}" * (part.shape[1] > 1)
+        for index, part in zip(numbers, each, strict=True)
+        for place in range(part.shape[1])
+    ]
+    names += [f"{key(name)!r} is {value!r}" for name, (_, values) in coded.items() for value in values]
+    features = np.hstack([features, *(matrix for matrix, _ in coded.values())]) if coded else features
+    return _Collected(columns, features, names, cells_of(labels) if labels else None, notes)
 
 
 def _on_shared_ids(src: Column, sources: np.ndarray, destinations: np.ndarray) -> list[str]:
@@ -299,7 +323,8 @@ def _used(
         "edge features": names(roles.features) + ([edge_file.name] if edge_file else []),
         "node features": [] if nodes is None else [getattr(nodes, "name", "x")],
         "split": [] if roles.split is None else names([roles.split]),
-        "ignored": names([index for index in named if index not in wanted + roles.features]),
+        "label": [] if roles.label is None else names([roles.label]),
+        "ignored": names([index for index in named if index not in [*wanted, *roles.features, roles.label]]),
         "above the table": [f"skipped to line {table.lines_above + 1}"] if table.lines_above else [],
     }
     return {part: ", ".join(sources) for part, sources in used.items() if sources}

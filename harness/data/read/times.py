@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,10 +42,16 @@ FORMATS = [day + clock for day in _DAYS for clock in _CLOCKS]
 FIX_TIME = "Correct the time or remove the row."
 
 
-def read_times(
-    column: Column, unit: TimeUnit | None, pattern: str | None, decimal: str
-) -> tuple[np.ndarray, bool]:
-    """float64 [rows] counted from the earliest, and whether they are known to be seconds."""
+class Times(NamedTuple):
+    elapsed: np.ndarray
+    """float64 [rows], counted from the earliest. They are seconds where there is a unit."""
+    start: int | float
+    unit: TimeUnit | None
+    """Of `start`."""
+    dates: bool
+
+
+def read_times(column: Column, unit: TimeUnit | None, pattern: str | None, decimal: str) -> Times:
     kind = column.cells.type
     written = pattern or (column.is_text and not NUMBER.fullmatch(column.cells[0].as_py()))
     if unit not in (None, "s") and (written or pa.types.is_temporal(kind)):
@@ -64,7 +71,8 @@ def read_times(
     elapsed = (ticks - ticks.min()).astype(np.float64)
     column.refuse((elapsed < 0) | np.isinf(elapsed), "which is too far from the earliest time", FIX_TIME)
     scale = SECONDS[unit or "s"]
-    return elapsed * scale.numerator / scale.denominator, unit is not None
+    dates = bool(written or pa.types.is_date(kind) or pa.types.is_timestamp(kind))
+    return Times(elapsed * scale.numerator / scale.denominator, ticks.min().item(), unit, dates)
 
 
 def _numbers(column: Column, decimal: str) -> np.ndarray:

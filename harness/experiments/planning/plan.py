@@ -23,6 +23,19 @@ def steps_of(group: Sequence[Job], plugins: Plugins) -> list[Step]:
     return _Plan(group, trained, plugins).steps if trained else [Step(job) for job in group]
 
 
+def in_turn(plans: Sequence[Sequence[Step]]) -> list[Step]:
+    """One comparison after another; but models that race to one given target take turns within each seed."""
+    races: dict[object, list[Step]] = {}
+    for place, steps in enumerate(plans):
+        job = steps[0].job
+        races.setdefault((job.dataset, job.target) if job.target else place, []).extend(steps)
+
+    def turn(step: Step) -> int:
+        return step.job.seed if step.job.role in ("result", "control") else -1
+
+    return [step for steps in races.values() for step in sorted(steps, key=turn)]
+
+
 class _Plan:
     def __init__(self, group: Sequence[Job], trained: Sequence[Job], plugins: Plugins) -> None:
         self.baseline, self.trained, self.plugins = trained[0], trained, plugins

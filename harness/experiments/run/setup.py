@@ -51,12 +51,24 @@ def slice_size(stream: EventStream, model: Model, strategy: Strategy, settings: 
     return estimate(stream, model, strategy, settings).slice_events(settings.slice_events)
 
 
-def evaluator_for(stream: EventStream, model: Model, settings: Settings) -> Evaluator:
+def exact_slice(stream: EventStream, model: Model, settings: Settings) -> int:
+    return slice_size(stream, model, UnevenBatches(), settings)
+
+
+def graph_as_trained(shown: EventStream, stream: EventStream, settings: Settings) -> Graph:
+    """In the units of the training events of `stream`."""
+    return _graph(shown, _training_events(stream, settings), settings)
+
+
+def evaluator_for(
+    stream: EventStream, model: Model, settings: Settings, longer: EventStream | None = None
+) -> Evaluator:
+    """Of weights that were trained on `stream`, over that or over a `longer` one that starts with it."""
     use_threads(settings.threads or 1)
-    exact = slice_size(stream, model, UnevenBatches(), settings)
-    protocol = PROTOCOLS[settings.protocol]
-    graph = _graph(stream, _training_events(stream, settings), settings)
-    return Evaluator(graph, model, chronological_split(stream), protocol, settings.eval_batch, exact)
+    protocol, shown = PROTOCOLS[settings.protocol], longer or stream
+    graph, exact = graph_as_trained(shown, stream, settings), exact_slice(shown, model, settings)
+    trained = protocol.training_events(stream, chronological_split(stream))
+    return Evaluator(graph, model, chronological_split(shown), protocol, settings.eval_batch, exact, trained)
 
 
 def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Evaluator]:
@@ -70,9 +82,7 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     record.peak_memory = {"estimate": estimate(stream, model, job.strategy, settings).peak()}
     if graph.engine.static and trains:
         plain = settings.model_copy(update={"engine": "reference"})
-        if problem := disagreement(
-            graph, model, slice_events=slice_size(stream, model, UnevenBatches(), plain)
-        ):
+        if problem := disagreement(graph, model, slice_events=exact_slice(stream, model, plain)):
             record.engine, settings, graph = "reference", plain, training_graph(stream, plain)
             record.warnings.append(
                 f"Fell back to the reference engine; the tuned one failed its check: {problem}"

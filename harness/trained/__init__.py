@@ -1,0 +1,1 @@
+"""Using a trained model: which run, its predictions, and a probe of its embeddings."""

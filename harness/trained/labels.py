@@ -1,0 +1,93 @@
+"""DyGLib's node classification: a small classifier of each event's label, on its source's frozen embedding."""
+
+import copy
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from sklearn.metrics import roc_auc_score
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from harness.data import EventStream, chronological_split
+from harness.data.read.ids import plain_names
+from harness.errors import InputError
+from harness.evaluation.evaluator import batches, load_into, slices
+from harness.experiments.run.again import Saved
+from harness.experiments.run.setup import exact_slice
+
+HIDDEN, DROPOUT, RATE, BATCH, EPOCHS, PATIENCE = (80, 10), 0.1, 1e-4, 200, 100, 20
+PARTS = ("training", "validation", "test")
+
+
+def probe_labels(saved: Saved) -> dict[str, Any]:
+    """ROC AUC over each whole part, at the epoch that is best on validation. Events with no label are left out."""
+    labels = _two_classes(saved.stream)
+    parts = [
+        each[labels[each] >= 0]
+        for each in np.split(np.arange(len(labels)), chronological_split(saved.stream))
+    ]
+    for name, part in zip(PARTS, parts, strict=True):
+        if len(np.unique(labels[part])) < 2:
+            raise InputError(f"The {name} events of {saved.record.dataset} do not have both labels.")
+    embedded, (train, val, test) = source_embeddings(saved), parts
+    targets = torch.from_numpy(labels).float()
+
+    def auc(classifier: nn.Module, part: np.ndarray) -> float:
+        with torch.no_grad():
+            return float(roc_auc_score(labels[part], classifier.eval()(embedded[part])[:, 0]))
+
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(saved.record.seed)
+        classifier = nn.Sequential()
+        for inputs, outputs in pairwise((embedded.shape[1], *HIDDEN)):
+            classifier.extend([nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(DROPOUT)])
+        classifier.append(nn.Linear(HIDDEN[-1], 1))
+        optimiser = torch.optim.Adam(classifier.parameters(), RATE, fused=True)
+        best, best_auc, best_epoch = classifier, -1.0, 0
+        for epoch in range(1, EPOCHS + 1):
+            classifier.train()
+            for batch in torch.from_numpy(train).split(BATCH):
+                optimiser.zero_grad()
+                binary_cross_entropy_with_logits(classifier(embedded[batch])[:, 0], targets[batch]).backward()
+                optimiser.step()
+            if (found := auc(classifier, val)) > best_auc:
+                best, best_auc, best_epoch = copy.deepcopy(classifier), found, epoch
+            if epoch - best_epoch >= PATIENCE:
+                break
+    return {"task": "label", "epoch": best_epoch, "val": {"auc": best_auc}, "test": {"auc": auc(best, test)}}
+
+
+@torch.no_grad()
+def source_embeddings(saved: Saved) -> Tensor:
+    """[events, width], from one replay in which no node is held out."""
+    evaluator, rows = saved.evaluator(), []
+    network, size = evaluator.network, exact_slice(saved.stream, saved.model, saved.settings)
+    load_into(network, saved.snapshot.weights)
+    events = torch.arange(len(saved.stream), device=network.graph.device)
+    for part in events.tensor_split(chronological_split(saved.stream)):
+        for batch in batches(part, evaluator.batch_size, saved.rule):
+            rows += [network.embed_sources(step).cpu() for step in slices(batch, size)]
+            network.remember(batch)
+    return torch.cat(rows)
+
+
+def _two_classes(stream: EventStream) -> np.ndarray:
+    """1 for the rarer label, 0 for the other, and -1 where there is none."""
+    if stream.labels is None:
+        raise InputError(
+            f"{stream.origin.name} has no column called label. Name another with FILE:label=NAME."
+        )
+    if pa.types.is_nested(stream.labels.type):
+        raise InputError(f"The labels of {stream.origin.name} are not single values.")
+    labels = plain_names(stream.labels.cast(pa.large_string()))
+    counts = pc.value_counts(labels.filter(pc.not_equal(labels, "")))
+    if len(counts) != 2:
+        raise InputError(f"The probe tells two labels apart, and {stream.origin.name} has {len(counts):,}.")
+    classes = counts.field("values").take(
+        pa.array(np.argsort(-np.asarray(counts.field("counts")), kind="stable"))
+    )
+    return np.array(pc.index_in(labels, classes).fill_null(-1))

@@ -1,0 +1,154 @@
+"""`restore`: a trained model that answers in the user's own ids and times."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from harness.data import EventStream, chronological_split
+from harness.data.later import SIDES, Directory, load_later, time_as_given, time_in
+from harness.data.scale import usual_gap
+from harness.errors import InputError
+from harness.evaluation.evaluator import KEY, batches, load_into
+from harness.evaluation.protocols import PROTOCOLS
+from harness.experiments.run.again import Saved
+from harness.experiments.run.setup import exact_slice, graph_as_trained
+from harness.kernels.reference.neighbours import Queries
+from harness.models.parts.base import Pass, network_of
+from harness.models.parts.pairs import PairNetwork
+from harness.plugins import Plugins
+from harness.trained.choice import record_of
+
+
+def restore(
+    path: str | Path,
+    dataset: Any = None,
+    *,
+    plugins: Sequence[str | Path] = (),
+    data_dir: str | Path = "datasets",
+) -> "Restored":
+    """The winner of a folder of results, or the run whose record is at `path`, having seen its whole log.
+
+    `dataset` is that log, where the folder holds no copy and it has moved. `plugins` are files, as for `run`.
+    """
+    known = Plugins(map(Path, plugins))
+    return Restored(Saved(record_of(Path(path)), known, Path(data_dir), dataset, device="cpu"))
+
+
+class Restored:
+    """Each question is asked `at` a time after the log's end: by default one usual gap between events after it.
+
+    A score is the model's logit. It orders pairs, and is no probability that one will occur.
+    """
+
+    def __init__(self, saved: Saved) -> None:
+        self._saved, self.record = saved, saved.record
+        self._slice = exact_slice(saved.stream, saved.model, saved.settings)
+        self._replay(saved.events)
+
+    def __repr__(self) -> str:
+        run, events = self.record, self.events
+        return (
+            f"{run.model} under {run.strategy}, seed {run.seed} (run {run.id}), "
+            f"after {len(events):,} events of {run.dataset}, to {time_as_given(events, events.time[-1])}"
+        )
+
+    @torch.no_grad()
+    def score(self, pairs: pd.DataFrame | Iterable[tuple[Any, Any]], at: Any = None) -> pd.DataFrame:
+        """source, destination and score, for pairs of ids or for a DataFrame of those two columns."""
+        rows = [*pairs.itertuples(index=False)] if isinstance(pairs, pd.DataFrame) else [*pairs]
+        if not all(isinstance(row, tuple | list | np.ndarray) and len(row) == 2 for row in rows):
+            raise InputError(
+                "Give pairs of ids, [(source, destination), ...], or a DataFrame of two columns."
+            )
+        src, dst = (self._directory.nodes((row[side] for row in rows), side) for side in (0, 1))
+        return self._table(src, dst, self._logits(src, dst, at))
+
+    @torch.no_grad()
+    def top_k(self, source: Any, k: int = 10, at: Any = None, new_only: bool = False) -> pd.DataFrame:
+        """The source's likeliest destinations, of all that the log has, best first. `new_only` leaves out its own."""
+        if k < 1:
+            raise InputError(f"k is {k}; ask for at least one destination.")
+        events, src = self.events, self._directory.nodes([source], 0)
+        partners = events.dst[events.src == src]
+        # A node is its own candidate only if it has been its own destination.
+        dst = np.setdiff1d(
+            events.destinations, np.union1d(partners, src) if new_only else np.setdiff1d(src, partners)
+        )
+        logits = self._logits(src, dst, at)
+        best = np.argsort(-logits, kind="stable")[:k]
+        return self._table(src.repeat(len(best)), dst[best], logits[best])
+
+    @torch.no_grad()
+    def embeddings(self, at: Any = None) -> pd.DataFrame:
+        """A row for each node, by id. With two id spaces the index is (side, id)."""
+        if isinstance(self._network, PairNetwork):
+            raise InputError(f"{self.record.model} scores pairs, and has no embedding of one node alone.")
+        nodes, time = torch.arange(self.events.num_nodes), self._move_to(at)
+        rows = [
+            self._network.embed(Queries(part, time.repeat(len(part))), self._step())
+            for part in nodes.split(self._slice)
+        ]
+        index = pd.Index(self._directory.ids.to_pandas(), name="id")
+        if self.events.origin.bipartite:
+            sides = np.where(np.isin(nodes, self.events.src), *SIDES)
+            index = pd.MultiIndex.from_arrays([sides, index], names=["side", "id"])
+        return pd.DataFrame(torch.cat(rows).numpy(), index=index)
+
+    def update(self, new_events: Any, **described: Any) -> None:
+        """Take in later events, which may bring new nodes. The weights stay, and the whole log is replayed.
+
+        They are a DataFrame or a file, read as the first log was. Keywords are the keys of a description.
+        """
+        self._replay(load_later(self.events, new_events, self._saved.data_dir, **described))
+
+    @torch.no_grad()
+    def _replay(self, events: EventStream) -> None:
+        """As the evaluator does before a later log. If it fails, the model stays as it was."""
+        saved, protocol = self._saved, PROTOCOLS[self._saved.settings.protocol]
+        # A network takes its queries' time from an event, so one more stands for the question. None can see it.
+        asked = saved.as_trained(events).select(np.append(np.arange(len(events)), 0))
+        asked = replace(asked, time=np.append(events.time, np.inf))
+        graph = graph_as_trained(asked, saved.stream, saved.settings)
+        graph.time[-1] = events.time[-1]
+        with torch.random.fork_rng(devices=[]):
+            network = network_of(saved.model, graph).eval()
+        load_into(network, saved.snapshot.weights)
+        split, positions = chronological_split(saved.stream), torch.arange(len(events))
+        for part in (positions[protocol.training_events(saved.stream, split)], positions[split.train_end :]):
+            for step in batches(part, saved.settings.eval_batch or protocol.batch_size, saved.rule):
+                network.remember(step)
+        self.events, self._network, self._directory = events, network, Directory(events)
+
+    def _move_to(self, at: Any) -> torch.Tensor:
+        events, time = self.events, self._network.graph.time
+        wanted = events.time[-1] + usual_gap(events.time) if at is None else time_in(events, at)
+        if wanted <= events.time[-1]:
+            end = time_as_given(events, events.time[-1])
+            raise InputError(f"The model has seen events up to {end}, so it cannot be asked at {at}.")
+        time[-1] = wanted
+        return time[-1]
+
+    def _step(self) -> Pass:
+        return Pass(torch.tensor([len(self.events)]), KEY, rule=self._saved.rule)
+
+    def _logits(self, src: np.ndarray, dst: np.ndarray, at: Any) -> np.ndarray:
+        """`src` has one entry, or one for each of `dst`."""
+        self._move_to(at)
+        sources, destinations, found = (
+            torch.from_numpy(src)[:, None],
+            torch.from_numpy(dst)[:, None],
+            [np.zeros(0)],
+        )
+        for part in (slice(start, start + self._slice) for start in range(0, len(dst), self._slice)):
+            own = sources if len(src) == 1 else sources[part]
+            found.append(self._network(own, destinations[part], self._step())[:, 0].numpy())
+        return np.concatenate(found)
+
+    def _table(self, src: np.ndarray, dst: np.ndarray, logits: np.ndarray) -> pd.DataFrame:
+        ids = self._directory.ids_of
+        return pd.DataFrame({"source": ids(src), "destination": ids(dst), "score": logits})

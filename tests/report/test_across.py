@@ -1,0 +1,62 @@
+import pandas as pd
+
+from harness.experiments.machine import this_machine
+from harness.report.across import across_table, spanning
+from harness.report.groups import read_groups
+from harness.trained.choice import record_of
+from tests.records import saved, timed
+from tests.streams import MODELS
+from tests.sweeps import sweep_of
+
+RACE = {
+    ("old", "fixed"): [8, 10, 12.5],
+    ("old", "b"): [None] * 3,
+    ("new", "fixed"): [6, 7, 8],
+    ("new", "b"): [2, 2, 2.1],
+}
+
+
+def runs():
+    return [
+        run.model_copy(update={"model": model})
+        for (model, strategy), seconds in RACE.items()
+        for run in timed(strategy, seconds)
+    ]
+
+
+def test_models_with_one_target_are_ranked_together_and_the_winner_is_restored(tmp_path):
+    folders = saved(tmp_path, runs(), target=0.895)
+    [group] = spanning(read_groups(folders))
+    table = across_table(group)
+    assert [row[:3] for row in table.rows] == [
+        ["new · b", "faster", "2.0"],
+        ["new · fixed", "faster", "7.0"],
+        ["old · fixed", "baseline", "10.0"],
+        ["old · b", "slower", "over 50.0"],
+    ]
+    assert table.notes == ["new · b is faster than all others."]
+    for run in (run for each in group.runs.values() for run in each):
+        folders.weights(run.id).parent.mkdir(exist_ok=True)
+        folders.weights(run.id).touch()
+    assert record_of(folders.results).stem in {run.id for run in group.runs["new · b"]}
+
+
+def test_models_that_set_their_own_targets_are_not(tmp_path):
+    assert spanning(read_groups(saved(tmp_path, runs()))) == []
+
+
+def test_racing_models_take_turns_within_a_seed(workdir):
+    models = [MODELS["tgn"], MODELS["jodie"]]
+    for target, seeds in ((0.6, [0, 0, 1, 1]), (None, [0, 1, 0, 1])):
+        steps = sweep_of(workdir, models=models, seeds=2, target=target).plan(this_machine())
+        assert [step.job.seed for step in steps] == seeds
+
+
+def test_the_command_shows_and_writes_the_table(workdir, cli):
+    line = (
+        f"run --dataset events.txt --model {MODELS['tgn']} --model {MODELS['jodie']} --target 0.55 --epochs 1"
+    )
+    status, output, _ = cli(line)
+    title = "The fastest way to validation AP 0.5500 on events.txt"
+    assert status == 0 and title in output and title in (workdir / "results/adhoc/report.html").read_text()
+    assert {*pd.read_csv("results/adhoc/models.csv").model} == {MODELS["tgn"], MODELS["jodie"]}
