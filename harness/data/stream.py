@@ -43,7 +43,7 @@ class Origin:
     feature_names: list[str] = field(default_factory=list)
     """One for each edge feature, where they were read from a table. A category gives `'kind' is 'sale'`."""
     described: dict[str, Any] = field(default_factory=dict)
-    """The keys of its description."""
+    """The keys of its description, with the form of dates that was found."""
     tgb: str | None = None
     """The data folder, for a dataset that TGB's package loaded."""
 

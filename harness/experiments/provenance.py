@@ -17,7 +17,7 @@ from harness.sources import HARNESS, digest
 ENGINE = ("experiments/run/execute.py", "strategy/combined.py", "analysis/crossing.py")
 """The engine's source is all that these import, so a new file is covered unless it is listed below."""
 NOT_RESULTS = (
-    "api.py", "store", "errors.py", "options.py", "version.py", "analysis/estimator.py", "data/limits.py",
+    "api.py", "trained", "store", "errors.py", "options.py", "version.py", "analysis/estimator.py", "data/limits.py",
     "data/loading.py", "data/catalogue", "experiments/machine.py", "experiments/planning/job.py",
 )  # fmt: skip
 """They describe or store a run, or give it data and options that the ID holds by value."""

@@ -34,7 +34,7 @@ def test_jodie(read, events):
     stream = read(header + "0,0,0.0,1,0.5,-2,3\n1,0,6.0,0,4,5,6\n")
     assert events(stream) == [(0, 1, 0), (2, 1, 6)]
     assert stream.edge_features.tolist() == [[0.5, -2, 3], [4, 5, 6]]
-    assert stream.origin.columns["ignored"] == "state_label"
+    assert stream.origin.columns["label"] == "state_label"
     saved_again = header + "# a note\n0,0,0.0,1,0.5,-2,3\n1,0,6.0,0,4,5,6\n"
     assert read(saved_again.replace("\n", ",\n")).digest == stream.digest
     assert read(header + "0,0,0.0,1,0.5,-2,3\n", features=[]).edge_features.shape == (1, 0)

@@ -18,7 +18,9 @@ from harness.training.padded import bucket
 from tests.streams import (
     DEVICE,
     MODELS,
+    NEWER,
     STILL,
+    STILL_NEWER,
     examples,
     graph_of,
     plugins,
@@ -46,7 +48,7 @@ PAIRS = [
     for model in (*MODELS.values(), f"{MODELS['tgn']},layers=2,time=learned")
     for strategy in STRATEGIES
     if not examples().strategy(strategy).why_not(plugins().model(model).facts())
-] + [(MODELS["tgn"], "independent")]
+] + [(MODELS["tgn"], "independent"), *((model, "fixed:size=40") for model in NEWER.values())]
 
 
 @pytest.mark.parametrize(("model", "strategy"), PAIRS)
@@ -56,7 +58,7 @@ def test_tuned_equals_reference(model, strategy):
 
 
 @pytest.mark.parametrize("nodes", [10, 2000], ids=["every node", "no sharing"])
-@pytest.mark.parametrize("model", STILL.values())
+@pytest.mark.parametrize("model", (STILL | STILL_NEWER).values())
 def test_a_padded_step_equals_an_unpadded_one(model, nodes):
     stream, results = random_stream(1, events=170, nodes=nodes, edge_width=2, node_width=3), []
     for engine in ("reference", StaticEngine()):
@@ -84,7 +86,7 @@ class Launches(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("parts", ["", "+half+cosine"])
-@pytest.mark.parametrize("model", MODELS.values())
+@pytest.mark.parametrize("model", [spec for name, spec in (MODELS | NEWER).items() if name != "tpnet"])
 def test_steps_of_one_bucket_launch_the_same_work_and_read_nothing_back(model, parts):
     strategy = examples().strategy(f"cascade:size=40,scheduler=false{parts}")
     trainer, steps = (

@@ -16,8 +16,10 @@ from harness import InputError
 from harness.data.later import load_later
 from harness.evaluation.evaluator import Evaluator, Snapshot
 from harness.evaluation.protocols import PROTOCOLS
+from harness.experiments import provenance
 from harness.experiments.run.again import Saved
 from harness.experiments.run.setup import graph_as_trained
+from harness.plugins import Plugins
 from harness.trained.labels import source_embeddings
 from tests.streams import MODELS, NEWER, plugins
 
@@ -41,7 +43,7 @@ def sales(events=560):
     )
 
 
-KEYS = "src=buyer,dst=shop,time=paid,bipartite=true,features=price/kind,time_format=%d/%m/%Y %H:%M"
+KEYS = "src=buyer,dst=shop,time=paid,bipartite=true,features=price/kind"
 LOG = sales()
 
 
@@ -225,3 +227,17 @@ def test_the_tutorial(workdir, cli, capsys):
     predicted = pd.read_csv(io.StringIO(next(each for each in printed if each.startswith("source,"))))
     assert predicted.source[0] == "alice" and predicted.destination[0] in names["favourites"]["alice"]
     assert "zoe" in {*names["model"].top_k("zoe").source}
+
+
+def test_a_later_date_has_the_order_of_day_and_month_that_the_first_log_had():
+    first = harness.load(LOG[:TRAINED], columns={"src": "buyer", "dst": "shop", "time": "paid"})
+    joined = load_later(first, LOG[:1].assign(paid="05/04/2024 00:00"), Path())
+    assert joined.time[-1] == 11 * 86400
+
+
+def test_the_id_of_a_plugin_that_imports_the_whole_harness_does_not_cover_the_report(tmp_path):
+    (path := tmp_path / "mine.py").write_text(
+        "import harness\nclass Mine(harness.Strategy):\n    name = 'mine'\n"
+    )
+    files = provenance.plugin_sources([Plugins([path]).strategies["mine"]])
+    assert path in files and not {"report", "trained"} & {each.parent.name for each in files}

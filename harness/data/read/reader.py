@@ -146,7 +146,7 @@ def _stream(
         require_no_totals(column)
     if not (roles.bipartite or table.konect) and description.bipartite is None:
         notes += _on_shared_ids(src, *codes)
-    time, start, unit, dates = read_times(
+    time, start, unit, dates, pattern = read_times(
         columns[roles.time], roles.time_unit, description.time_format, table.decimal
     )
     node_features = None
@@ -177,7 +177,7 @@ def _stream(
         unit=unit,
         dates=dates,
         feature_names=feature_names,
-        described=described,
+        described=described | ({"time_format": pattern} if pattern else {}),
     )
     labels = None if labels is None else labels.take(time_order(time))
     return replace(stream, split=split, origin=origin, ids=ids.take(stream.ids), labels=labels)

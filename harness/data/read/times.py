@@ -49,6 +49,8 @@ class Times(NamedTuple):
     unit: TimeUnit | None
     """Of `start`."""
     dates: bool
+    pattern: str | None
+    """Of dates that were written, unless as ISO 8601."""
 
 
 def read_times(column: Column, unit: TimeUnit | None, pattern: str | None, decimal: str) -> Times:
@@ -57,7 +59,7 @@ def read_times(column: Column, unit: TimeUnit | None, pattern: str | None, decim
     if unit not in (None, "s") and (written or pa.types.is_temporal(kind)):
         raise column.fault(0, f"which is not a number of {unit}", "Correct it, or remove the time unit.")
     if written:
-        ticks, unit = _dates(column, pattern)
+        ticks, unit, pattern = _dates(column, pattern)
     elif pa.types.is_date(kind):
         ticks, unit = np.asarray(column.cells.cast(pa.timestamp("s")).cast(pa.int64())), "s"
     elif pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
@@ -72,7 +74,7 @@ def read_times(column: Column, unit: TimeUnit | None, pattern: str | None, decim
     column.refuse((elapsed < 0) | np.isinf(elapsed), "which is too far from the earliest time", FIX_TIME)
     scale = SECONDS[unit or "s"]
     dates = bool(written or pa.types.is_date(kind) or pa.types.is_timestamp(kind))
-    return Times(elapsed * scale.numerator / scale.denominator, ticks.min().item(), unit, dates)
+    return Times(elapsed * scale.numerator / scale.denominator, ticks.min().item(), unit, dates, pattern)
 
 
 def _numbers(column: Column, decimal: str) -> np.ndarray:
@@ -89,15 +91,15 @@ def _are_packed_dates(column: Column) -> bool:
     return any(re.match(form, str(column.cells[0])) and column.matches(form).all() for form in PACKED_DATES)
 
 
-def _dates(column: Column, pattern: str | None) -> tuple[np.ndarray, TimeUnit]:
-    """Ticks since 1970. A date with no zone is UTC, wherever it is read."""
+def _dates(column: Column, pattern: str | None) -> tuple[np.ndarray, TimeUnit, str | None]:
+    """Ticks since 1970, their unit and the pattern. A date with no zone is UTC, wherever it is read."""
     if pattern is None:
         for zone in (None, "UTC"):
             # Arrow reads strict ISO 8601 much faster. What it refuses is read, or explained, below.
             with suppress(pa.ArrowInvalid):
                 kind = pa.timestamp("us", zone)
                 column.cells[:1].cast(kind)  # A cast that fails is slow, so try one cell first.
-                return np.asarray(column.cells.cast(kind).cast(pa.int64())), "us"
+                return np.asarray(column.cells.cast(kind).cast(pa.int64())), "us", None
     encoded = column.cells.cast(pa.large_string()).dictionary_encode()
     texts, codes = encoded.dictionary, np.asarray(encoded.indices)
     if pattern and re.fullmatch(r"(%[YymdHMS])+", pattern):
@@ -126,7 +128,7 @@ def _dates(column: Column, pattern: str | None) -> tuple[np.ndarray, TimeUnit]:
         if not rival.hasnans:
             remedy = f"Set `time_format: '{best}'` or `time_format: '{other}'` in a description."
             column.refuse((rival != dates)[codes], "whose day and month can be read in two ways", remedy)
-    return dates.asi8[codes], dates.unit
+    return dates.asi8[codes], dates.unit, None if best == ISO else best
 
 
 def _patterns(texts: pa.Array) -> list[str]:
