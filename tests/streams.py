@@ -76,6 +76,15 @@ def step_gradients(trainer):
     return seen
 
 
+def assert_alike(expected, found, floor=1e-6):
+    """Each is an epoch's logits, and its steps' gradients."""
+    torch.testing.assert_close(found[0], expected[0], rtol=1e-4, atol=1e-5)
+    for step, expected_step in zip(found[1], expected[1], strict=True):
+        assert step.keys() == expected_step.keys()
+        for name, gradient in expected_step.items():
+            assert (step[name] - gradient).norm() <= 1e-3 * gradient.norm() + floor, name
+
+
 MODELS = {
     "tgn": f"tgn:{SMALL}",
     "jodie": "jodie:width=8,time_width=6",

@@ -107,7 +107,10 @@ def load_later(stream: EventStream, events: Any, data_dir: Path, **described: An
         known.pop("time_format", None)
     if isinstance(events, EventStream):
         return joined(stream, load(events, data_dir, **described))
-    return joined(stream, load(events, data_dir, defaults=known, **described))
+    later = load(events, data_dir, defaults=known, **described)
+    if origin.unit and not (origin.dates or later.origin.unit):  # only the first log's header gave the unit
+        later = load(events, data_dir, defaults=known | {"time_unit": origin.unit}, **described)
+    return joined(stream, later)
 
 
 def joined(first: EventStream, later: EventStream) -> EventStream:

@@ -1,10 +1,9 @@
 """Whole models: the tuned engine is held to the reference."""
 
 import pytest
-import torch
 
 from harness.kernels.engine import ENGINES
-from tests.streams import STILL, random_stream, step_gradients, train_epoch, trainer_of
+from tests.streams import STILL, assert_alike, random_stream, step_gradients, train_epoch, trainer_of
 
 TGN = STILL["tgn"]
 CASES = [
@@ -29,9 +28,4 @@ def test_scores_and_gradients_agree_over_an_epoch(model, strategy, edge_width, n
         trainer = trainer_of(stream, model, strategy, engine, lr=0)
         gradients = step_gradients(trainer)
         results.append((train_epoch(trainer)[1], gradients))
-    (expected, expected_steps), (logits, steps) = results
-    torch.testing.assert_close(logits, expected, rtol=1e-4, atol=1e-5)
-    for step, expected_step in zip(steps, expected_steps, strict=True):
-        assert step.keys() == expected_step.keys()
-        for name, gradient in expected_step.items():
-            assert (step[name] - gradient).norm() <= 1e-3 * gradient.norm() + 1e-6, name
+    assert_alike(*results)

@@ -11,7 +11,16 @@ from harness.models.parts.pagerank import top_lists
 from harness.options import as_spec
 from harness.training.contract_check import ContractCheck
 from tests.models.plain import plain, plain_lists
-from tests.streams import NEWER, STILL_NEWER, plugins, random_stream, step_gradients, train_epoch, trainer_of
+from tests.streams import (
+    NEWER,
+    STILL_NEWER,
+    assert_alike,
+    plugins,
+    random_stream,
+    step_gradients,
+    train_epoch,
+    trainer_of,
+)
 
 OTHER_VALUES = {
     **{"width": 12, "neighbours": 2, "layers": 1, "dropout": 0.5, "time": "frozen", "time_width": 3},
@@ -41,12 +50,7 @@ def test_scores_and_gradients_are_those_of_the_plain_form(spec, edge_width, node
         trainer.network.eval()
         gradients = step_gradients(trainer)
         results.append((train_epoch(trainer)[1], gradients))
-    (expected, expected_steps), (logits, steps) = results
-    torch.testing.assert_close(logits, expected, rtol=1e-4, atol=1e-5)
-    for step, expected_step in zip(steps, expected_steps, strict=True):
-        assert step.keys() == expected_step.keys()
-        for name, gradient in expected_step.items():
-            assert (step[name] - gradient).norm() <= 1e-3 * gradient.norm() + 1e-5, name
+    assert_alike(*results, floor=1e-5)
 
 
 @pytest.mark.parametrize(("size", "alpha", "beta"), [(3, 0.1, 0.5), (20, 0.1, 0.95), (5, 0, 0.7)])

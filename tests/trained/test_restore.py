@@ -241,3 +241,9 @@ def test_the_id_of_a_plugin_that_imports_the_whole_harness_does_not_cover_the_re
     )
     files = provenance.plugin_sources([Plugins([path]).strategies["mine"]])
     assert path in files and not {"report", "trained"} & {each.parent.name for each in files}
+
+
+@pytest.mark.parametrize(("column", "time"), [("time", 7000), ("time_ms", 7000), ("time_s", 7)])
+def test_a_later_time_has_the_first_logs_unit_unless_it_names_its_own(column, time):
+    first = harness.load(pd.DataFrame({"src": 1, "dst": range(2, 32), "time_ms": range(1000, 4000, 100)}))
+    assert load_later(first, pd.DataFrame({"src": [1], "dst": [2], column: [time]}), Path()).time[-1] == 6
