@@ -9,7 +9,7 @@ import pandas as pd
 from harness.analysis.estimator import typical
 from harness.report.contrast import Contrast
 from harness.report.groups import Group
-from harness.report.tables import amount, estimate_columns, number, with_interval
+from harness.report.tables import amount, estimate_columns, number, ratio, with_interval
 from harness.report.verdict import winner_of
 from harness.table import Table
 
@@ -57,7 +57,7 @@ def across_table(group: Group) -> Table:
             pair.series,
             "baseline" if pair.series == pair.rival else pair.answer,
             amount(pair.needs("train_seconds"), "{:.1f}"),
-            with_interval(pair.to_target),
+            ratio(1) if pair.series == pair.rival else with_interval(pair.to_target),
             f"{group.reached(pair.series)}/{len(group.tried(pair.series))}",
             number(_test_result(group, pair.series), "{:.4f}"),
         ]

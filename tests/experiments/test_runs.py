@@ -161,7 +161,7 @@ def test_quick_profiles_unless_told_not_to_and_smoke_does_not():
 def test_flags_override_a_suite():
     [jodie] = load_suite("quick", {"models": ["jodie"]}).comparisons
     assert (jodie.strategies, jodie.epochs) == (
-        ("fixed", "cascade", "fixed:size=200", "fixed:size=200+orca"),
+        ("fixed", "cascade", "sprint", "fixed:size=200", "fixed:size=200+orca"),
         5,
     )
     assert load_suite(None, {"epochs": 1}).name == "quick"

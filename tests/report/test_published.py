@@ -37,9 +37,11 @@ def test_a_pages_table_of_answers_is_the_records(suite, page):
     assert table.count("\n") > 2 and table in (ROOT / page).read_text(encoding="utf-8")
 
 
-def test_sprints_page_quotes_its_records():
-    tables = "".join(each.read_text(encoding="utf-8") for each in ROOT.glob("results/published/sprint*/*.md"))
-    page = (ROOT / "docs/sprint.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize(("name", "suites"), [("sprint", ["sprint*"]), ("newer-models", ["newer", "zebra"])])
+def test_a_page_quotes_its_records(name, suites):
+    files = (each for suite in suites for each in ROOT.glob(f"results/published/{suite}/*.md"))
+    tables = "".join(each.read_text(encoding="utf-8") for each in files)
+    page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
     figures = re.findall(r"[\d.]+× \(.*?\)|under [\d.]+×|0\.\d{4}", page)
     assert figures and [figure for figure in figures if figure not in tables] == []
 

@@ -1,4 +1,4 @@
-description: GraphMixer, TPNet and DyGFormer at their published settings for UCI, cut short to fit a CPU. Two hours on one core.
+description: GraphMixer, TPNet and DyGFormer at their published settings for UCI, cut short to fit a CPU. Up to two hours on one core.
 crossing: first
 protocol: dyglib
 datasets: [collegemsg]
