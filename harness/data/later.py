@@ -36,11 +36,15 @@ OF_FILES = ("encoding", "comments", "rows_from")
 """The keys of a description that hold for a later log too."""
 
 
+def _ids(stream: EventStream) -> pa.Array:
+    return pa.array(np.arange(stream.num_nodes)) if stream.ids is None else stream.ids
+
+
 class Directory:
     """Nodes by their ids, which are compared as text. Only where there are two id spaces does the side matter."""
 
     def __init__(self, stream: EventStream) -> None:
-        self.ids = pa.array(np.arange(stream.num_nodes)) if stream.ids is None else stream.ids
+        self.ids = _ids(stream)
         self._bipartite = stream.origin.bipartite
         sides = (
             (np.unique(stream.src), stream.destinations) if self._bipartite else [np.arange(len(self.ids))]
@@ -105,8 +109,6 @@ def load_later(stream: EventStream, events: Any, data_dir: Path, **described: An
         del known["columns"]
     if is_frame and any(dtype.kind == "M" for dtype in events.dtypes):
         known.pop("time_format", None)
-    if isinstance(events, EventStream):
-        return joined(stream, load(events, data_dir, **described))
     later = load(events, data_dir, defaults=known, **described)
     if origin.unit and not (origin.dates or later.origin.unit):  # only the first log's header gave the unit
         later = load(events, data_dir, defaults=known | {"time_unit": origin.unit}, **described)
@@ -121,7 +123,7 @@ def joined(first: EventStream, later: EventStream) -> EventStream:
             f"{name} starts at {time_as_given(first, time[0])}, before the log ends at "
             f"{time_as_given(first, first.time[-1])}. Give only the events that follow."
         )
-    known, ids = Directory(first), Directory(later).ids
+    known, ids = Directory(first), _ids(later)
     is_source = np.isin(np.arange(later.num_nodes), later.src)
     nodes = np.where(is_source, known.find(ids, 0), known.find(ids, 1))
     new = np.flatnonzero(nodes < 0)

@@ -60,7 +60,7 @@ def _require_choice(candidates: np.ndarray) -> None:
         raise InputError("Every event has the same destination, so no negative can be drawn.")
 
 
-def earlier_pairs(stream: EventStream, first: int, key: int, since: Sequence[int] = (0,)) -> np.ndarray:
+def earlier_pairs(stream: EventStream, first: int, key: int, since: Sequence[int]) -> np.ndarray:
     """For each event from `first` on, an event whose pair occurred earlier and does not occur at its time.
 
     The pair is new since the latest of the positions `since` that the event has passed. Distinct pairs are equally

@@ -45,8 +45,16 @@ class Zebra(Model):
 
     def facts(self) -> ModelFacts:
         entries = len(self.betas) * self.neighbours
-        facts = ModelFacts(self.name, self.width, True, True, time_width=self.time_width, neighbours=entries)
-        return facts._replace(values_per_root=entries * 12 * self.width, bytes_per_event=16 * entries)
+        return ModelFacts(
+            self.name,
+            self.width,
+            has_memory=True,
+            recurrent=True,
+            time_width=self.time_width,
+            neighbours=entries,
+            values_per_root=entries * 12 * self.width,
+            bytes_per_event=16 * entries,
+        )
 
 
 class ZebraNetwork(Network):
@@ -67,13 +75,14 @@ class ZebraNetwork(Network):
     @cached_property
     def lists(self) -> tuple[Tensor, Tensor, Tensor]:
         """The endpoints, and the entries and weights [endpoints, betas, neighbours]. The first step pays for them."""
-        stream, options = self.graph.stream, self.options
-        ends = np.stack([stream.src, stream.dst], axis=1).ravel()
+        graph, options = self.graph, self.options
+        ends = graph.endpoints(torch.arange(len(graph.stream), device=graph.device))
+        on_host = ends.cpu().numpy()
         made = [
-            top_lists(ends, stream.num_nodes, options.neighbours, options.alpha, b) for b in options.betas
+            top_lists(on_host, graph.num_nodes, options.neighbours, options.alpha, b) for b in options.betas
         ]
         entries, weights = (torch.from_numpy(np.stack(each, axis=1)) for each in zip(*made, strict=True))
-        return torch.from_numpy(ends).to(device := self.graph.device), entries.to(device), weights.to(device)
+        return ends, entries.to(graph.device), weights.to(graph.device)
 
     def embed(self, roots: Queries, step: Pass) -> Tensor:
         graph, (ends, entries, weights) = self.graph, self.lists

@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import replace
-from statistics import median
 
 import pandas as pd
 
-from harness.analysis.estimator import typical
+from harness.analysis.estimator import median, typical
 from harness.report.contrast import Contrast
 from harness.report.groups import Group
 from harness.report.tables import amount, estimate_columns, number, ratio, with_interval
@@ -47,7 +46,7 @@ def _soonest_first(group: Group) -> list[Contrast]:
 
 
 def _test_result(group: Group, series: str) -> float:
-    return median([run.test[run.metric] or 0 for run in group.finished(series)] or [math.nan])
+    return median(run.test[run.metric] or 0 for run in group.finished(series))
 
 
 def across_table(group: Group) -> Table:

@@ -61,11 +61,8 @@ class Folders(NamedTuple):
 
     def events(self, dataset: str, data: Mapping[str, Any]) -> Path:
         """By the dataset's name too, since its hash leaves out the ids and the time of the first event."""
-        return (
-            self.results
-            / "events"
-            / f"{hashlib.sha256(repr((dataset, data['sha256'])).encode()).hexdigest()[:16]}.pt"
-        )
+        name = hashlib.sha256(repr((dataset, data["sha256"])).encode()).hexdigest()[:16]
+        return self.results / "events" / f"{name}.pt"
 
     @property
     def state(self) -> Path:

@@ -54,7 +54,8 @@ class Saved:
         self.events = load_events(kept) if dataset is None and kept.exists() else load(given, data_dir)
         """As they were read. The run may have changed their features."""
         # Release 0.1.0 kept feature files that hold only zeros.
-        for self._placeholders in (False, True):
+        for placeholders in (False, True):
+            self._placeholders = placeholders
             self.stream = self.as_trained(self.events)
             if self.stream.digest == record.data["sha256"]:
                 break

@@ -45,8 +45,8 @@ class PairNetwork(Network):
         return self.score(self._pairs(sources, destinations, step), step).reshape(destinations.shape)
 
     def embed_sources(self, step: Pass) -> Tensor:
-        ends = (end.index_select(0, step.events)[None] for end in (self.graph.src, self.graph.dst))
-        return self.embed_pairs(self._pairs(next(ends), next(ends), step), step)[0]
+        src, dst = (end.index_select(0, step.events)[None] for end in (self.graph.src, self.graph.dst))
+        return self.embed_pairs(self._pairs(src, dst, step), step)[0]
 
     def _pairs(self, sources: Tensor, destinations: Tensor, step: Pass) -> Pairs:
         events = step.events.repeat(len(destinations))
