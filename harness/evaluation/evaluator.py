@@ -130,8 +130,7 @@ class Evaluator:
         for name, contents in (snapshot.memory or {}).items():
             network.state_buffers()[name].copy_(contents)
         for events in [self._events["train"][snapshot.position :]] + [self._events["val"]] * (part == "test"):
-            for batch in batches(events, self.batch_size, self.rule):
-                network.remember(batch)
+            network.catch_up(Pass(events, KEY, rule=self.rule), self.batch_size)
         for batch in batches(self._events[part], self.batch_size, self.rule):
             yield batch
             network.remember(batch)

@@ -13,7 +13,7 @@ from harness.data import EventStream, chronological_split
 from harness.data.later import SIDES, Directory, load_later, time_as_given, time_in
 from harness.data.scale import usual_gap
 from harness.errors import InputError
-from harness.evaluation.evaluator import KEY, batches, load_into
+from harness.evaluation.evaluator import KEY, load_into
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.run.again import Saved
 from harness.experiments.run.setup import exact_slice, graph_as_trained
@@ -120,8 +120,9 @@ class Restored:
         load_into(network, saved.snapshot.weights)
         split, positions = chronological_split(saved.stream), torch.arange(len(events))
         for part in (positions[protocol.training_events(saved.stream, split)], positions[split.train_end :]):
-            for step in batches(part, saved.settings.eval_batch or protocol.batch_size, saved.rule):
-                network.remember(step)
+            network.catch_up(
+                Pass(part, KEY, rule=saved.rule), saved.settings.eval_batch or protocol.batch_size
+            )
         self.events, self._network, self._directory = events, network, Directory(events)
 
     def _move_to(self, at: Any) -> torch.Tensor:

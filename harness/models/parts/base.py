@@ -162,6 +162,11 @@ class Network(nn.Module, ABC):
         ends = self.graph.endpoints(step.events)
         return self.memory.write(step.events, ends, self.memory.states_of(ends, step.recalled), report)
 
+    def catch_up(self, unscored: Pass, size: int) -> None:
+        """Take in events that nothing scores, in batches of `size`."""
+        for start in range(0, len(unscored.events), size):
+            self.remember(replace(unscored, events=unscored.events[start : start + size]))
+
     def forget(self) -> None:
         """Return to before the first event."""
         for state in self._all_states.values():
