@@ -25,7 +25,9 @@ class BatchMemory:
         self.nodes, self.times = graph.endpoints(events), graph.time[events].repeat_interleave(2)
         positions = torch.arange(len(self.nodes), device=graph.device)
         self._keys, self._order = (self.nodes * (len(positions) + 1) + positions).sort()
-        self.previous = self._last_before(self.nodes, positions & -2)
+        # Padding repeats the last event, and every repeat must see what the first does.
+        firsts = torch.searchsorted(events, events).repeat_interleave(2)
+        self.previous = self._last_before(self.nodes, 2 * firsts)
         self.before = memory.states_of(self.nodes, recalled).gather()
         self.previous_times = torch.where(
             self.previous >= 0, self.times[self.previous], memory.last_update[self.nodes]
