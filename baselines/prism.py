@@ -6,7 +6,7 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from harness import BASE_SIZE, BatchMemory, ModelFacts, Strategy
+from harness import BASE_SIZE, BatchMemory, ModelFacts, Needs, Strategy
 
 
 class Prism(Strategy):
@@ -27,6 +27,9 @@ class Prism(Strategy):
 
     def needs_control(self) -> bool:
         return False
+
+    def step_needs(self) -> Needs:
+        return Needs.NOTHING if type(self) is Prism else super().step_needs()
 
     def next_end(self, start: int) -> int:
         return start + self.size

@@ -1,7 +1,7 @@
 """One evaluator for every strategy: frozen weights, replayed memory, no cache, fixed negatives."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +13,8 @@ from harness.data.split import Split
 from harness.errors import InputError, RunError
 from harness.evaluation.protocols import Protocol
 from harness.evaluation.rivals import Rivals
-from harness.models.parts.base import SLICE_EVENTS, Model, Network, Pass, network_of
+from harness.kernels.gpu.replays import Replays, Result
+from harness.models.parts.base import SLICE_EVENTS, Model, Needs, Network, Pass, network_of
 from harness.models.parts.graph import Graph
 from harness.models.parts.versions import VersionRule
 from harness.models.recency import Recency
@@ -38,6 +39,8 @@ class Evaluator:
 
     rule: VersionRule | None = None
     """The in-batch rule that the weights were trained under, if any. It is part of the model's function."""
+    rule_needs = Needs.HOST_IN_PASS
+    """Those of the part that supplies it. Set both before the first evaluation."""
 
     def __init__(
         self,
@@ -67,6 +70,10 @@ class Evaluator:
         seen = np.zeros(stream.num_nodes, bool)
         seen[stream.src[trained]] = seen[stream.dst[trained]] = True
         self._unseen = torch.from_numpy(~(seen[stream.src] & seen[stream.dst]))
+        fit = graph.engine.static and self._trains and Needs.HOST_IN_PASS not in self.network.step_needs()
+        self.replays = Replays(graph.device) if fit else None
+        self._held = graph.src.new_zeros(self.batch_size)
+        """The events of the batch that a graph replays."""
 
     def snapshot(self, trained: Network, position: int, weights: Mapping[str, Any] | None = None) -> Snapshot:
         """A copy of a network that has trained `position` events of this epoch, with `weights` in place of its own."""
@@ -96,23 +103,30 @@ class Evaluator:
         """The validation result of the untrained `recency` model, on the same pairs."""
         other = copy.copy(self)
         with torch.random.fork_rng(devices=[]):
-            other.network, other.rule = Recency().build(self.network.graph), None
+            other.network, other.rule, other.replays = Recency().build(self.network.graph), None, None
         return other.evaluate(Snapshot(other.network.state_dict()), "val")[self.protocol.metric]
 
     @torch.no_grad()
     def logits(self, snapshot: Snapshot, part: Part) -> Tensor:
         """[(true, negatives...), events]."""
-        scored = [
-            self.network(*(side.index_select(1, step.events - self._first) for side in self.pairs), step)
-            for batch in self._replayed(snapshot, part)
-            for step in slices(batch, self._roots // sum(map(len, self.pairs)))
-        ]
-        return torch.cat(scored, dim=1).cpu()
+
+        def scored(batch: Pass) -> Tensor:
+            found = [
+                self.network(*(side.index_select(1, step.events - self._first) for side in self.pairs), step)
+                for step in slices(batch, self._roots // sum(map(len, self.pairs)))
+            ]
+            self.network.remember(batch)
+            return torch.cat(found, dim=1)
+
+        self._go_to(snapshot, part)
+        # The next replay overwrites a result.
+        return torch.cat([each.clone() for each in self._over(self._events[part], scored)], dim=1).cpu()
 
     @torch.no_grad()
     def _reciprocal_ranks(self, snapshot: Snapshot, part: Part, rivals: Rivals) -> Tensor:
         graph, ranks = self.network.graph, []
-        for batch in self._replayed(snapshot, part):
+        self._go_to(snapshot, part)
+        for batch in batches(self._events[part], self.batch_size, self.rule):
             for step in slices(batch, self._roots // (rivals.most + 2)):
                 others, counted = map(torch.from_numpy, rivals.of(step.events.cpu().numpy()))
                 destinations = torch.cat([graph.dst[None, step.events], others.to(graph.device)])
@@ -121,19 +135,34 @@ class Evaluator:
                     for some in destinations.split(self._roots)
                 ]
                 ranks += rivals.reciprocal_ranks(_finite(torch.cat(logits).cpu()), counted).tolist()
+            self.network.remember(batch)
         return torch.tensor(ranks, dtype=torch.float64)
 
-    def _replayed(self, snapshot: Snapshot, part: Part) -> Iterator[Pass]:
-        """The part's batches. The network has taken in all before each, and takes that in once it is scored."""
+    def _go_to(self, snapshot: Snapshot, part: Part) -> None:
+        """Give the network these weights, and all events before the part."""
         network, snapshot = self.network, snapshot if part == "val" else Snapshot(snapshot.weights)
         load_into(network, snapshot.weights)
         for name, contents in (snapshot.memory or {}).items():
             network.state_buffers()[name].copy_(contents)
         for events in [self._events["train"][snapshot.position :]] + [self._events["val"]] * (part == "test"):
-            network.catch_up(Pass(events, KEY, rule=self.rule), self.batch_size)
-        for batch in batches(self._events[part], self.batch_size, self.rule):
-            yield batch
-            network.remember(batch)
+            if self._graphs and network.state_buffers():
+                for _ in self._over(events, network.remember):
+                    pass
+            else:
+                network.catch_up(Pass(events, KEY, rule=self.rule), self.batch_size)
+
+    @property
+    def _graphs(self) -> Replays | None:
+        return None if self.rule and Needs.HOST_IN_PASS in self.rule_needs else self.replays
+
+    def _over(self, events: Tensor, work: Callable[[Pass], Result]) -> Iterator[Result]:
+        """Its result for each batch in turn. A GPU replays it for all but a short last one."""
+        for batch in batches(events, self.batch_size, self.rule):
+            if (graphs := self._graphs) and len(batch.events) == self.batch_size:
+                self._held.copy_(batch.events)
+                yield graphs.run(work.__name__, lambda: work(Pass(self._held, KEY, rule=self.rule)))
+            else:
+                yield work(batch)
 
 
 def load_into(network: Network, weights: Mapping[str, Any]) -> None:

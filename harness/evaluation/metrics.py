@@ -3,19 +3,22 @@
 from statistics import fmean
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
 from torch import Tensor
 
 from harness.models.parts.scorer import link_loss
 
 
 def pooled(logits: Tensor) -> dict[str, float]:
-    """Over all events at once, so that they do not depend on batches."""
-    labels = np.repeat([1, 0], logits.shape[1])
-    scores = logits.flatten().numpy()
+    """Over all events at once, so that they do not depend on batches.
+
+    AP and AUC are scikit-learn's, whose checks and sorts would take as long as a GPU's scoring.
+    """
+    true, false = np.sort(logits.numpy(), axis=1)
+    true_above, false_above = (len(true) - np.searchsorted(each, true) for each in (true, false))
+    beaten = np.searchsorted(false, true, "right") + len(false) - false_above  # twice, and a tie once
     return {
-        "ap": float(average_precision_score(labels, scores)),
-        "auc": float(roc_auc_score(labels, scores)),
+        "ap": float(np.mean(true_above / (true_above + false_above))),
+        "auc": float(beaten.sum() / (2 * len(true) * len(false))),
         "loss": link_loss(logits).item(),
     }
 

@@ -22,3 +22,8 @@ def use_threads(threads: int) -> None:
     """Give torch and the numba kernels the same number of threads."""
     numba.set_num_threads(threads)
     torch.set_num_threads(threads)
+
+
+def use_tf32(allowed: bool) -> None:
+    """Whether a GPU may round the inputs of float32 products to TF32. Defaults differ by library and by container."""
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = allowed

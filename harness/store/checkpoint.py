@@ -30,5 +30,6 @@ def take_up(path: Path, record: Record) -> dict[str, Any] | None:
     return None
 
 
-def _stamp(record: Record) -> tuple[int, dict[str, str]]:
-    return FORMAT, record.code
+def _stamp(record: Record) -> tuple[int, dict[str, str], str]:
+    """A run that falls back to the reference engine keeps its ID."""
+    return FORMAT, record.code, record.engine

@@ -106,6 +106,8 @@ class Record(Stored):
     """Over all its training. Fewer than the curve's `events` where a part chose some."""
     read: str | None = None
     """For a user's own data: how it was read, and what was assumed."""
+    tf32: bool | None = None
+    """On a GPU: whether its matrix products were allowed TF32."""
     _pooled: str | None = None
 
     @property

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from typing import Self
 
 import torch
-from numba.core import event
+
+from harness.kernels import compiling
 
 OFF_CLOCK = ("compilation", "audit")
 
@@ -33,7 +34,7 @@ class Clock:
     @contextmanager
     def running(self) -> Iterator[None]:
         self.synchronise()
-        with event.install_listener("numba:compiler_lock", _Compiling(self)), self.phase("other"):
+        with compiling.watched(self._compiling), self.phase("other"):
             yield
             self.synchronise()
 
@@ -75,15 +76,10 @@ class Clock:
         if self._device.type == "cuda":
             torch.cuda.synchronize(self._device)
 
-
-class _Compiling(event.Listener):
-    """numba compiles, or loads its cache, on a function's first call, which may come in any step."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-
-    def on_start(self, _: event.Event) -> None:
-        self._clock.enter("compilation")
-
-    def on_end(self, _: event.Event) -> None:
-        self._clock.leave()
+    def _compiling(self, began: bool) -> None:
+        if not began:
+            return self.leave()
+        # What a GPU has yet to do is training. A pause has waited for that already, and may be capturing.
+        if not any(map(OFF_CLOCK.__contains__, self._open)):
+            self.synchronise()
+        return self.enter("compilation")

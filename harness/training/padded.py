@@ -1,54 +1,22 @@
-"""Steps padded to a few sizes, so that a GPU can replay each size as one CUDA graph.
-
-A step is a hundred small kernels, and launching them one by one takes longer than running them.
-"""
+"""Steps padded to a few sizes, so that a GPU can replay each size as one CUDA graph."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves
 
+from harness.kernels.gpu.replays import Replays, Result
 from harness.models.parts.base import Needs
 from harness.training.clock import Clock
 from harness.training.execution import Execution, Feed, Learned, Slice, Span, Update
-
-Result = TypeVar("Result")
 
 
 def bucket(events: int) -> int:
     """Four sizes to each doubling, so that padding adds at most a quarter under any strategy."""
     grain = max(1 << max(events.bit_length() - 3, 0), 16)
     return -(-events // grain) * grain
-
-
-class Replays:
-    """Runs some work the first time, and captures it for every later time. Off a GPU it always runs it."""
-
-    def __init__(self, device: torch.device, clock: Clock) -> None:
-        self._clock, self._on_gpu = clock, device.type == "cuda"
-        self._graphs: dict[Hashable, tuple[torch.cuda.CUDAGraph, Any]] = {}
-        if self._on_gpu:
-            self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
-
-    def run(self, name: Hashable, work: Callable[[], Result]) -> Result:
-        """The graphs share their memory, so a result lasts only until the next call."""
-        if not self._on_gpu:
-            return work()
-        if name in self._graphs:
-            graph, result = self._graphs[name]
-            graph.replay()
-            return result
-        # Capturing computes nothing, so the real first step can be the warm-up that it needs.
-        self._stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(self._stream):
-            result = work()
-        with self._clock.paused("compilation"):
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, pool=self._pool, stream=self._stream):
-                self._graphs[name] = (graph, work())
-        return result
 
 
 class Padded(Execution):
@@ -64,11 +32,13 @@ class Padded(Execution):
         device: torch.device,
         slice_events: int,
         clock: Clock,
+        network: nn.Module,
         optimiser: torch.optim.Optimizer,
         needs: Needs,
     ) -> None:
         super().__init__(device, slice_events)
-        self.replays, self._clock, self._needs = Replays(device, clock), clock, needs
+        self.replays, self._clock, self._needs = Replays(device), clock, needs
+        self._network, self._optimiser = network, optimiser
         self._numbers = torch.zeros(5, dtype=torch.int64, device=device).unbind()
         self._rates = [torch.zeros((), device=device) for _ in optimiser.param_groups]
         self._scored: dict[int, Tensor] = {}
@@ -95,7 +65,7 @@ class Padded(Execution):
                     self._scored[len(padded)] = torch.empty_like(padded, device=self.device)
                 scored = self._scored[len(padded)].copy_(padded)
             shapes = (size, None if scored is None else len(scored), span.report)
-            loss, write = self.replays.run(shapes, lambda: work(self._feed(size, scored, span.report)))
+            loss, write = self._run(shapes, lambda: work(self._feed(size, scored, span.report)))
             return loss.clone(), write
 
     def _feed(self, size: int, scored: Tensor | None, report: bool) -> Feed:
@@ -110,4 +80,31 @@ class Padded(Execution):
             return work(rates)
         for held, rate in zip(self._rates, rates, strict=True):
             held.fill_(rate)
-        return self.replays.run("update", lambda: work(self._rates))
+        return self._run("update", lambda: work(self._rates))
+
+    def _run(self, name: Hashable, work: Callable[[], Result]) -> Result:
+        """The first time, it is done and captured off the clock. The clock gets a replay of it, which is undone."""
+        if not self.replays.will_capture(name):
+            return self.replays.run(name, work)
+        with self._clock.paused("compilation"):
+            result = self.replays.run(name, work)
+            kept = [(tensor, tensor.to("cpu", copy=True)) for tensor in self._changing()]
+            generators = torch.cuda if self.device.type == "cuda" else torch
+            drawn = generators.get_rng_state()
+            self.replays.run(name, work)  # a graph's first replay also uploads it
+        self.replays.run(name, work)
+        with self._clock.paused("compilation"):
+            for tensor, values in kept:
+                tensor.copy_(values)
+            generators.set_rng_state(drawn)
+        return result
+
+    def _changing(self) -> list[Tensor]:
+        """All that a pass or an update may write to."""
+        weights = [*self._network.parameters()]
+        weights += [weight for group in self._optimiser.param_groups for weight in group["params"]]
+        found = [*weights, *(weight.grad for weight in weights), *self._network.buffers()]
+        found += tree_leaves([*self._optimiser.state.values()])
+        return [
+            each.detach() for each in {id(each): each for each in found}.values() if isinstance(each, Tensor)
+        ]

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from itertools import chain
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
 from harness.models.parts.scorer import event_losses
 from harness.strategy import answers, run_state
-from harness.strategy.combined import parts_of
+from harness.strategy.combined import holder, parts_of
 from harness.strategy.contract import Batch, Context, Epoch, Step, Strategy
 from harness.training.clock import Clock
 from harness.training.execution import Execution, Feed, Learned, Slice, Span
@@ -34,7 +35,8 @@ class Trainer:
     The seed alone sets the initial weights, the negatives and the random neighbours, so that runs of
     different strategies are paired. A step of more than `slice_events` runs in slices. Negatives come from `pool`,
     or else from the training events, as the protocol draws them. A static engine's steps are padded and
-    replayed as far as the model and the strategy's parts allow, unless `replay` is false.
+    replayed as far as the model and the strategy's parts allow, unless `replay` is false. `rivals_need` is what
+    the other strategies of its comparison keep from being replayed, and it then goes without too.
     """
 
     def __init__(
@@ -49,9 +51,10 @@ class Trainer:
         pool: GrowingPool | None = None,
         planned_epochs: int = 1,
         replay: bool = True,
+        rivals_need: Needs = Needs.NOTHING,
     ) -> None:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
-        self.pool = pool
+        self.model, self.pool, self._rivals_need = model, pool, rivals_need
         torch.manual_seed(seed)
         self.network = network_of(model, graph)
         self.weights = {
@@ -78,14 +81,16 @@ class Trainer:
         self.optimiser = optimiser or torch.optim.Adam(trainable, lr, fused=graph.engine.fuses_adam or None)
         self.cache = None if cache is None else AuditedCache(cache, self.clock, len(graph.stream))
         self.rule = strategy.memory_versions if strategy.defines("memory_versions") else None
+        self.rule_needs = (holder(strategy, "memory_versions") or strategy).step_needs()
         self._observes = strategy.defines("observe")
         self.execution = (
             Padded(
                 graph.device,
                 slice_events,
                 self.clock,
+                self.network,
                 self.optimiser,
-                self.network.step_needs() | strategy.step_needs(),
+                self.network.step_needs() | strategy.step_needs() | rivals_need,
             )
             if graph.engine.static and replay
             else Execution(graph.device, slice_events)
@@ -249,6 +254,7 @@ class Trainer:
     def warnings(self) -> list[str]:
         needs = {"the model, or a feature matrix that stays there,": self.network.step_needs()}
         needs |= {part.name: part.step_needs() for part in parts_of(self.strategy)}
+        needs["another strategy of the comparison"] = self._rivals_need & ~reduce(or_, needs.values())
         return [
             f"{what} not replayed as CUDA graphs, since {who} needs the host."
             for need, what in ((Needs.HOST_IN_PASS, "Steps were"), (Needs.HOST_IN_UPDATE, "Updates were"))

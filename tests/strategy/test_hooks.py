@@ -184,7 +184,13 @@ def test_a_hook_is_on_the_clock(hook, calls):
     [
         ("tgn", "cosine+half+averaged", {"pass", "update"}, None),
         ("tgn", "rmsprop", {"pass"}, "Updates were not replayed as CUDA graphs, since rmsprop needs"),
-        ("tgn", "prism", {"update"}, "Steps were not replayed as CUDA graphs, since prism needs"),
+        ("tgn", "prism", {"pass", "update"}, None),
+        (
+            "tgn",
+            part(extra_loss=lambda *_: None),
+            {"update"},
+            "Steps were not replayed as CUDA graphs, since part",
+        ),
         ("familiar", "fixed", {"update"}, "since the model"),
         ("tgn", part(make_optimiser=sgd, step_needs=lambda _: Needs.NOTHING), {"pass", "update"}, None),
         (

@@ -1,5 +1,6 @@
 import numba
 
+from harness.kernels import compiling
 from harness.training.clock import Clock
 from tests.streams import CPU
 
@@ -24,6 +25,23 @@ def test_each_moment_goes_to_the_innermost_phase_and_none_while_stopped():
                 watch.time += 10
         watch.time += 1000
     assert clock.phases == {"other": 2, "cache": 40, "forward": 200} and clock.seconds == 242
+
+
+def test_a_device_finishes_its_work_on_the_clock_before_an_announced_compilation():
+    watch = Watch()
+    clock, queued = Clock(CPU, watch), []
+
+    def finish():
+        watch.time += sum(queued)
+        queued.clear()
+
+    clock.synchronise = finish
+    with clock.running():
+        queued.append(1)
+        with compiling.announced():
+            watch.time += 60
+            finish()
+    assert (clock.seconds, clock.off_clock["compilation"]) == (1, 60)
 
 
 def test_compilation_is_off_the_clock():

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from multiprocessing.connection import wait
 from pathlib import Path
 
-from harness.errors import InputError
+from harness.errors import InputError, RunError
 from harness.experiments.launch.process import Ended, Parcel, Process
 from harness.experiments.machine import this_machine
 from harness.experiments.run.task import Compiling, Task
+from harness.kernels.gpu.replays import EngineFailed
 from harness.store.record import Machine, Point, Record
 
 POLL_SECONDS = 0.25
@@ -69,10 +70,17 @@ class Local(Launcher):
 
 
 class _Attempt:
-    """Watches one run's process, and keeps the record of one that dies or takes too long."""
+    """Watches one run's process, and keeps the record of one that dies or takes too long.
+
+    Where a GPU's tuned engine fails, or the process dies before its first result, a new one takes the reference.
+    """
 
     def __init__(self, task: Task, plugin_files: Sequence[Path], gpu: str | None) -> None:
-        self.process = Process(Parcel.of(task, plugin_files), {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
+        self._plugin_files, self._environment = plugin_files, {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
+        self._start(task)
+
+    def _start(self, task: Task) -> None:
+        self.process = Process(Parcel.of(task, self._plugin_files), self._environment)
         self._task = task
         self._curve: list[Point] = []
         self._spent, self._looked, self._compiling = 0.0, time.monotonic(), False
@@ -85,6 +93,12 @@ class _Attempt:
             match message:
                 case Ended(error=InputError() as error):
                     raise error
+                case Ended(error=RunError() as error) if task.can_fall_back and (
+                    isinstance(error, EngineFailed) or not self._curve
+                ):
+                    self.process.stop()
+                    self._start(task.on_reference(str(error)))
+                    return None
                 case Ended(value=record, error=failure):
                     return record or task.fail(str(failure), curve=self._curve)
                 case Compiling():

@@ -1,4 +1,4 @@
-"""Imported once by the server that runs are forked from. Nothing here may start a pool of threads."""
+"""Imported once by the server that runs are forked from. Nothing here may start CUDA, or a pool of threads."""
 
 import torch._dynamo  # noqa: F401  # an optimiser's first use imports it
 from numba.core.registry import cpu_target

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +18,10 @@ import cloudpickle
 import torch
 
 from harness.errors import InputError, RunError, describe
+from harness.kernels.gpu.replays import EngineFailed
 from harness.plugins import import_path
+
+TRIAL_SECONDS = 60
 
 
 class Parcel(NamedTuple):
@@ -52,16 +56,8 @@ class Process:
     def __init__(self, parcel: Parcel, environment: Mapping[str, str] | None = None) -> None:
         context = _context()
         self.connection, theirs = context.Pipe(duplex=False)
-        self._process = context.Process(
-            target=_serve, args=(parcel, {**os.environ, **(environment or {})}, theirs)
-        )
-        # multiprocessing imports the main module again, which would run a user's script a second time.
-        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-        try:
-            self._process.start()
-        finally:
-            sys.modules["__main__"] = main
-            theirs.close()
+        with theirs:
+            self._process = _started(context, _serve, parcel, {**os.environ, **(environment or {})}, theirs)
 
     def messages(self, wait: bool = False) -> Iterator[Any]:
         """Those that have arrived; with `wait`, all up to `Ended`."""
@@ -81,13 +77,41 @@ class Process:
         self.connection.close()
 
 
+def _started(context: Any, target: Callable[..., Any], *arguments: Any) -> Any:
+    process = context.Process(target=target, args=arguments)
+    # multiprocessing imports the main module again, which would run a user's script a second time.
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        process.start()
+    finally:
+        sys.modules["__main__"] = main
+    return process
+
+
+@cache
 def _context() -> Any:
-    """A server that has only imported the libraries saves each process seconds. CUDA does not survive a fork."""
-    if sys.platform != "linux" or torch.cuda.is_available():
-        return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["harness.experiments.launch.preload"])
-    return context
+    """A server that has only imported the libraries saves each process seconds.
+
+    CUDA does not survive a fork, so the server must never have started it. One trial shows whether an import did.
+    """
+    if sys.platform == "linux":
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["harness.experiments.launch.preload"])
+        if not torch.cuda.is_available():
+            return context
+        trial = _started(context, _start_cuda)
+        trial.join(TRIAL_SECONDS)
+        if trial.exitcode == 0:
+            return context
+        trial.kill()
+    return multiprocessing.get_context("spawn")
+
+
+def _start_cuda() -> None:
+    try:
+        torch.zeros(1, device="cuda").item()
+    except Exception as error:
+        sys.exit(f"Each run will start Python afresh, as a forked one cannot use CUDA: {error}")
 
 
 def _death(status: int) -> str:
@@ -106,6 +130,8 @@ def _serve(parcel: Parcel, environment: Mapping[str, str], connection: Connectio
     threading.Thread(target=_follow_parent, daemon=True).start()
     try:
         ended = Ended(parcel.open()(connection.send))
+    except EngineFailed as error:
+        ended = Ended(error=error)
     except Exception as error:
         ended = Ended(error=(InputError if isinstance(error, InputError) else RunError)(describe(error)))
     sys.stdout.flush()

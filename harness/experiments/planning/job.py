@@ -17,7 +17,8 @@ from harness.experiments.planning.design import Design
 from harness.experiments.planning.footprint import estimate
 from harness.experiments.planning.settings import Settings
 from harness.experiments.planning.suite import Suite
-from harness.models.parts.base import Model
+from harness.kernels.engine import engine_for
+from harness.models.parts.base import Model, Needs
 from harness.options import expand_lists
 from harness.plugins import Plugins, source_file
 from harness.store.record import Control, Entry, Machine, Record, Role
@@ -60,6 +61,8 @@ class Job:
     timeout: float | None = None
     chosen: str | None = None
     """Where `strategy_spec` has lists for tuning to choose from: the spec that `strategy` was built from."""
+    rivals_need: Needs = Needs.NOTHING
+    """What the strategies of its comparison keep a GPU from replaying."""
 
     @property
     def label(self) -> str:
@@ -124,6 +127,7 @@ class Job:
                 "model": {"name": self.model.name, **self.model.model_dump(mode="json")},
                 "strategy": [{"name": part.name, **part.model_dump(mode="json")} for part in parts],
                 "same_time_as": self.same_time_as,
+                "rivals_need": [need.name for need in self.rivals_need],
                 "time_limit": self.time_limit,
                 "stop_at": self.stop_at and asdict(self.stop_at.goal) | {"seconds": self.stop_at.seconds},
             },
@@ -183,7 +187,21 @@ def expand(suite: Suite, plugins: Plugins, machine: Machine | None = None) -> li
                 )
                 for seed in range(comparison.first_seeds if job.model.facts().trains else 1):
                     _add(group, replace(job, seed=seed, is_first=spec == series[0]))
-    return [sorted(group.values(), key=lambda job: job.seed) for group in groups.values()]
+    return [
+        _on_equal_terms(sorted(group.values(), key=lambda job: job.seed), plugins)
+        for group in groups.values()
+    ]
+
+
+def _on_equal_terms(jobs: list[Job], plugins: Plugins) -> list[Job]:
+    """Or else a strategy that a GPU cannot replay would lose to the baseline by its launches alone."""
+    needs = Needs.NOTHING
+    for job in jobs:
+        settings = job.settings
+        if job.seed == 0 and job.trains and engine_for(settings.engine, settings.device).static:
+            for candidate in expand_lists(job.strategy_spec):
+                needs |= plugins.strategy(candidate).step_needs()
+    return [replace(job, rivals_need=needs) if job.settings.equal_replay else job for job in jobs]
 
 
 def _add(group: dict[tuple[int, str], Job], job: Job) -> None:

@@ -45,6 +45,10 @@ class Settings(Options):
     """A longer step runs in slices. The estimate of a run's memory may lower it."""
     feature_bytes: ByteSize | None = None
     """A larger feature matrix stays on the host; by default a quarter of a GPU's memory."""
+    tf32: bool = False
+    """Let a GPU round the inputs of its matrix products to 10 bits, which is faster."""
+    equal_replay: bool = True
+    """What a GPU cannot replay for one strategy of a comparison, it replays for none."""
 
     @property
     def scales(self) -> bool:

@@ -133,6 +133,7 @@ class Run:
         peaks["host"] = max(peaks.get("host", 0), _peak_resident_bytes())
         if device.type == "cuda":
             peaks["device"] = torch.cuda.max_memory_allocated(device)
+            peaks["device_reserved"] = torch.cuda.max_memory_reserved(device)
 
     def _finish(self) -> None:
         record, trainer = self.record, self.trainer

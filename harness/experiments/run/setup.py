@@ -1,6 +1,7 @@
 """From a job's settings to its evaluator and its trainer. All of this is off the clock."""
 
 import copy
+import gc
 
 import torch
 
@@ -12,13 +13,14 @@ from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.planning.footprint import estimate, feature_budget
 from harness.experiments.planning.job import Job
 from harness.experiments.planning.settings import Settings
-from harness.kernels.engine import engine_for, use_threads
+from harness.kernels.engine import engine_for, use_tf32, use_threads
+from harness.kernels.gpu.replays import EngineFailed
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.store.record import Record
 from harness.strategy.combined import holder
-from harness.strategy.contract import Strategy
-from harness.training.agreement import EVENTS, UnevenBatches, disagreement
+from harness.strategy.contract import BASE_SIZE, Strategy
+from harness.training.agreement import EVENTS, UnevenBatches, self_check
 from harness.training.trainer import Trainer
 
 
@@ -65,6 +67,8 @@ def evaluator_for(
 ) -> Evaluator:
     """Of weights that were trained on `stream`, over that or over a `longer` one that starts with it."""
     use_threads(settings.threads or 1)
+    if settings.device == "cuda":
+        use_tf32(settings.tf32)
     protocol, shown = PROTOCOLS[settings.protocol], longer or stream
     graph, exact = graph_as_trained(shown, stream, settings), exact_slice(shown, model, settings)
     trained = protocol.training_events(stream, chronological_split(stream))
@@ -72,7 +76,7 @@ def evaluator_for(
 
 
 def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Evaluator]:
-    """Notes the split in `record`, and any fall back to the reference engine."""
+    """Notes the split in `record`. Raises EngineFailed where a GPU's engine fails its check."""
     settings, model, split = job.settings, job.model, chronological_split(stream)
     protocol, trains = PROTOCOLS[settings.protocol], model.facts().trains
     use_threads(settings.threads or 1)
@@ -80,26 +84,36 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     record.data |= split._asdict() | {"training_events": len(graph.stream), "growing_negatives": bool(pool)}
     record.data["scale"] = graph.scale and graph.scale.recorded()
     record.peak_memory = {"estimate": estimate(stream, model, job.strategy, settings).peak()}
+    if on_gpu := graph.device.type == "cuda":
+        use_tf32(False)  # its rounding would pass for a fault
     if graph.engine.static and trains:
         plain = settings.model_copy(update={"engine": "reference"})
-        if problem := disagreement(graph, model, slice_events=exact_slice(stream, model, plain)):
-            record.engine, settings, graph = "reference", plain, training_graph(stream, plain)
-            record.warnings.append(
-                f"Fell back to the reference engine; the tuned one failed its check: {problem}"
-            )
+        if problem := self_check(graph, model, job.strategy, exact_slice(stream, model, plain)):
+            raise EngineFailed(problem)
+    if on_gpu:
+        gc.collect()
+        torch.cuda.empty_cache()  # what the check reserved is no part of the run's peak
+    evaluator = evaluator_for(stream, model, settings)
 
     def trainer_of(strategy: Strategy) -> Trainer:
         slices = slice_size(stream, model, strategy, settings)
-        return Trainer(graph, model, strategy, job.seed, settings.lr, slices, protocol, pool, settings.epochs)
+        given = (job.seed, settings.lr, slices, protocol, pool, settings.epochs)
+        return Trainer(graph, model, copy.deepcopy(strategy), *given, rivals_need=job.rivals_need)
 
     if trains:
         # A few throwaway steps start thread pools and libraries, which the first timed run would pay for.
-        trainer_of(UnevenBatches()).train_until(min(EVENTS // 2, len(graph.stream)))
-    if graph.device.type == "cuda":
+        # A GPU loads each kernel at its first use, so there they are the strategy's own steps.
+        warming, events = (job.strategy, 4 * BASE_SIZE) if on_gpu else (UnevenBatches(), EVENTS // 2)
+        trainer_of(warming).train_until(min(events, len(graph.stream)))
+    if on_gpu:
+        record.tf32 = torch.backends.cuda.matmul.allow_tf32
         torch.cuda.reset_peak_memory_stats()
-    evaluator = evaluator_for(stream, model, settings)
-    trainer = trainer_of(copy.deepcopy(job.strategy) if trains else UnevenBatches())
+    trainer = trainer_of(job.strategy if trains else UnevenBatches())
     if refining := holder(trainer.strategy, "memory_versions"):
-        evaluator.rule, record.refined_by = trainer.rule, refining.name
+        evaluator.rule, evaluator.rule_needs, record.refined_by = (
+            trainer.rule,
+            trainer.rule_needs,
+            refining.name,
+        )
     record.warnings += trainer.warnings() if trains else []
     return trainer, evaluator

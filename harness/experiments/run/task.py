@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from numba.core import event
 
 from harness.data import EventStream
 from harness.errors import RunError, describe
 from harness.experiments import provenance
 from harness.experiments.planning.job import Job
+from harness.experiments.planning.step import with_settings
 from harness.experiments.run.execute import Run
+from harness.kernels import compiling
+from harness.kernels.engine import engine_for
+from harness.kernels.gpu.replays import EngineFailed
 from harness.store import checkpoint
 from harness.store.files import set_aside
 from harness.store.folders import Folders
@@ -38,7 +41,10 @@ class Task:
     """The digests of the plugins' files, as the record's ID has them."""
 
     def __call__(self, send: Send) -> Record:
-        """Sends the share that is done, the curve so far, and when compilation begins and ends."""
+        """Sends the share that is done, the curve so far, and when compilation begins and ends.
+
+        Raises EngineFailed, and keeps no record, where the run is to be tried again `on_reference`.
+        """
         record, state = self.record, self.folders.checkpoint(self.record.id)
         # A killed sweep's cluster job may still be at this very run.
         with FileLock(state.with_suffix(".lock")):
@@ -49,8 +55,10 @@ class Task:
                         f"Repeated, as a file was damaged: {set_aside(path, self.folders.state)}."
                     )
                 try:
-                    with event.install_listener("numba:compiler_lock", _Announcer(send)):
+                    with compiling.watched(lambda began: send(Compiling.began if began else Compiling.ended)):
                         self._train(send, state)
+                except EngineFailed:
+                    raise
                 except Exception as error:
                     record.status, record.reason = "failed", describe(error)
                 self.folders.keep(record)
@@ -65,6 +73,19 @@ class Task:
         record = self.record.model_copy(update={"status": "failed", "reason": reason, **known})
         self.folders.keep(record)
         return record
+
+    @property
+    def can_fall_back(self) -> bool:
+        return engine_for(self.job.settings.engine, self.job.settings.device).static
+
+    def on_reference(self, problem: str) -> "Task":
+        """The same run, for a new process, once a GPU's tuned engine has failed."""
+        warnings = [
+            *self.record.warnings,
+            f"Fell back to the reference engine, as the tuned one failed: {problem}",
+        ]
+        record = self.record.model_copy(update={"engine": "reference", "warnings": warnings})
+        return replace(self, job=with_settings(self.job, engine="reference"), record=record)
 
     def _train(self, send: Send, state: Path) -> None:
         job, record = self.job, self.record
@@ -93,22 +114,7 @@ class Task:
     def _require_unchanged(self, stream: EventStream) -> None:
         changed = [path.name for path, digest in self.sources.items() if provenance.has_changed(path, digest)]
         changed += [self.job.dataset] * (stream.digest != self.record.data["sha256"])
-        engine = provenance.engine_digest(self.job.settings.engine, self.job.settings.device)
+        engine = provenance.engine_digest(self.record.options["settings"]["engine"], self.record.device)
         changed += ["The engine's source"] * (engine != self.record.code["engine"])
         if changed:
             raise RunError(f"{changed[0]} has changed since the sweep began; start it again.")
-
-
-class _Announcer(event.Listener):
-    def __init__(self, send: Send) -> None:
-        self._send, self._depth = send, 0
-
-    def on_start(self, _: event.Event) -> None:
-        self._depth += 1
-        if self._depth == 1:
-            self._send(Compiling.began)
-
-    def on_end(self, _: event.Event) -> None:
-        self._depth -= 1
-        if self._depth == 0:
-            self._send(Compiling.ended)

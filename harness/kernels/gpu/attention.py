@@ -11,11 +11,15 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from harness.kernels import compiling
 from harness.kernels.reference import attention
 from harness.kernels.reference.attention import Neighbourhood, Rows
 
 LEAK = tl.constexpr(attention.LEAK)
 TAU = tl.constexpr(math.tau)
+POINTERS = range(17)
+"""Triton would compile a kernel again whenever a slice of a tensor starts off a 16-byte boundary."""
+_compiled: set[tuple[Any, ...]] = set()
 
 
 def attend(query: Rows, around: Neighbourhood, key: Tensor, value: Tensor, keep: Tensor | None) -> Tensor:
@@ -25,6 +29,16 @@ def attend(query: Rows, around: Neighbourhood, key: Tensor, value: Tensor, keep:
         keep = key.new_ones(len(query.at), len(key), around.ages.shape[1])
     mixed = _Mix.apply(probes, around.nodes.table, around.frequency, around.phase, around, keep)
     return torch.bmm(mixed, value.mT).transpose(0, 1).flatten(1)
+
+
+def _launch(kernel: Any, grid: tuple[int, int], *tensors: Tensor, **constants: int) -> None:
+    """The constants alone choose the compiled kernel. An empty grid compiles and loads it, and runs nothing."""
+    variant = (kernel.fn, *constants.values())
+    if variant not in _compiled:
+        with compiling.announced():
+            kernel[0, 0](*tensors, **constants)
+        _compiled.add(variant)
+    kernel[grid](*tensors, **constants)
 
 
 class _Mix(torch.autograd.Function):
@@ -47,7 +61,7 @@ class _Mix(torch.autograd.Function):
             "BLOCK": block,
             "num_warps": min(max(block // 256, 1), 8),
         }
-        mix_forward[roots, heads](*tensors, **ctx.sizes)
+        _launch(mix_forward, (roots, heads), *tensors, **ctx.sizes)
         ctx.save_for_backward(*tensors)
         return tensors[len(given)]
 
@@ -60,9 +74,8 @@ class _Mix(torch.autograd.Function):
         d_nodes = d_mixed.new_zeros(len(tensors[0]) * to_nodes, ctx.sizes["NODE"])
         d_time = d_mixed.new_empty(heads * roots * to_time, 2, ctx.sizes["TIME"])
         outputs = (d_probes, d_nodes, d_time)
-        mix_backward[roots, heads](
-            *tensors, d_mixed, *outputs, TO_NODES=to_nodes, TO_TIME=to_time, **ctx.sizes
-        )
+        wanted = {"TO_NODES": to_nodes, "TO_TIME": to_time}
+        _launch(mix_backward, (roots, heads), *tensors, d_mixed, *outputs, **wanted, **ctx.sizes)
         return (
             d_probes,
             d_nodes if to_nodes else None,
@@ -98,7 +111,7 @@ def _inputs(  # type: ignore[no-untyped-def]
     return x, angle
 
 
-@triton.jit
+@triton.jit(do_not_specialize_on_alignment=POINTERS)
 def mix_forward(  # type: ignore[no-untyped-def]
     nodes, node_at, edges, edge_at, ages, counts, frequency, phase, keep, probes, mixed, products, log_sums,
     SIZE: tl.constexpr, NODE: tl.constexpr, EDGE: tl.constexpr, TIME: tl.constexpr, BLOCK: tl.constexpr,
@@ -134,7 +147,7 @@ def mix_forward(  # type: ignore[no-untyped-def]
     tl.store(log_sums + row, top + tl.log(total))
 
 
-@triton.jit
+@triton.jit(do_not_specialize_on_alignment=POINTERS)
 def mix_backward(  # type: ignore[no-untyped-def]
     nodes, node_at, edges, edge_at, ages, counts, frequency, phase, keep, probes, mixed, products, log_sums,
     d_mixed, d_probes, d_nodes, d_time, TO_NODES: tl.constexpr, TO_TIME: tl.constexpr,
