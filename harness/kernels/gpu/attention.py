@@ -17,8 +17,6 @@ from harness.kernels.reference.attention import Neighbourhood, Rows
 
 LEAK = tl.constexpr(attention.LEAK)
 TAU = tl.constexpr(math.tau)
-POINTERS = range(17)
-"""Triton would compile a kernel again whenever a slice of a tensor starts off a 16-byte boundary."""
 _compiled: set[tuple[Any, ...]] = set()
 
 
@@ -111,7 +109,8 @@ def _inputs(  # type: ignore[no-untyped-def]
     return x, angle
 
 
-@triton.jit(do_not_specialize_on_alignment=POINTERS)
+# Triton would otherwise compile a kernel again for each pointer that a slice leaves off a 16-byte boundary.
+@triton.jit(do_not_specialize_on_alignment=range(13))
 def mix_forward(  # type: ignore[no-untyped-def]
     nodes, node_at, edges, edge_at, ages, counts, frequency, phase, keep, probes, mixed, products, log_sums,
     SIZE: tl.constexpr, NODE: tl.constexpr, EDGE: tl.constexpr, TIME: tl.constexpr, BLOCK: tl.constexpr,
@@ -147,7 +146,7 @@ def mix_forward(  # type: ignore[no-untyped-def]
     tl.store(log_sums + row, top + tl.log(total))
 
 
-@triton.jit(do_not_specialize_on_alignment=POINTERS)
+@triton.jit(do_not_specialize_on_alignment=range(17))
 def mix_backward(  # type: ignore[no-untyped-def]
     nodes, node_at, edges, edge_at, ages, counts, frequency, phase, keep, probes, mixed, products, log_sums,
     d_mixed, d_probes, d_nodes, d_time, TO_NODES: tl.constexpr, TO_TIME: tl.constexpr,
