@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench gpu-check
+.PHONY: run test bench gpu-bundle gpu-check gpu-publish
 
 run: .venv/.runs
 	$(BIN)/python run_all.py
@@ -16,27 +16,26 @@ test: .venv/.installed
 bench: .venv/.installed
 	$(BIN)/pytest tests/benchmarks --benchmark-only
 
-# GPU_PYTHON=python3 uses an environment that already has a CUDA build of torch.
+# docs/gpu.md has these variables. GPU_PYTHON=python3 uses an environment that already has torch, and installs nothing.
+GPU_BUNDLE ?= gpu-bundle
 GPU_PYTHON ?= $(BIN)/python
-GPU_DATASET ?= wikipedia
-GPU_EDGE_FEATURES ?=
+GPU_NODE_PYTHON ?= 3.12
+GPU_NODE_PROCESSOR ?= x86_64
 GPU_DEVICE ?= cuda
 GPU_OUT := results/gpu-check
+GPU_ARCHIVE ?= $(GPU_OUT).tar.gz
+GPU_INSTALLED = $(if $(filter $(BIN)/python,$(GPU_PYTHON)),.venv/.installed)
+GPU_DATA = --folder "$(GPU_BUNDLE)" $(if $(GPU_DATASET),--dataset "$(GPU_DATASET)") \
+	$(if $(GPU_EDGE_FEATURES),--edge-features $(GPU_EDGE_FEATURES))
 
-# Every part runs even if an earlier one fails, and their time limits add up to under eight minutes.
-gpu-check: $(if $(filter $(BIN)/python,$(GPU_PYTHON)),.venv/.installed)
-	$(GPU_PYTHON) -c "import sys, torch; sys.exit(0 if '$(GPU_DEVICE)' == 'cpu' or torch.cuda.is_available() else 'torch finds no CUDA device.')"
-	$(GPU_PYTHON) -c "import sys, harness; harness.load(sys.argv[1])" "$(GPU_DATASET)"
-	rm -rf $(GPU_OUT) && mkdir -p $(GPU_OUT)
-	status=0; \
-	timeout 180 $(GPU_PYTHON) -m pytest tests/gpu -q --junitxml $(GPU_OUT)/agreement.xml || status=1; \
-	CASCADE_BENCH_DATASET="$(GPU_DATASET)" CASCADE_BENCH_EDGE_FEATURES=$(or $(GPU_EDGE_FEATURES),0) \
-	timeout 130 $(GPU_PYTHON) -m pytest tests/benchmarks/test_epoch.py -q -k against --benchmark-only \
-		--benchmark-json $(GPU_OUT)/speed.json || status=1; \
-	timeout 150 $(GPU_PYTHON) run_all.py gpu --device $(GPU_DEVICE) --dataset "$(GPU_DATASET)" --out $(GPU_OUT) \
-		$(if $(GPU_EDGE_FEATURES),--random-edge-features $(GPU_EDGE_FEATURES)) || status=1; \
-	tar -czf $(GPU_OUT).tar.gz --exclude weights -C results gpu-check && echo "Archive: $(GPU_OUT).tar.gz"; \
-	exit $$status
+gpu-bundle: $(GPU_INSTALLED)
+	$(GPU_PYTHON) -m gpu_check bundle $(GPU_DATA) --python $(GPU_NODE_PYTHON) --processor $(GPU_NODE_PROCESSOR)
+
+gpu-check: $(GPU_INSTALLED)
+	$(GPU_PYTHON) -m gpu_check run $(GPU_DATA) --device $(GPU_DEVICE) --out "$(GPU_OUT)" --archive "$(GPU_ARCHIVE)"
+
+gpu-publish: $(GPU_INSTALLED)
+	$(GPU_PYTHON) -m gpu_check publish --archive "$(GPU_ARCHIVE)"
 
 .venv/.runs: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

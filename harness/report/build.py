@@ -44,9 +44,16 @@ def build_reports(suites: Sequence[Folders], console: Console | None, view: View
     with maths.setting(view.formulas):
         for folders, groups, viewed in zip(suites, found, shown, strict=True):
             _build(folders, groups, viewed, console, width)
+    build_claims(suites, console, everything)
+
+
+def build_claims(
+    suites: Sequence[Folders], console: Console | None = None, groups: list[Group] | None = None
+) -> None:
+    """Over several suites, and beside them. `groups` are theirs, if they have been read."""
     if len(suites) > 1:
-        folder = suites[0].results.parent
-        claims = _write_claims(folder, everything, [p for folders in suites for p in read_profiles(folders)])
+        folder, groups = suites[0].results.parent, groups or [each for own in suites for each in _groups(own)]
+        claims = _write_claims(folder, groups, [p for folders in suites for p in read_profiles(folders)])
         if console and claims:
             console.print(f"\nOver all {len(suites)} suites:")
             _show_claims(claims, folder, console)

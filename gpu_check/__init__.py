@@ -1,0 +1,16 @@
+"""The first minutes on a GPU: gather what a closed node lacks, run the check there, and publish what it found.
+
+Until the bundle is unpacked, a node may be unable to import the harness. So only `data` and `publish` do.
+"""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+RECORDS = Path("results/published/gpu")
+"""Inside the check's folder, as inside the checkout."""
+FINDINGS = "check.json"
+"""Beside the records: all else that the check found."""
+
+
+class Refused(Exception):
+    """Its message is all that a user sees."""

@@ -1,0 +1,208 @@
+"""The check: its parts in turn, each in a process of its own, with the archive kept current all along."""
+
+import io
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+from gpu_check import FINDINGS, RECORDS, ROOT, Refused, bundle
+from gpu_check.page import describe
+
+SECONDS = 460
+"""With a last part's grace and the archive, under eight minutes."""
+GRACE_SECONDS = 8
+"""For a part that is interrupted to write what it has."""
+ARCHIVE_SECONDS = 10
+PYTEST = ["-m", "pytest", "-p", "pytest_benchmark.plugin", "-p", "no:cacheprovider", "-v", "--tb=short"]
+FIRST_TESTS = "triton_equals or full_width"
+
+
+class Part(NamedTuple):
+    name: str
+    seconds: float
+    """The most that it gets, if so much is left."""
+    arguments: Sequence[str]
+    """Python's."""
+
+
+def parts(out: Path, device: str, data: Mapping[str, Any]) -> list[Part]:
+    """The most valuable first."""
+
+    def tests(name: str, seconds: float, chosen: str, *given: str) -> Part:
+        return Part(name, seconds, [*PYTEST, f"--junitxml={out / name}.xml", "-k", chosen, *given])
+
+    def benchmarks(name: str, seconds: float, chosen: str) -> Part:
+        given = ["tests/benchmarks/test_epoch.py", "--benchmark-only", f"--benchmark-json={out / name}.json"]
+        return tests(name, seconds, chosen, *given)
+
+    on_device = ["tests/gpu/test_triton.py", "tests/gpu/test_device.py"]
+    sweep = ["run_all.py", "gpu", "--publish", f"--out={out}", f"--device={device}"]
+    sweep += [f"--dataset={data['dataset']}", f"--data-dir={data['data_dir']}"]
+    sweep += [f"--random-edge-features={data['random_features']}"] * bool(data["random_features"])
+    # A CPU takes minutes over the reference's deeper models, on however short a stream.
+    shallow = " and not (layers or tgat or dysat)" * (device == "cpu")
+    return [
+        tests("engine", 90, FIRST_TESTS, *on_device),
+        benchmarks("pyg-900", 90, "against_pytorch_geometric and 900"),
+        Part("sweep", 180, sweep),
+        tests("agreement", 150, f"not ({FIRST_TESTS} or compile_for)", *on_device),
+        benchmarks("reference", 60, f"against_the_reference{shallow}"),
+        benchmarks("pyg-200", 90, "against_pytorch_geometric and not 900"),
+    ]
+
+
+def run(
+    folder: Path, dataset: str | None, edge_features: int | None, device: str, out: Path, archive: Path | None
+) -> int:
+    began, out = time.monotonic(), out.resolve()
+    archive = archive or Path(f"{out}.tar.gz")
+    bundle.require_own(out, RECORDS / FINDINGS, "agreement.xml")
+    for each in (signal.SIGINT, signal.SIGTERM):  # in the background, the parts would ignore an interrupt
+        signal.signal(each, signal.default_int_handler)
+    with tempfile.TemporaryDirectory() as scratch:
+        bundled = bundle.unpack(folder, Path(scratch))
+        asked = {"dataset": dataset, "data_dir": "datasets", "random_features": edge_features}
+        if bundled and not dataset:
+            asked = {
+                "dataset": bundled["dataset"],
+                "data_dir": f"{scratch}/data",
+                "random_features": edge_features or bundled["random_features"],
+            }
+        environment = _environment(Path(scratch, "site"), device)
+        data = _ready({"device": device, "scratch": scratch, **asked}, environment)
+        if dataset or not bundled:
+            began = time.monotonic()  # a download is not counted
+        local = Path(data["data_dir"], data["dataset"])
+        environment["CASCADE_BENCH_DATASET"] = str(local) if local.is_file() else data["dataset"]
+        environment["CASCADE_BENCH_EDGE_FEATURES"] = str(data["random_features"] or 0)
+        facts = {"date": str(date.today()), "device": device, "data": data["about"]}
+        facts |= {key: data[key] for key in ("hardware", "versions")}
+        shutil.rmtree(out, ignore_errors=True)
+        passed = carry_out(parts(out, device, data), facts, environment, out, archive, began + SECONDS)
+    print(f"\n{describe(out / RECORDS)}\nArchive, after {time.monotonic() - began:.0f} s: {archive}")
+    return 0 if passed else 1
+
+
+def _environment(site: Path, device: str) -> dict[str, str]:
+    """The bundle's packages go before the node's, since they fit each other. Nothing is installed."""
+    environment = dict(os.environ, PYTHONUNBUFFERED="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    paths = [str(ROOT), str(site), os.environ.get("PYTHONPATH")]
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    environment.pop("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", None)  # NVIDIA's containers set it
+    return environment | ({"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {})
+
+
+def _ready(asked: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    command = [sys.executable, "-m", "gpu_check.data", json.dumps(asked)]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    if "ModuleNotFoundError" in done.stderr:
+        raise Refused(
+            f"{sys.executable}: {done.stderr.splitlines()[-1]}. "
+            "docs/gpu.md lists what a node must have, and `make gpu-bundle` gathers the rest."
+        )
+    if done.returncode:
+        raise Refused(done.stderr.strip())
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def carry_out(
+    planned: Sequence[Part],
+    facts: Mapping[str, Any],
+    environment: Mapping[str, str],
+    out: Path,
+    archive: Path,
+    deadline: float,
+) -> bool:
+    """Every part runs, whatever became of the earlier ones. Returns whether all passed."""
+    results: dict[str, dict[str, Any]] = {part.name: {"outcome": "not run"} for part in planned}
+    (out / RECORDS).mkdir(parents=True)
+    archive.parent.mkdir(parents=True, exist_ok=True)
+
+    def keep() -> None:
+        (out / RECORDS / FINDINGS).write_text(json.dumps({**facts, "parts": results}, indent=1) + "\n")
+        _archive(out, archive)
+
+    for part in planned:
+        began, log = time.monotonic(), out / f"{part.name}.log"
+        if began + 1 >= deadline:
+            break
+        results[part.name] = {"outcome": "interrupted"}
+        try:
+            outcome = _watch(part, environment, log, min(began + part.seconds, deadline), keep)
+            results[part.name] = {"outcome": outcome, "seconds": round(time.monotonic() - began)}
+        finally:
+            results[part.name] |= _left_by(part, out)
+            keep()
+        print(f"{part.name}: {outcome}, after {results[part.name]['seconds']} s", flush=True)
+        if outcome != "passed":
+            print(log.read_text(errors="replace")[-1200:], flush=True)
+    keep()
+    return all(result["outcome"] == "passed" for result in results.values())
+
+
+def _watch(
+    part: Part, environment: Mapping[str, str], log: Path, end: float, keep: Callable[[], None]
+) -> str:
+    with log.open("wb") as file:
+        command = [sys.executable, *part.arguments]
+        process = subprocess.Popen(
+            command, cwd=ROOT, env=environment, stdout=file, stderr=file, process_group=0
+        )
+    try:
+        while (left := end - time.monotonic()) > 0:
+            keep()
+            with suppress(subprocess.TimeoutExpired):
+                return "failed" if process.wait(min(left, ARCHIVE_SECONDS)) else "passed"
+        return "out of time"
+    finally:
+        process.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(GRACE_SECONDS)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def _left_by(part: Part, out: Path) -> dict[str, Any]:
+    """The counts of its tests, and its benchmarks' figures. A part that was killed leaves neither."""
+    found: dict[str, Any] = {}
+    with suppress(OSError, ElementTree.ParseError):
+        # An interrupted test is listed with no name.
+        cases = [
+            case for case in ElementTree.parse(out / f"{part.name}.xml").iter("testcase") if case.get("name")
+        ]
+        marks = [{child.tag for child in case} & {"failure", "error", "skipped"} for case in cases]
+        found["passed"] = marks.count(set())
+        found["failed"] = [
+            case.get("name") for case, mark in zip(cases, marks, strict=True) if mark - {"skipped"}
+        ]
+    with suppress(OSError, ValueError):
+        benchmarks = json.loads((out / f"{part.name}.json").read_bytes())["benchmarks"]
+        found["figures"] = {each["name"]: each["extra_info"] for each in benchmarks if each["extra_info"]}
+    return found
+
+
+def _archive(out: Path, archive: Path) -> None:
+    """It is replaced in one move, so that a check that is killed leaves a whole one."""
+    draft = archive.with_name(f"{archive.name}.part")
+    files = [path.relative_to(out) for path in sorted(out.rglob("*")) if path.is_file()]
+    with tarfile.open(draft, "w:gz", compresslevel=1) as packed:
+        for name in files:
+            if name.parts[0] != "figures" and ".state" not in name.parts:
+                with suppress(FileNotFoundError):  # a file that was being written has been renamed
+                    content = (out / name).read_bytes()
+                    entry = tarfile.TarInfo(f"gpu-check/{name}")
+                    entry.size, entry.mtime = len(content), int(time.time())
+                    packed.addfile(entry, io.BytesIO(content))
+    draft.replace(archive)
