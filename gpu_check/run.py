@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -80,7 +81,7 @@ def run(
                 "data_dir": f"{scratch}/data",
                 "random_features": edge_features or bundled["random_features"],
             }
-        environment = _environment(Path(scratch, "site"), device)
+        environment = _environment(Path(scratch), device)
         data = _ready({"device": device, "scratch": scratch, **asked}, environment)
         if dataset or not bundled:
             began = time.monotonic()  # a download is not counted
@@ -95,12 +96,16 @@ def run(
     return 0 if passed else 1
 
 
-def _environment(site: Path, device: str) -> dict[str, str]:
+def _environment(scratch: Path, device: str) -> dict[str, str]:
     """The bundle's packages go before the node's, since they fit each other. Nothing is installed."""
     environment = dict(os.environ, PYTHONUNBUFFERED="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
-    paths = [str(ROOT), str(site), os.environ.get("PYTHONPATH")]
+    paths = [str(ROOT), str(scratch / "site"), os.environ.get("PYTHONPATH")]
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     environment.pop("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", None)  # NVIDIA's containers set it
+    # With no bytecode, each part would spend half a minute importing. A node's environment may be read-only.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    if (torch := find_spec("torch")) and not Path(str(torch.cached)).exists():
+        environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
     return environment | ({"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {})
 
 
