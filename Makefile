@@ -16,9 +16,10 @@ test: .venv/.installed
 bench: .venv/.installed
 	$(BIN)/pytest tests/benchmarks --benchmark-only
 
-# docs/gpu.md has these variables. GPU_PYTHON=python3 uses an environment that already has torch, and installs nothing.
+# docs/gpu.md has these variables. A check with a bundle and no .venv is on a node, and installs nothing.
 GPU_BUNDLE ?= gpu-bundle
-GPU_PYTHON ?= $(BIN)/python
+GPU_ON_NODE = $(if $(wildcard .venv),,$(and $(wildcard $(GPU_BUNDLE)),$(filter gpu-check,$(MAKECMDGOALS))))
+GPU_PYTHON ?= $(if $(GPU_ON_NODE),$(PYTHON),$(BIN)/python)
 GPU_NODE_PYTHON ?= 3.12
 GPU_NODE_PROCESSOR ?= x86_64
 GPU_DEVICE ?= cuda

@@ -18,7 +18,7 @@ from harness.data.loading import DATA_DIR
 from harness.experiments.machine import this_machine
 
 DEFAULT = "wikipedia"
-REHEARSED_EVENTS = 5000
+REHEARSED_EVENTS = 3000
 """So that a few cores get through every part."""
 
 
@@ -74,11 +74,10 @@ def ready(
     stream = read(dataset, Path(data_dir))
     data = facts(stream, dataset or DEFAULT, random_features)
     if device == "cpu":
-        stream, data_dir = stream.select(slice(REHEARSED_EVENTS)), str(Path(scratch, "rehearsal"))
-        nodes = int(max(stream.src.max(), stream.dst.max())) + 1
-        data = pack(
-            replace(stream, node_features=stream.node_features[:nodes]), Path(data_dir), random_features
-        )
+        first, data_dir = stream.select(slice(REHEARSED_EVENTS)), str(Path(scratch, "rehearsal"))
+        nodes = first.node_features[: max(first.src.max(), first.dst.max()) + 1]
+        first = replace(first, node_features=nodes, origin=replace(first.origin, name=data["dataset"]))
+        data = pack(first, Path(data_dir), random_features)
     return {"hardware": machine.hardware[device], "versions": machine.versions, "data_dir": data_dir, **data}
 
 

@@ -23,6 +23,8 @@ from gpu_check.page import describe
 
 SECONDS = 460
 """With a last part's grace and the archive, under eight minutes."""
+REHEARSAL_FACTOR = 2
+"""On every limit, since a CPU has kernels of its own to compile first."""
 GRACE_SECONDS = 8
 """For a part that is interrupted to write what it has."""
 ARCHIVE_SECONDS = 10
@@ -91,7 +93,9 @@ def run(
         facts = {"date": str(date.today()), "device": device, "data": data["about"]}
         facts |= {key: data[key] for key in ("hardware", "versions")}
         shutil.rmtree(out, ignore_errors=True)
-        passed = carry_out(parts(out, device, data), facts, environment, out, archive, began + SECONDS)
+        factor = REHEARSAL_FACTOR if device == "cpu" else 1
+        planned = [part._replace(seconds=factor * part.seconds) for part in parts(out, device, data)]
+        passed = carry_out(planned, facts, environment, out, archive, began + factor * SECONDS)
     print(f"\n{describe(out / RECORDS)}\nArchive, after {time.monotonic() - began:.0f} s: {archive}")
     return 0 if passed else 1
 
