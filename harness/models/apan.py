@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Queries
+from harness.kernels.reference.outline import Scales
 from harness.models.parts.base import ModelFacts, Network, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.mail_ring import MailRing
@@ -39,6 +40,7 @@ class APANNetwork(Network):
         super().__init__(graph, options.width)
         self.memory = MailRing(graph, options, options.mails, TimeEncoding(options.time_width, options.time))
         self.norm = nn.LayerNorm(options.width)
+        self._outline_as(APANNetwork, Scales(self.norm))
 
     def embed(self, roots: Queries, step: Pass) -> Tensor:
         table, at = self.recall(roots, step).states

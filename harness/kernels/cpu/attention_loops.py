@@ -1,209 +1,167 @@
-"""The fused loops of CPU attention: gather, time encoding, dot product, softmax and weighted sum.
+"""CPU attention over all roots, with each thread's matrix products between its loops, while the rows are in cache.
 
-The [roots, neighbours, input width] tensor never exists: each thread rebuilds one root's inputs in a
-small buffer. Each gradient row belongs to one thread, so sums have a fixed order and runs repeat.
-
-Probes and mixed rows are [rows, heads, span], where the span is the input width in whole vectors.
-A last vector may reach past it, so both have a spare one at the end.
+Roots go in the order of their queries, and a query belongs to one thread. So a node's roots find their
+neighbours in cache, and every sum has a fixed order, which makes runs repeat.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, prange
 from numpy import ndarray
 
-from harness.kernels.cpu.lanes import (
-    LANES,
-    copy_row,
-    cosine,
-    inline,
-    load,
-    prefetch,
-    splat,
-    store,
-    threaded,
-    total,
-)
-from harness.kernels.reference.attention import LEAK
+from harness.kernels.cpu.attention_root import Sources, bench_for, look_ahead, mix, unmix
+from harness.kernels.cpu.lanes import LANES, add_row, clear, copy_row, inner, load, serial, store_part
+from harness.kernels.cpu.product_blocks import aligned, share
+from harness.kernels.cpu.products import align, multiply, multiplying
+from harness.kernels.cpu.shares import Shares
+from harness.kernels.cpu.threads import each_thread
 
-_CHUNK = 16
-_OWNED = 4
-"""How many adjacent gradient rows go to one thread: few, since the busiest nodes come first."""
+_CHUNK = 60
 
 
-class Sources(NamedTuple):
-    """A `Neighbourhood` as arrays. Frequency and phase are in turns, padded to whole vectors."""
+class Heads(NamedTuple):
+    """What a pass keeps for its backward."""
 
-    nodes: ndarray
-    node_at: ndarray
-    edges: ndarray
-    edge_at: ndarray
-    ages: ndarray
-    counts: ndarray
-    frequency: ndarray
-    phase: ndarray
-    time_width: int
+    query: ndarray  # [queries, heads, head width]
+    matrices: ndarray  # [(key, value), heads, head width, span]; the bias follows the weights, and then zeros
+    probes: ndarray  # [queries + 1, heads, span]: the last row is for vectors that overrun
+    products: ndarray  # [roots, heads, neighbours]
 
 
-class Weights(NamedTuple):
-    """[roots, heads, neighbours]: dropout factors, and from the forward pass softmax and LeakyReLU's slope."""
+class Sums(NamedTuple):
+    """Each thread's part of the gradients that threads share."""
 
-    keep: ndarray
-    softmax: ndarray
-    slope: ndarray
-
-
-@inline
-def _build_inputs(s: Sources, root: int, following: int, inputs: ndarray, span: int) -> None:
-    """A row's last cosines spill over. What lands past the input width meets zero weights."""
-    time_start = s.nodes.shape[1] + s.edges.shape[1]
-    edge_width = s.edges.shape[1]
-    for j in range(s.counts[root]):
-        for i in range(0, edge_width, LANES):  # edge features are too many to be in any cache
-            prefetch(s.edges, s.edge_at[following, j] * edge_width + i)
-        copy_row(s.nodes, s.node_at[root, j], inputs, j * span)
-        copy_row(s.edges, s.edge_at[root, j], inputs, j * span + s.nodes.shape[1])
-        for i in range(0, s.time_width, LANES):
-            store(inputs, j * span + time_start + i, cosine(s.frequency, s.phase, i, s.ages[root, j]))
-        inputs[j * span + time_start + s.time_width] = 1
+    matrices: ndarray
+    time: ndarray  # [threads, (frequency, phase, a gap that keeps threads off each other's cache lines), span or 0]
+    nodes: ndarray  # [threads, rows that it may meet, width in whole vectors or 0]
+    node_rows: ndarray  # [threads, nodes]: each node's row there, or -1
 
 
-@inline
-def _dot(rows: ndarray, start: int, inputs: ndarray, j: int, span: int) -> np.float32:
-    products = splat(0)
-    for i in range(0, span, LANES):
-        products = products + load(rows, start + i) * load(inputs, j * span + i)
-    return total(products)
+@serial
+def join(weight: ndarray, bias: ndarray, matrix: ndarray) -> None:
+    """Fill one of `Heads.matrices`."""
+    rows = matrix.reshape(len(weight), matrix.shape[2])
+    for r in range(len(weight)):
+        rows[r, -LANES:] = 0
+        copy_row(weight, r, rows, r * rows.shape[1])
+        rows[r, weight.shape[1]] = bias[r]
 
 
-@njit(cache=True)
-def _owned(rows: ndarray, thread: int, threads: int) -> ndarray:
-    return np.flatnonzero(rows // _OWNED % threads == thread)
+@multiplying
+def forward(s: Sources, shares: Shares, h: Heads, out: ndarray) -> None:
+    """Fill `out` [roots in their order, heads, head width]."""
+    each_thread(_forward, (s, shares, h, out), len(shares.roots) - 1)
 
 
-@threaded
-def mix(s: Sources, probes: ndarray, probe_at: ndarray, w: Weights, mixed: ndarray, threads: int) -> None:
-    """Fill `mixed` with Σ a x, and `w` with what the backward pass needs."""
-    roots, heads, span = mixed.shape
-    keep, softmax, slope = w
-    for thread in prange(threads):
-        inputs = np.zeros(keep.shape[2] * span + LANES, np.float32)
-        shares = np.empty(keep.shape[2], np.float32)
-        # Roots come grouped by role, and negatives have fewer neighbours: deal them out in small chunks.
-        for first in range(np.int64(thread) * _CHUNK, roots, threads * _CHUNK):
-            for r in range(first, min(first + _CHUNK, roots)):
-                count = s.counts[r]
-                _build_inputs(s, r, min(r + 1, roots - 1), inputs, span)
-                for h in range(heads):
-                    top, scale = np.float32(-np.inf), np.float32(0)
-                    for j in range(count):
-                        shares[j] = _dot(probes, (probe_at[r] * heads + h) * span, inputs, j, span)
-                    for j in range(count):
-                        slope[r, h, j] = LEAK + (1 - LEAK) * (shares[j] > 0)
-                        shares[j] *= slope[r, h, j]
-                        top = max(top, shares[j])
-                    for j in range(count):
-                        shares[j] = np.exp(shares[j] - top)
-                        scale += shares[j]
-                    for j in range(count):
-                        softmax[r, h, j] = shares[j] / scale
-                        shares[j] = softmax[r, h, j] * keep[r, h, j]
-                    for i in range(0, span, LANES):
-                        lanes = splat(0)
-                        for j in range(count):
-                            lanes = lanes + shares[j] * load(inputs, j * span + i)
-                        store(mixed, (r * heads + h) * span + i, lanes)
+@inner
+def _forward(s: Sources, shares: Shares, h: Heads, out: ndarray, thread: int, _: int) -> None:
+    (_, heads, narrow, span), order = h.matrices.shape, shares.order
+    own, end = slice(shares.queries[thread], shares.queries[thread + 1]), shares.roots[thread + 1]
+    bench, mixed = bench_for(s, span), aligned(_CHUNK * heads, span).reshape(_CHUNK, heads, span)
+    values, nothing = aligned(heads * span, narrow), out[:0, 0]
+    for head in range(heads):
+        multiply(h.query[own, head], h.matrices[0, head], nothing, h.probes[own, head])
+        align(h.matrices[1, head].T, values[head * span :])
+    for first in range(shares.roots[thread], end, _CHUNK):
+        last = min(first + _CHUNK, end)
+        for n in range(first, last):
+            root, following = order[n], order[min(n + 1, end - 1)]
+            look_ahead(s, following, order[min(n + 2, end - 1)])
+            mix(s, root, following, h.probes, shares.query_at[root], h.products[n], bench, mixed, n - first)
+        for head in range(heads):
+            multiply(mixed[: last - first, head], values[head * span :], nothing, out[first:last, head])
 
 
-@threaded
-def back_to_probes(
+@multiplying
+def backward(
     s: Sources,
-    probes: ndarray,
-    probe_at: ndarray,
-    w: Weights,
-    d_mixed: ndarray,
-    d_logits: ndarray,
+    shares: Shares,
+    h: Heads,
+    d_out: ndarray,
     d_probes: ndarray,
-    d_time: ndarray,
-) -> None:
-    """Fill `d_logits`; add to `d_probes`, and to d_time [threads, (frequency, phase), width or 0]."""
-    (_, heads, span), threads = d_mixed.shape, len(d_time)
-    keep, softmax, slope = w
-    quarter_on = s.phase + 0.25  # -sin(x) = cos(x + a quarter turn)
-    for thread in prange(threads):
-        inputs = np.zeros(keep.shape[2] * span + LANES, np.float32)
-        shares = np.empty(keep.shape[2], np.float32)
-        d_cosines = np.empty(keep.shape[2] * LANES, np.float32)
-        mine = _owned(probe_at, np.int64(thread), threads)
-        for n in range(len(mine)):
-            r = mine[n]
-            probe, count = probe_at[r], s.counts[r]
-            _build_inputs(s, r, mine[min(n + 1, len(mine) - 1)], inputs, span)
-            for h in range(heads):
-                mean = np.float32(0)
-                for j in range(count):
-                    shares[j] = keep[r, h, j] * _dot(d_mixed, (r * heads + h) * span, inputs, j, span)
-                    mean += softmax[r, h, j] * shares[j]
-                for j in range(count):
-                    shares[j] = d_logits[r, h, j] = (shares[j] - mean) * softmax[r, h, j] * slope[r, h, j]
-                for i in range(0, span, LANES):
-                    lanes = load(d_probes, (probe * heads + h) * span + i)
-                    for j in range(count):
-                        lanes = lanes + shares[j] * load(inputs, j * span + i)
-                    store(d_probes, (probe * heads + h) * span + i, lanes)
-            for i in range(0, d_time.shape[2], LANES):
-                column, sums = (
-                    s.nodes.shape[1] + s.edges.shape[1] + i,
-                    np.int64(thread) * 2 * d_time.shape[2] + i,
-                )
-                for h in range(heads):
-                    through_mix = load(d_mixed, (r * heads + h) * span + column)
-                    through_logit = load(probes, (probe * heads + h) * span + column)
-                    for j in range(count):
-                        d_input = (
-                            softmax[r, h, j] * keep[r, h, j] * through_mix + d_logits[r, h, j] * through_logit
-                        )
-                        store(d_cosines, j * LANES, d_input + load(d_cosines, j * LANES) if h else d_input)
-                d_frequency, d_phase = load(d_time, sums), load(d_time, sums + d_time.shape[2])
-                for j in range(count):
-                    d_angle = load(d_cosines, j * LANES) * cosine(s.frequency, quarter_on, i, s.ages[r, j])
-                    d_frequency, d_phase = d_frequency + d_angle * s.ages[r, j], d_phase + d_angle
-                store(d_time, sums, d_frequency)
-                store(d_time, sums + d_time.shape[2], d_phase)
-
-
-@threaded
-def back_to_nodes(
-    s: Sources,
-    probes: ndarray,
-    probe_at: ndarray,
-    w: Weights,
-    d_mixed: ndarray,
-    d_logits: ndarray,
+    sums: Sums,
+    d_query: ndarray,
+    d_weights: ndarray,
+    d_biases: ndarray,
     d_nodes: ndarray,
-    threads: int,
 ) -> None:
-    """Add to d_nodes [rows, width in whole vectors] what each row received as somebody's neighbour."""
-    (roots, heads, span), node_span = d_mixed.shape, d_nodes.shape[1]
-    keep, softmax, _ = w
-    for thread in prange(threads):
-        mine = np.arange(len(d_nodes)) // _OWNED % threads == thread
-        chosen = np.empty(keep.shape[2] + 1, np.int64)
-        for r in range(roots):
-            count = 0
-            for j in range(s.counts[r]):  # without a branch, which no CPU could predict
-                chosen[count] = j
-                count += mine[s.node_at[r, j]]
-            for h in range(heads):
-                mixed, probe = (r * heads + h) * span, (probe_at[r] * heads + h) * span
-                for n in range(count):
-                    j = chosen[n]
-                    share, d_logit, row = (
-                        softmax[r, h, j] * keep[r, h, j],
-                        d_logits[r, h, j],
-                        s.node_at[r, j] * node_span,
-                    )
-                    for i in range(0, node_span, LANES):
-                        d_input = share * load(d_mixed, mixed + i) + d_logit * load(probes, probe + i)
-                        store(d_nodes, row + i, load(d_nodes, row + i) + d_input)
+    """Fill the last four, and `sums.time`. Weights and biases are the key's, and then the value's."""
+    threads = len(shares.roots) - 1
+    each_thread(_backward, (s, shares, h, d_out, d_probes, sums, d_query), threads)
+    each_thread(_gather, (sums, d_weights, d_biases, d_nodes), threads)
+
+
+@inner
+def _backward(
+    s: Sources,
+    shares: Shares,
+    h: Heads,
+    d_out: ndarray,
+    d_probes: ndarray,
+    sums: Sums,
+    d_query: ndarray,
+    thread: int,
+    _: int,
+) -> None:
+    (_, heads, _, span), order, nothing = h.matrices.shape, shares.order, d_out[:0, 0]
+    own, end = slice(shares.queries[thread], shares.queries[thread + 1]), shares.roots[thread + 1]
+    bench, rows = bench_for(s, span), aligned(_CHUNK * heads, span).reshape(_CHUNK, heads, span)
+    d_matrices, d_time, d_nodes = sums.matrices[thread], sums.time[thread], sums.nodes[thread]
+    node_rows, met, at = sums.node_rows[thread], 0, np.zeros(s.ages.shape[1], np.int64)
+    clear(d_matrices[1])
+    clear(d_time)
+    clear(d_probes[own])
+    node_rows[:] = -1
+    for first in range(shares.roots[thread], end, _CHUNK):
+        last = min(first + _CHUNK, end)
+        for head in range(heads):
+            multiply(d_out[first:last, head], h.matrices[1, head], nothing, rows[:, head])
+        for n in range(first, last):
+            root, following = order[n], order[min(n + 1, end - 1)]
+            look_ahead(s, following, order[min(n + 2, end - 1)])
+            for j in range(s.counts[root] if d_nodes.shape[1] else 0):
+                node = s.node_at[root, j]
+                if node_rows[node] < 0:
+                    clear(d_nodes[met])
+                    node_rows[node], met = met, met + 1
+                at[j] = node_rows[node]
+            probe, products = shares.query_at[root], h.products[n]
+            unmix(
+                s,
+                root,
+                following,
+                h.probes,
+                probe,
+                products,
+                bench,
+                rows,
+                n - first,
+                d_probes,
+                d_nodes,
+                at,
+                d_time,
+            )
+        for head in range(heads):
+            multiply(d_out[first:last, head].T, rows[:, head], d_matrices[1, head], d_matrices[1, head])
+    for head in range(heads):
+        multiply(d_probes[own, head], h.matrices[0, head].T, nothing, d_query[own, head])
+        multiply(h.query[own, head].T, d_probes[own, head], nothing, d_matrices[0, head])
+
+
+@inner
+def _gather(
+    sums: Sums, d_weights: ndarray, d_biases: ndarray, d_nodes: ndarray, thread: int, threads: int
+) -> None:
+    width = d_weights.shape[1]
+    matrices = sums.matrices.reshape(threads, len(d_weights), sums.matrices.shape[4])
+    for r in range(*share(len(d_weights), thread, threads)):
+        for other in range(1, threads):
+            add_row(matrices[other, r], matrices[0, r])
+        for i in range(0, width, LANES):
+            store_part(d_weights, r * width + i, width - i, load(matrices, r * matrices.shape[2] + i))
+        d_biases[r] = matrices[0, r, width]
+    for node in range(*share(len(d_nodes), thread, threads)):
+        clear(d_nodes[node])
+        for other in range(threads):
+            if sums.node_rows[other, node] >= 0:
+                add_row(sums.nodes[other, sums.node_rows[other, node]], d_nodes[node])

@@ -9,7 +9,7 @@ Arrays must be C-contiguous. They are addressed by flat offset, with no bounds c
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -17,34 +17,38 @@ import torch
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 from torch import Tensor
 
 LANES = 16
 _I32 = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _FUSE = ("contract",)
 
-inline = njit(error_model="numpy", forceinline=True, cache=True, _nrt=False)
-threaded = njit(error_model="numpy", parallel=True, cache=True)
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+inline = njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)
+inner = njit(**_OPTIONS, no_cpython_wrapper=True)
+"""These two are for compiled callers alone, whose cache holds them."""
+serial = njit(**_OPTIONS, cache=True)
+threaded = njit(**_OPTIONS, parallel=True, cache=True)
 summing = njit(fastmath={"reassoc", "contract", "nsz"}, error_model="numpy", parallel=True, cache=True)
 """Sums may be reordered so that they vectorise; NaN and infinity keep their meaning."""
 
 
-class _Lanes(types.Type):
+class _LanesType(types.Type):
     pass
 
 
-_lanes = _Lanes("float32x16")
+Lanes = _LanesType("float32x16")
 
 
-@register_model(_Lanes)
+@register_model(_LanesType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _FLOATS)
 
 
+@register_jitable
 def whole(width: int) -> int:
     """`width`, rounded up to whole vectors."""
     return -(-width // LANES) * LANES
@@ -60,32 +64,32 @@ def spread(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_I32, lanes)(None))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, vector: Any) -> Any:
+def address_of(context: Any, builder: Any, kind: Any, array: Any, offset: Any, vector: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
 
 
 def _as_lanes(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    return value if kind == _lanes else spread(builder, context.cast(builder, value, kind, types.float32))
+    return value if kind == Lanes else spread(builder, context.cast(builder, value, kind, types.float32))
 
 
 @intrinsic
 def splat(_: Any, scalar: Any) -> Any:
-    return _lanes(scalar), lambda context, builder, _, args: _as_lanes(context, builder, scalar, args[0])
+    return Lanes(scalar), lambda context, builder, _, args: _as_lanes(context, builder, scalar, args[0])
 
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, args[0], args[1], _FLOATS), align=4)
+        return builder.load(address_of(context, builder, array, args[0], args[1], _FLOATS), align=4)
 
-    return _lanes(array, types.intp), emit
+    return Lanes(array, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, args[0], args[1], _FLOATS), align=4)
+        builder.store(args[2], address_of(context, builder, array, args[0], args[1], _FLOATS), align=4)
 
     return types.void(array, types.intp, value), emit
 
@@ -105,7 +109,15 @@ def _load_at(_: Any, address: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return _masked_load(builder, builder.inttoptr(args[0], _FLOATS.as_pointer()), args[1])
 
-    return _lanes(types.int64, types.int64), emit
+    return Lanes(types.int64, types.int64), emit
+
+
+@intrinsic
+def _store_at(_: Any, address: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        builder.store(args[1], builder.inttoptr(args[0], _FLOATS.as_pointer()), align=4)
+
+    return types.void(types.int64, value), emit
 
 
 @intrinsic
@@ -113,15 +125,15 @@ def load_part(_: Any, array: Any, offset: Any, count: Any) -> Any:
     """At most `count` floats, then zeros."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _masked_load(builder, _address(context, builder, array, args[0], args[1], _FLOATS), args[2])
+        return _masked_load(builder, address_of(context, builder, array, args[0], args[1], _FLOATS), args[2])
 
-    return _lanes(array, types.intp, types.int64), emit
+    return Lanes(array, types.intp, types.int64), emit
 
 
 @intrinsic
 def store_part(_: Any, array: Any, offset: Any, count: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        target, name = _address(context, builder, array, args[0], args[1], _FLOATS), "llvm.masked.store"
+        target, name = address_of(context, builder, array, args[0], args[1], _FLOATS), "llvm.masked.store"
         call(
             builder,
             f"{name}.v{LANES}f32.p0",
@@ -138,7 +150,7 @@ def store_part(_: Any, array: Any, offset: Any, count: Any, value: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        address = _address(context, builder, array, args[0], args[1], _FLOATS)
+        address = address_of(context, builder, array, args[0], args[1], _FLOATS)
         call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(2), _I32(1))
 
     return types.void(array, types.intp), emit
@@ -157,19 +169,39 @@ def total(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def _from_nearest_turn(_: Any, frequency: Any, phase: Any, offset: Any, age: Any) -> Any:
-    """|x - round(x)| for x = frequency · age + phase, worked out in 64 bits."""
+def totals(_: Any, values: Any) -> Any:
+    """The totals of up to eight vectors, in the first lanes. That takes fewer shuffles than each by itself."""
 
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        halves = [ir.VectorType(_I32, LANES)(list(range(start, 2 * LANES, 2))) for start in (0, 1)]
+        held = cgutils.unpack_tuple(builder, args[0])
+        for _round in range(LANES.bit_length() - 1):
+            held = [
+                builder.fadd(*(builder.shuffle_vector(pair[0], pair[-1], half) for half in halves))
+                for pair in (held[start : start + 2] for start in range(0, len(held), 2))
+            ]
+        return held[0]
+
+    return Lanes(values), emit
+
+
+@intrinsic
+def first_only(_: Any, value: Any, count: Any) -> Any:
+    """Zeros from lane `count` on."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.select(_first(builder, args[1]), args[0], _FLOATS(None))
+
+    return Lanes(value, types.int64), emit
+
+
+@intrinsic
+def where_positive(_: Any, value: Any, chosen: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rate, start = (
-            builder.load(_address(context, builder, signature.args[i], args[i], args[2], _DOUBLES), align=8)
-            for i in (0, 1)
-        )
-        turns = builder.fadd(builder.fmul(rate, spread(builder, args[3]), flags=_FUSE), start, flags=_FUSE)
-        rest = builder.fsub(turns, call(builder, f"llvm.rint.v{LANES}f64", _DOUBLES, turns))
-        return call(builder, f"llvm.fabs.v{LANES}f32", _FLOATS, builder.fptrunc(rest, _FLOATS))
+        x, a, b = (_as_lanes(context, builder, *pair) for pair in zip(signature.args, args, strict=True))
+        return builder.select(builder.fcmp_ordered(">", x, _FLOATS(None)), a, b)
 
-    return _lanes(frequency, phase, types.intp, types.float64), emit
+    return Lanes(value, chosen, otherwise), emit
 
 
 @intrinsic
@@ -198,7 +230,7 @@ def exp(_: Any, value: Any) -> Any:
         scale = builder.shl(builder.bitcast(rounded, words), words([23] * LANES))
         return builder.fmul(series, builder.bitcast(scale, _FLOATS))
 
-    return _lanes(value), emit
+    return Lanes(value), emit
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
@@ -208,9 +240,9 @@ def _define(symbol: Callable[..., Any], instruction: str) -> None:
             operands = (_as_lanes(context, builder, *pair) for pair in zip(signature.args, args, strict=True))
             return getattr(builder, instruction)(*operands, flags=_FUSE)
 
-        return _lanes(a, b), emit
+        return Lanes(a, b), emit
 
-    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if _lanes in (a, b) else None)
+    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if Lanes in (a, b) else None)
 
 
 for _symbol, _instruction in (
@@ -221,24 +253,14 @@ for _symbol, _instruction in (
 ):
     _define(_symbol, _instruction)
 
-_SINE = tuple((-1) ** k * math.tau ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(6))
-
-
-@inline
-def cosine(frequency: Any, phase: Any, offset: int, age: float) -> Any:
-    """cos(2π (frequency · age + phase)) from float64 arrays, by a sine series that is good to 2e-7."""
-    x = 0.25 - _from_nearest_turn(frequency, phase, offset, age)
-    y = x * x
-    return x * (_SINE[0] + y * (_SINE[1] + y * (_SINE[2] + y * (_SINE[3] + y * (_SINE[4] + y * _SINE[5])))))
-
 
 @inline
 def copy_row(table: np.ndarray, row: int, out: np.ndarray, start: int) -> None:
-    """Into the one-dimensional `out`, touching nothing beyond the row on either side."""
+    """To a flat offset of `out`, touching nothing beyond the row on either side."""
     width = table.shape[1]
     if width < LANES:
-        for i in range(width):
-            out[start + i] = table[row, i]
+        if width:
+            store_part(out, start, width, load_part(table, row * width, width))
         return
     for i in range(0, width - LANES, LANES):
         store(out, start + i, load(table, row * width + i))
@@ -246,10 +268,29 @@ def copy_row(table: np.ndarray, row: int, out: np.ndarray, start: int) -> None:
 
 
 @inline
-def copy_floats(address: int, count: int, out: np.ndarray, start: int) -> None:
-    """Into `out`, with zeros up to a whole vector."""
+def prefetch_row(table: np.ndarray, row: int) -> None:
+    for i in range(row * table.shape[1], (row + 1) * table.shape[1] + LANES - 1, LANES):
+        prefetch(table, i)
+
+
+@inline
+def copy_floats(address: int, count: int, target: int) -> None:
+    """With zeros up to a whole vector."""
     for i in range(0, count, LANES):
-        store(out, start + i, _load_at(address + 4 * i, count - i))
+        _store_at(target + 4 * i, _load_at(address + 4 * i, count - i))
+
+
+@inline
+def clear(array: np.ndarray) -> None:
+    for i in range(0, array.size, LANES):
+        store_part(array, i, min(array.size - i, LANES), splat(0))
+
+
+@inline
+def add_row(row: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(0, len(sums), LANES):
+        left = len(sums) - i
+        store_part(sums, i, left, load_part(sums, i, left) + load_part(row, i, left))
 
 
 def as_array(tensor: Tensor) -> np.ndarray:
@@ -261,8 +302,5 @@ def as_tensors(*arrays: np.ndarray | None) -> tuple[Tensor | None, ...]:
     return tuple(None if array is None else torch.from_numpy(array) for array in arrays)
 
 
-def in_turns(frequency: Tensor, phase: Tensor) -> np.ndarray:
-    """A time encoding as `cosine` takes it: float64 [(frequency, phase), width in whole vectors]."""
-    turns = np.zeros((2, whole(len(phase))))
-    turns[:, : len(phase)] = as_array(frequency), as_array(phase)
-    return turns / math.tau
+def weights_of(modules: Iterable[Any]) -> list[Tensor]:
+    return [each for module in modules for each in (module.weight, module.bias)]

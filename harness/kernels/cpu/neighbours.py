@@ -11,7 +11,7 @@ from harness.kernels.reference.neighbours import NeighbourIndex, Neighbours, Que
 def find_neighbours(index: NeighbourIndex, roots: Queries, sampling: Sampling) -> Neighbours:
     arrays = (t.numpy() for t in (index.offsets, index.partners, index.events, index.times, *roots))
     key = -1 if sampling.key is None else int(sampling.key)
-    return Neighbours(*map(torch.from_numpy, _search(*arrays, sampling.size, key, float(sampling.window))))
+    return Neighbours(*map(torch.from_numpy, search(*arrays, sampling.size, key, float(sampling.window))))
 
 
 @njit(cache=True)
@@ -26,7 +26,7 @@ def _first_from(times: np.ndarray, low: int, high: int, time: float) -> int:
 
 
 @njit(cache=True, parallel=True)
-def _search(
+def search(
     offsets: np.ndarray,
     partners: np.ndarray,
     events: np.ndarray,

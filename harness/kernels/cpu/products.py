@@ -1,24 +1,29 @@
 """Matrix products of arrays, for the thin shapes of a step, at which a BLAS reaches about half of a CPU's peak.
 
-Only the right operand is repacked. Each thread's share is set by the shapes, so that results repeat.
+Each thread's share is set by the shapes, so that results repeat.
 """
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
 import torch
-from numba import njit, prange, types
+from llvmlite import binding
+from numba import cfunc, types
 from numpy import ndarray
 
+from harness.kernels.cpu import product_blocks as blocks
 from harness.kernels.cpu import scratch
-from harness.kernels.cpu.lanes import LANES, copy_floats
-from harness.kernels.cpu.product_tile import COLUMNS, HALF, ROWS, tile
+from harness.kernels.cpu.lanes import add_row, inline, inner, serial
+from harness.kernels.cpu.product_blocks import share
+from harness.kernels.cpu.threads import each_thread
 
-WIDEST = 1024 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 0
-"""Wider results go to torch, as a block of the right operand would leave the cache. So do all without AVX-512."""
-_DEPTH = 128
-_NOTHING = np.zeros(1024, np.float32)
+WIDEST = 1024
+"""Wider results go to torch, as a block of the right operand would leave the cache."""
+_NOTHING = np.zeros((0, 0), np.float32)
+_multiply = types.ExternalFunction("cascade_bench_multiply", types.int64(*[types.int64] * 13))
+_align = types.ExternalFunction("cascade_bench_align", types.int64(*[types.int64] * 7))
 
 
 def product(
@@ -29,115 +34,110 @@ def product(
     out = scratch.empty(rows, columns) if out is None else out
     if len(right) != depth or out.shape != (rows, columns):
         raise ValueError(f"{left.shape} times {right.shape} does not give {out.shape}")
-    if not (rows and depth and columns):
-        out[:] = 0 if plus is None else plus
-    elif columns > WIDEST:
+    if columns > WIDEST:
         a, b, c = map(torch.from_numpy, (left, right, out))
         torch.mm(a, b, out=c) if plus is None else torch.addmm(torch.from_numpy(plus), a, b, out=c)
     else:
-        plus = _NOTHING if plus is None else plus
-        _compiled()(left, right, plus if plus.ndim == 2 else plus[None], out, torch.get_num_threads())
+        plus = _NOTHING if plus is None else plus if plus.ndim == 2 else plus[None]
+        _compiled()(left, right, plus, out, torch.get_num_threads())
     return out
 
 
-@njit(cache=True)
-def column_sums(rows: ndarray) -> ndarray:
-    sums = np.zeros(rows.shape[1], np.float32)
-    for r in range(len(rows)):
-        for i in range(len(sums)):
-            sums[i] += rows[r, i]
-    return sums
+def multiplying(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiles a function that reaches `multiply` or `align`. They are linked by name, and so compiled only once."""
+    compiled = serial(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        _link()
+        return compiled(*arguments)
+
+    return call
+
+
+@cache
+def _link() -> list[Any]:
+    linked = []
+    for name, function in ((_multiply, _multiply_numbers), (_align, _align_numbers)):
+        linked.append(cfunc(name.sig, cache=True, error_model="numpy")(function))
+        binding.add_symbol(name.symbol, linked[-1].address)
+    return linked
+
+
+def _multiply_numbers(  # type: ignore[no-untyped-def]
+    left, left_down, left_across, right, right_down, right_across, plus, plus_down, out, out_down, rows, depth, columns
+):  # fmt: skip
+    operands = (left, left_down, left_across), (right, right_down, right_across), (plus, plus_down)
+    blocks.multiply(*operands, (out, out_down, 4), (rows, depth, columns))
+    return 1
+
+
+def _align_numbers(
+    matrix: int, down: int, across: int, rows: int, columns: int, out: int, out_down: int
+) -> int:
+    blocks.align((matrix, down, across), (rows, columns), (out, out_down))
+    return 1
+
+
+@inline
+def _layout(matrix: ndarray) -> blocks.Layout:
+    return np.int64(matrix.ctypes.data), matrix.strides[0], matrix.strides[1]
+
+
+@inline
+def multiply(left: ndarray, right: ndarray, plus: ndarray, out: ndarray) -> None:
+    """`product` on one thread, with the columns of `out`. `plus` has no row, one, or all."""
+    added = (np.int64(plus.ctypes.data) * (len(plus) > 0), plus.strides[0] * (len(plus) > 1))
+    if not _multiply(*_layout(left), *_layout(right), *added, *_layout(out)[:2], *left.shape, out.shape[1]):
+        raise MemoryError
+
+
+@inline
+def align(matrix: ndarray, out: ndarray) -> None:
+    """Copy it into `out`, from `aligned`. That pays for a right operand that is used more than once."""
+    _align(*_layout(matrix), *matrix.shape, *_layout(out)[:2])
 
 
 @cache
 def _compiled() -> Any:
     """One version serves every layout, and is compiled on first use."""
-    matrix = types.float32[:, :]
-    signature = types.void(matrix, matrix, matrix, matrix, types.int64)
-    return njit(signature, parallel=True, cache=True, error_model="numpy")(_multiply)
+    _link()
+    return serial(_in_threads).compile((*[types.float32[:, :]] * 4, types.int64))
 
 
-def _multiply(left: ndarray, right: ndarray, plus: ndarray, out: ndarray, threads: int) -> None:
+def _in_threads(left: ndarray, right: ndarray, plus: ndarray, out: ndarray, threads: int) -> None:
     """Threads share out the rows, or for a weight's gradient the long sum."""
     (rows, depth), columns = left.shape, right.shape[1]
-    by_depth = depth > rows
-    partial = np.empty(((threads - 1) * by_depth, rows, columns), np.float32)
-    for thread in prange(threads):
-        _share(left, right, plus, out, partial, np.int64(thread), threads)
-    _gather(partial, out)
+    partial = np.empty(((threads - 1) * (depth > rows), rows, columns), np.float32)
+    each_thread(_share, (left, right, plus, out, partial), threads)
+    for part in partial:
+        for r in range(rows):
+            add_row(part[r], out[r])
 
 
-@njit(cache=True, error_model="numpy")
+@inner
 def _share(
     left: ndarray, right: ndarray, plus: ndarray, out: ndarray, partial: ndarray, thread: int, threads: int
 ) -> None:
-    rows, depth = left.shape
+    first, last = share(len(right) if len(partial) else len(left), thread, threads)
     if len(partial) == 0:
-        first, last = rows * thread // threads, rows * (thread + 1) // threads
-        _serial(left[first:last], right, plus[first:last] if len(plus) > 1 else plus, out[first:last])
-        return
-    first, last = depth * thread // threads, depth * (thread + 1) // threads
-    if thread:
-        plus, out = np.zeros((1, out.shape[1]), np.float32), partial[thread - 1]
-    _serial(left[:, first:last], right[first:last], plus, out)
+        multiply(left[first:last], right, plus[first:last] if len(plus) > 1 else plus, out[first:last])
+    else:
+        own = partial[thread - 1] if thread else out
+        multiply(left[:, first:last], right[first:last], plus[:0] if thread else plus, own)
 
 
-@njit(cache=True)
-def _gather(partial: ndarray, out: ndarray) -> None:
-    for part in partial:
-        for r in range(len(out)):
-            for i in range(out.shape[1]):
-                out[r, i] += part[r, i]
+@inline
+def add_up(parts: ndarray, thread: int) -> None:
+    """One thread's share of adding all threads' matrices to the first."""
+    for r in range(*share(parts.shape[1], thread, len(parts))):
+        for other in range(1, len(parts)):
+            add_row(parts[other, r], parts[0, r])
 
 
-@njit(cache=True, error_model="numpy")
-def _serial(left: ndarray, right: ndarray, plus: ndarray, out: ndarray) -> None:
-    (rows, depth), columns = left.shape, right.shape[1]
-    blocks = max(1, -(-depth // _DEPTH))
-    room = np.empty(_DEPTH * (columns + HALF) + 2 * LANES, np.float32)
-    panels = room[-np.int64(room.ctypes.data) % 64 // 4 :]
-    a, c, (down, across) = np.int64(left.ctypes.data), np.int64(out.ctypes.data), left.strides
-    start, stride = np.int64(plus.ctypes.data), plus.strides[0] * (len(plus) > 1)
-    for block in range(blocks):
-        first, last = depth * block // blocks, depth * (block + 1) // blocks
-        _pack(right[first:last], panels)
-        for row in range(0, rows, ROWS):
-            column = 0
-            while column < columns:
-                width = _panel_width(columns - column)
-                tile(
-                    (a + row * down + first * across, down, across),
-                    np.int64(panels.ctypes.data) + 4 * column * (last - first),
-                    (start + row * stride + 4 * column, stride),
-                    (c + row * out.strides[0] + 4 * column, out.strides[0]),
-                    (min(ROWS, rows - row), last - first, width),
-                )
-                column += width
-        start, stride = c, out.strides[0]
-
-
-@njit(cache=True)
-def _panel_width(remaining: int) -> int:
-    """A narrow last panel would have too few sums to hide the latency of each."""
-    if remaining <= COLUMNS:
-        return remaining
-    return COLUMNS if remaining > 2 * COLUMNS - LANES else COLUMNS - LANES
-
-
-@njit(cache=True, error_model="numpy")
-def _pack(right: ndarray, panels: ndarray) -> None:
-    (depth, columns), column = right.shape, 0
-    while column < columns:
-        width = _panel_width(columns - column)
-        padded = -(-width // HALF) * HALF
-        for k in range(depth):
-            start = column * depth + k * padded
-            if right.strides[1] == 4:
-                source = np.int64(right.ctypes.data) + k * right.strides[0] + 4 * column
-                copy_floats(source, width, panels, start)
-            else:
-                for i in range(width):
-                    panels[np.uint64(start + i)] = right[np.uint64(k), np.uint64(column + i)]
-            for i in range(width, padded):
-                panels[np.uint64(start + i)] = 0
-        column += width
+@serial
+def column_sums(rows: ndarray) -> ndarray:
+    sums = np.zeros(rows.shape[1], np.float32)
+    for r in range(len(rows)):
+        add_row(rows[r], sums)
+    return sums

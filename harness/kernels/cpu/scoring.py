@@ -1,6 +1,7 @@
 """Scores and their loss on a CPU, each as one autograd node."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,13 @@ from numpy import ndarray
 from torch import Tensor, nn
 
 from harness.kernels.cpu import scratch
-from harness.kernels.cpu.lanes import as_array, as_tensors, summing
+from harness.kernels.cpu.lanes import as_array, as_tensors, summing, weights_of
 from harness.kernels.cpu.products import product
 
 
 def score(maps: tuple[nn.Linear, nn.Linear, nn.Linear], embedded: Tensor, sources: int) -> Tensor:
     """The same function as the reference."""
-    return _Score.apply(sources, embedded, *(each for part in maps for each in (part.weight, part.bias)))
+    return _Score.apply(sources, embedded, *weights_of(maps))
 
 
 def link_loss(logits: Tensor) -> Tensor:
@@ -24,37 +25,49 @@ def link_loss(logits: Tensor) -> Tensor:
     return _LinkLoss.apply(logits)
 
 
+class ScorePass:
+    """One pass over arrays, and what its backward needs. `weights` are those of the three maps."""
+
+    def __init__(self, weights: Sequence[ndarray]) -> None:
+        self._weights = weights
+
+    def forward(self, rows: ndarray, first: int) -> ndarray:
+        """The rows before `first` are the sources."""
+        w_source, b_source, w_destination, b_destination, w_out, b_out = self._weights
+        self._ends, logits = (rows[:first], rows[first:]), np.empty(len(rows) - first, np.float32)
+        self._hidden = product(self._ends[1], w_destination.T, b_destination)
+        _forward(product(self._ends[0], w_source.T, b_source), self._hidden, w_out[0], b_out[0], logits)
+        return logits
+
+    def backward(self, d_logits: ndarray) -> tuple[ndarray, ...]:
+        """The gradients of the rows and the weights."""
+        (sources, destinations), (w_source, _, w_destination, _, w_out, _) = self._ends, self._weights
+        first, width = sources.shape
+        d_hidden, d_rows = (scratch.empty(first + len(destinations), width) for _ in range(2))
+        d_left, d_right = d_hidden[:first], d_hidden[first:]
+        sums = np.zeros((torch.get_num_threads(), 3, width), np.float32)
+        _backward(d_logits, self._hidden, w_out[0], d_left, d_right, sums)
+        d_w_out, d_bias, _ = sums.sum(axis=0)
+        product(d_left, w_source, out=d_rows[:first])
+        product(d_right, w_destination, out=d_rows[first:])
+        return (
+            *(d_rows, product(d_left.T, sources), d_bias, product(d_right.T, destinations), d_bias.copy()),
+            *(d_w_out[None], d_logits.sum(keepdims=True)),
+        )
+
+
 class _Score(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> Tensor:
-        embedded, w_source, b_source, w_destination, b_destination, w_out, b_out = map(as_array, inputs[1:])
-        ctx.shape, logits = (
-            embedded.shape,
-            np.empty((len(embedded) - inputs[0], embedded.shape[1]), np.float32),
-        )
-        rows, first = embedded.reshape(-1, embedded.shape[2]), inputs[0] * embedded.shape[1]
-        sources, destinations = rows[:first], rows[first:]
-        hidden = product(destinations, w_destination.T, b_destination)
-        _forward(product(sources, w_source.T, b_source), hidden, w_out[0], b_out[0], logits.reshape(-1))
-        ctx.arrays = (sources, destinations, w_source, w_destination, w_out[0], hidden)
-        return torch.from_numpy(logits)
+        embedded, *weights = map(as_array, inputs[1:])
+        ctx.scores, ctx.shape, (rows, events, width) = ScorePass(weights), embedded.shape, embedded.shape
+        logits = ctx.scores.forward(embedded.reshape(-1, width), inputs[0] * events)
+        return torch.from_numpy(logits.reshape(rows - inputs[0], events))
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        sources, destinations, w_source, w_destination, w_out, hidden = ctx.arrays
-        d_logits, width = as_array(grads[0]).reshape(-1), len(w_out)
-        d_left, d_right = scratch.empty(len(sources), width), scratch.empty(*hidden.shape)
-        sums = np.zeros((torch.get_num_threads(), 3, width), np.float32)
-        _backward(d_logits, hidden, w_out, d_left, d_right, sums)
-        d_w_out, d_bias, _ = sums.sum(axis=0)
-        d_rows = scratch.empty(len(sources) + len(hidden), width)
-        product(d_left, w_source, out=d_rows[: len(sources)])
-        product(d_right, w_destination, out=d_rows[len(sources) :])
-        return as_tensors(
-            *(None, d_rows.reshape(ctx.shape)),
-            *(product(d_left.T, sources), d_bias, product(d_right.T, destinations), d_bias.copy()),
-            *(d_w_out[None], d_logits.sum(keepdims=True)),
-        )
+        d_rows, *d_weights = ctx.scores.backward(as_array(grads[0]).reshape(-1))
+        return as_tensors(None, d_rows.reshape(ctx.shape), *d_weights)
 
 
 @summing

@@ -6,7 +6,8 @@ from numba import prange
 from torch import Tensor
 
 from harness.kernels.cpu import scratch
-from harness.kernels.cpu.lanes import LANES, as_array, cosine, in_turns, store_part, threaded
+from harness.kernels.cpu.cosines import cosine, in_turns
+from harness.kernels.cpu.lanes import LANES, as_array, store_part, threaded
 from harness.kernels.reference import attention
 
 
@@ -14,7 +15,7 @@ def encode_time(ages: Tensor, frequency: Tensor, phase: Tensor) -> Tensor:
     if torch.is_grad_enabled() and phase.requires_grad:
         return attention.encode_time(ages, frequency, phase)
     encoded = scratch.empty(ages.numel(), len(phase))
-    _encode(as_array(ages).ravel(), *in_turns(frequency, phase), encoded)
+    _encode(as_array(ages).ravel(), *in_turns(as_array(frequency), as_array(phase), 1.0), encoded)
     return torch.from_numpy(encoded).view(*ages.shape, len(phase))
 
 

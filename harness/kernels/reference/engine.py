@@ -7,6 +7,7 @@ from harness.kernels.reference import attention, neighbours, positions, recurren
 from harness.kernels.reference.attention import Neighbourhood, Rows
 from harness.kernels.reference.layer import Keep, Layer, apply_layer
 from harness.kernels.reference.neighbours import Queries
+from harness.kernels.reference.outline import Fused, Outline
 
 
 class Engine:
@@ -24,6 +25,11 @@ class Engine:
     find = staticmethod(positions.find)
     score = staticmethod(scoring.score)
     link_loss = staticmethod(scoring.link_loss)
+
+    @staticmethod
+    def fuse(outline: Outline) -> Fused | None:
+        """The outlined network in one piece, if the engine has it so. Otherwise it runs operation by operation."""
+        return None
 
     def apply_layer(self, layer: Layer, own: Rows, around: Neighbourhood, keep: Keep) -> Tensor:
         return apply_layer(layer, own, around, keep, self.attend)

@@ -28,8 +28,10 @@ class TemporalAttention(nn.Module):
             dropout_factors(engine, own.table, (roots, self.heads, neighbours), rate),
             dropout_factors(engine, own.table, (roots, self.width), rate),
         )
-        layer = Layer(self.query, self.key, self.value, self.out, self.norm, self.heads)
-        return engine.apply_layer(layer, own, around, keep)
+        return engine.apply_layer(self.parts(), own, around, keep)
+
+    def parts(self) -> Layer:
+        return Layer(self.query, self.key, self.value, self.out, self.norm, self.heads)
 
 
 def dropout_factors(engine: Engine, like: Tensor, shape: tuple[int, ...], rate: float) -> Tensor | None:

@@ -11,6 +11,7 @@ from harness.data.stream import EventStream
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.engine import Engine
 from harness.kernels.reference.neighbours import NeighbourIndex, Neighbours, Queries, Sampling
+from harness.kernels.reference.outline import Events
 from harness.models.parts.features import Features
 
 
@@ -49,6 +50,10 @@ class Graph:
     def neighbours(self, roots: Queries, sampling: Sampling) -> Neighbours:
         """Each root's events from strictly before its time, those of its own batch included."""
         return self.engine.find_neighbours(self._index, roots, sampling)
+
+    def outline(self) -> Events:
+        features = self.edge_features.rows(self.src[:0]).table
+        return Events(self.src, self.dst, self.time, features, self._index, self._scratch)
 
     def endpoints(self, events: Tensor) -> Tensor:
         """[2 · events]: src, dst, src, dst, ..."""

@@ -4,7 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from harness.kernels.reference.attention import Neighbourhood, Rows
+from harness.kernels.reference.layer import Layer
 from harness.kernels.reference.neighbours import Queries, Sampling
+from harness.kernels.reference.outline import RingMemory
 from harness.models.parts.attention import dropout_factors, per_head
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import Endpoints, Memory
@@ -79,3 +81,9 @@ class MailRing(Memory):
         self.sent_at.flatten().index_copy_(0, at, times[senders])
         self.received.index_copy_(0, nodes, received + 1)
         self.now.copy_(times[-1])
+
+    def outline(self) -> RingMemory | None:
+        options, buffers = self.options, (self.state, self.mail, self.sent_at, self.received, self.now)
+        layer = Layer(self.query, self.key, self.value, self.out, self.norm, options.heads)
+        own = RingMemory(layer, self.time.outline(), options.neighbours, options.dropout, *buffers)
+        return own if type(self) is MailRing else None
