@@ -12,6 +12,7 @@ from harness.evaluation.protocols import PROTOCOLS
 from harness.kernels.gpu.engine import StaticEngine, TunedGpuEngine
 from harness.training.agreement import disagreement, self_check
 from tests.streams import DEVICE, MODELS, NEWER, STILL, examples, graph_of, plugins, random_stream, trainer_of
+from tests.sweeps import sweep
 
 pytestmark = pytest.mark.usefixtures("device_graphs")
 ENGINE = TunedGpuEngine() if DEVICE.type == "cuda" else StaticEngine()
@@ -104,3 +105,11 @@ def test_features_over_the_budget_stay_on_the_host(name):
     torch.testing.assert_close(*logits)
     assert graph.edge_features._table.data_ptr() == stream.edge_features.ctypes.data
     assert graph.node_features.on_host and len(graph.edge_features.rows(events[:5].repeat(3)).table) == 5
+
+
+@pytest.mark.skipif(DEVICE.type != "cuda", reason="only a GPU has TF32")
+@pytest.mark.parametrize("tf32", [True, False])
+def test_a_record_has_tf32_and_reserved_memory(workdir, tf32):
+    [record] = sweep(workdir, tf32=tf32)
+    assert (record.engine, record.tf32) == ("tuned", tf32)
+    assert record.peak_memory["device_reserved"] >= record.peak_memory["device"] > 0

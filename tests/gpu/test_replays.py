@@ -11,7 +11,7 @@ import torch
 from harness import Needs, Strategy
 from harness.evaluation.evaluator import Evaluator
 from harness.experiments.launch import process
-from harness.kernels.engine import ENGINES
+from harness.kernels.engine import ENGINES, use_tf32
 from harness.kernels.gpu.engine import StaticEngine
 from harness.kernels.gpu.replays import EngineFailed, Replays
 from harness.plugins import Plugins
@@ -170,6 +170,15 @@ def test_what_one_strategy_cannot_have_replayed_none_has(static_sweep, rival, fl
     for record, who in zip(static_sweep(["where", rival], **flags), unreplayed, strict=True):
         assert record.engine == "tuned" and record.status != "failed"
         assert [who in warning for warning in record.warnings] == [True] * bool(who)
+
+
+def test_tf32_is_set_for_products_and_for_cudnn(monkeypatch):
+    backends = (torch.backends.cuda.matmul, torch.backends.cudnn)
+    for backend in backends:
+        monkeypatch.setattr(backend, "allow_tf32", backend.allow_tf32)
+    for allowed in (True, False):
+        use_tf32(allowed)
+        assert [backend.allow_tf32 for backend in backends] == [allowed] * 2
 
 
 def test_the_fork_server_asks_nothing_of_cuda():
