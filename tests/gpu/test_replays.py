@@ -172,13 +172,10 @@ def test_what_one_strategy_cannot_have_replayed_none_has(static_sweep, rival, fl
         assert [who in warning for warning in record.warnings] == [True] * bool(who)
 
 
-def test_tf32_is_set_for_products_and_for_cudnn(monkeypatch):
-    backends = (torch.backends.cuda.matmul, torch.backends.cudnn)
-    for backend in backends:
-        monkeypatch.setattr(backend, "allow_tf32", backend.allow_tf32)
+def test_tf32_is_set_for_products_and_for_cudnn():
     for allowed in (True, False):
         use_tf32(allowed)
-        assert [backend.allow_tf32 for backend in backends] == [allowed] * 2
+        assert (torch.backends.cuda.matmul.allow_tf32, torch.backends.cudnn.allow_tf32) == (allowed, allowed)
 
 
 def test_the_fork_server_asks_nothing_of_cuda():
