@@ -101,7 +101,7 @@ def test_a_failure_in_the_profiling_process_is_reported(workdir, cli, end, messa
         ("--workload trasne", "Did you mean 'transe'"),
         ("--workload transe:wdth=3", "Did you mean 'width'"),
         ("--workload transe:name=toruse", "option 'name'"),
-        ("--workload transe --dataset chickenpox", "Choices: fb15k-237, wn18rr"),
+        ("--workload transe --dataset chickenpox", "Choices: fb13, fb15k-237, wn18rr"),
         ("--workload transe --strategy fixed", "kernel study option 'strategies'"),
         ("--workload transh --engine tuned", "no tuned version"),
         ("--workload transe --engine fast --engine tuned", "'tuned' or 'reference'"),

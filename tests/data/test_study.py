@@ -40,7 +40,7 @@ def test_a_missing_dataset_is_one_line_that_says_how_to_get_it(server, workdir, 
 
 def test_every_study_file_has_an_address_and_a_checksum():
     entries = catalogue.study_entries()
-    assert len(entries) == 4 and not set(entries) & set(catalogue.entries())
+    assert len(entries) == 5 and not set(entries) & set(catalogue.entries())
     for entry in entries.values():
         assert entry.file.url.endswith(f"/{entry.file.name}") and len(bytes.fromhex(entry.file.sha256)) == 32
 
@@ -56,7 +56,13 @@ def test_triples_with_windows_line_ends(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    ["a\tr\tb\nb\ts\tc\n", '\ufeffHead,Relation,Tail\r\n"a,1",r,b\r\n\r\nb,s,c', "a r  b\nb s c\n"],
+    [
+        "a\tr\tb\nb\ts\tc\n",
+        '\ufeffHead,Relation,Tail\r\n"a,1",r,b\r\n\r\nb,s,c',
+        "a r  b\nb s c\n",
+        "2\n7\t8\t0\n8\t9\t1\n",
+        "2\r\n7 8 0\r\n8 9 1\r\n",
+    ],
 )
 def test_a_users_own_triples(write, data_dir, content):
     path, _ = fetch(str(write(content, "facts.txt")), data_dir)
@@ -65,7 +71,13 @@ def test_a_users_own_triples(write, data_dir, content):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("a r b\nb c\n", "line 2"), ("head tail relation\na b r\n", "line 1"), ("", "no triples")],
+    [
+        ("a r b\nb c\n", "line 2"),
+        ("head tail relation\na b r\n", "line 1"),
+        ("", "no triples"),
+        ("2\n7 8 0\n8 9\n", "line 3: a triple is a head, a tail and a relation"),
+        ("3\n7 8 0\n8 9 1\n", "announces 3 triples on its first line, and has 2"),
+    ],
 )
 def test_what_is_not_triples_is_refused(write, data_dir, content, message):
     with pytest.raises(InputError, match=message):

@@ -279,6 +279,16 @@ datasets:
 
 # For the kernel study. These are not event streams.
 study:
+  fb13:
+    kind: knowledge graph
+    size: 316,232 training triples, 75,043 entities, 13 relations
+    citation: >-
+      Socher, Chen, Manning and Ng. Reasoning with neural tensor networks for knowledge base completion. NeurIPS 2013.
+      As distributed with OpenKE (Han et al., 2018).
+    file:
+      name: FB13/train2id.txt
+      url: https://raw.githubusercontent.com/thunlp/OpenKE/64c4ec8157abfc39112772e9825a349091da45f1/benchmarks/FB13/train2id.txt
+      sha256: 41a6064615aee4da5940dace314a3c7c7410471cfce636165e52fa104ae8f50c
   wn18rr:
     kind: knowledge graph
     size: 86,835 training triples, 40,559 entities, 11 relations

@@ -51,7 +51,10 @@ def fetch(name: str, data_dir: Path) -> tuple[Path, str]:
 
 @cache
 def read_triples(path: Path) -> Triples:
-    """Lines of head, relation and tail; in a tar archive, those of its train.txt."""
+    """Lines of head, relation and tail; in a tar archive, those of its train.txt.
+
+    A file that opens with the count of its triples is in OpenKE's layout, where the relation comes last.
+    """
     if plain_name(path).endswith((".tar", ".tgz")):
         try:
             with reading(path), tarfile.open(path) as archive:
@@ -62,6 +65,11 @@ def read_triples(path: Path) -> Triples:
         with opened(path) as file:
             content = file.read()
     lines = content.decode("utf-8-sig", "backslashreplace").splitlines()
+    count = int(lines[0]) if lines and lines[0].strip().isdecimal() else None
+    if count is None:
+        order, head_tail_relation = "a head, a relation and a tail", (0, 2, 1)
+    else:
+        order, head_tail_relation, lines[0] = "a head, a tail and a relation", (0, 1, 2), ""
     separator = next((mark for mark in "\t;," if mark in next(filter(str.strip, lines), "")), " ")
     words: list[str] = []
     for number, row in enumerate(
@@ -81,17 +89,19 @@ def read_triples(path: Path) -> Triples:
             or not all(cells)
             or (not words and {cell.lower() for cell in cells} in map(set, HEADERS))
         ):
-            raise InputError(
-                f"{path}, line {number}: a triple is a head, a relation and a tail, in that order."
-            )
+            raise InputError(f"{path}, line {number}: a triple is {order}, in that order.")
         words += cells
     if not words:
         raise InputError(f"{path} has no triples.")
+    if count is not None and count != len(words) // 3:
+        raise InputError(
+            f"{path} announces {count:,} triples on its first line, and has {len(words) // 3:,}."
+        )
     entities: dict[str, int] = {}
     relations: dict[str, int] = {}
     ids = [
         [known.setdefault(word, len(known)) for word in words[column::3]]
-        for column, known in ((0, entities), (2, entities), (1, relations))
+        for column, known in zip(head_tail_relation, (entities, entities, relations), strict=True)
     ]
     return Triples(np.array(ids), len(entities), len(relations))
 
