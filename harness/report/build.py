@@ -9,7 +9,7 @@ from rich.text import Text
 
 from harness.report import figures, maths, tables
 from harness.report.accuracy import accuracy_table
-from harness.report.claims import claims_report
+from harness.report.claims import Section, claims_report
 from harness.report.contents import PER_COMPARISON, Contents
 from harness.report.formats import remove_tables, write_tables, write_verdicts
 from harness.report.groups import Group, NothingFinished, awaited, read_groups
@@ -22,7 +22,7 @@ from harness.report.verdict import answers_data
 from harness.report.view import View
 from harness.store.folders import Folders
 from harness.store.profile import Profile
-from harness.table import Table, show
+from harness.table import show
 
 CLAIM_FILES = ("claims.md", "cascade_grid_*.md")
 
@@ -87,14 +87,12 @@ def _build(
     return summarise(shown) if shown else kernels_data(profiles)
 
 
-def _write_claims(
-    folder: Path, groups: list[Group], profiles: list[Profile]
-) -> list[tuple[str, Table, pd.DataFrame]]:
+def _write_claims(folder: Path, groups: list[Group], profiles: list[Profile]) -> list[Section]:
     claims = claims_report(groups, measured(profiles))
     for earlier in [path for pattern in CLAIM_FILES for path in folder.glob(pattern)]:
         remove_tables(folder, earlier.stem)
-    for stem, table, data in claims:
-        write_tables(folder, stem, [table], data)
+    for section in claims:
+        write_tables(folder, *section)
     return claims
 
 
@@ -137,6 +135,6 @@ def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -
     console.print(f"Report: {folders.page.resolve()}", soft_wrap=True)
 
 
-def _show_claims(claims: list[tuple[str, Table, pd.DataFrame]], folder: Path, console: Console) -> None:
-    for stem, table, _ in claims:
+def _show_claims(claims: list[Section], folder: Path, console: Console) -> None:
+    for stem, [table, *_], _ in claims:
         console.print(Text(f"{table.title}; see {(folder / f'{stem}.md').resolve()}"), soft_wrap=True)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from harness.report.accuracy import accuracy_table, accuracy_text
 from harness.report.across import across_data, across_table, spanning
+from harness.report.claims import Section
 from harness.report.controls import controls_data, controls_table
 from harness.report.devices import devices_data, devices_table
 from harness.report.groups import Group
@@ -34,7 +35,7 @@ PER_COMPARISON = {
 class Contents:
     groups: list[Group]
     profiles: list[Profile]
-    claims: list[tuple[str, Table, pd.DataFrame]]
+    claims: list[Section]
     awaited: int
     """Runs that the manifest lists and that have no record yet."""
 

@@ -17,7 +17,7 @@ KNOWN_TO_CUT = ("fixed", "cascade")
 """For records that do not say what their strategy changes."""
 
 
-def _only_cuts(run: Record) -> bool:
+def only_cuts(run: Record) -> bool:
     if run.only_cuts is not None:
         return run.only_cuts
     parts = run.options.get("strategy")
@@ -28,7 +28,7 @@ def _only_cuts(run: Record) -> bool:
 
 def on_any_device(pair: Contrast) -> str | None:
     """None where more than the cuts may differ."""
-    if not all(_only_cuts(pair.group.first(name)) for name in (pair.series, pair.rival)):
+    if not all(only_cuts(pair.group.first(name)) for name in (pair.series, pair.rival)):
         return None
     steps, events = answer(pair.ratio("steps")), answer(pair.ratio("events"))
     if steps == events:

@@ -42,6 +42,7 @@ SIGNS = {
             "”": "textquotedblright",
             "…": "dots",
             "§": "S",
+            "†": "dag",
             "½": "textonehalf",
             "µ": "textmu",
             "ß": "ss",

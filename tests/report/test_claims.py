@@ -29,6 +29,7 @@ def run(
     hardware=A100,
     settings=CASCADE_SETTINGS,
     seed=0,
+    steps=1,
     **more,
 ):
     built, resolved = PLUGINS.model(model), Settings(**settings)
@@ -42,7 +43,7 @@ def run(
             Point(
                 epoch=e,
                 events=e,
-                steps=e,
+                steps=e * steps,
                 train_seconds=e * seconds,
                 train_loss=1,
                 val={"ap": ap, "loss": loss},
@@ -79,7 +80,7 @@ def comparison(speedup, strategy="cascade", loss=0.5, seeds=1, **common):
 
 
 def report(*groups, profiles=()):
-    return {stem: (table, data) for stem, table, data in claims_report(list(groups), list(profiles))}
+    return {stem: (tables, data) for stem, tables, data in claims_report(list(groups), list(profiles))}
 
 
 def rows(name, *groups, profiles=()):
@@ -110,7 +111,8 @@ def test_a_figure_under_the_papers_conditions_is_judged_by_the_tolerance(speedup
     ("change", "reason"),
     [
         ({"hardware": CPU}, "not on an A100"),
-        ({"dataset": "wikipedia-edges"}, "other data (wikipedia-edges)"),
+        ({"dataset": "wikipedia-edges"}, "other features (wikipedia-edges)"),
+        ({"dataset": "collegemsg"}, "other data (collegemsg)"),
         ({"data": {"synthetic": True}}, "wikipedia is synthetic"),
         ({"model": "jodie:time=learned"}, "another model (jodie)"),
         ({"model": "tgn"}, "time=frozen for learned"),
@@ -128,34 +130,118 @@ def test_a_loss_is_judged_on_a_cpu():
     assert (found.mark, found.ours) == ("reproduced", pytest.approx(0.92))
 
 
-def test_the_table_shows_every_mark_and_what_was_measured():
-    table, _ = report(comparison(2.92, loss=0.6, seeds=2))["claims"]
-    cells = {row[0]: row[1:] for row in table.rows}
-    measured_on = "tgn:time=learned on wikipedia; 2 seeds [1]"
-    assert cells["Cascade: TGN on WIKI, epoch speedup"] == [
-        "2.92×",
-        "2.92×",
-        "±20%",
-        "reproduced",
-        "",
-        measured_on,
+def test_each_paper_has_a_line_of_the_summary_and_a_table():
+    runs = [run("fixed", 2.92, steps=4, seed=seed) for seed in (0, 1)]
+    runs += [run("cascade", 1, 0.6, seed=seed) for seed in (0, 1)]
+    [summary, cascade, orca, kernels], _ = report(group(*runs))["claims"]
+    assert (
+        summary.title == "Published claims: 1 reproduced, 1 not reproduced, 4 not comparable, 26 not tested"
+    )
+    assert summary.rows == [
+        ["Cascade", "17", "1", "1", "4", "11", "1", "1"],
+        ["Orca", "9", "0", "0", "0", "9", "0", "0"],
+        ["Kernel study", "6", "0", "0", "0", "6", "0", "0"],
     ]
-    assert cells["Cascade: TGN on WIKI, relative loss"][:4] == [
-        "92.2%",
-        "120.0%",
-        "±5 points",
-        "not reproduced",
+    cells = {row[0]: " | ".join(row[1:]) for row in cascade.rows}
+    assert cells["TGN on WIKI, epoch speedup"] == (
+        "2.92× | 2.92× | ±20% | reproduced | holds | at most 4.00× |  | tgn:time=learned on wikipedia; 2 seeds [1]"
+    )
+    assert cells["TGN on WIKI, relative loss"].startswith(
+        "92.2% | 120.0% | ±5 points | not reproduced | fails"
+    )
+    assert "not comparable |  | at most 4.00× | 1 of 25 cells" in cells["mean epoch speedup"]
+    assert f"Machines: [1] {A100['gpu']}." in cascade.notes
+    assert orca.rows[0] == ["two orders of magnitude faster", "at least 100×", "–", "20% below", "not tested"]
+    assert kernels.headings == ["claim", "published", "ours", "tolerance", "mark"]
+
+
+def direction(name, *groups):
+    return rows(name, *groups).direction.fillna("").iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("speedup", "change", "expected"),
+    [
+        (1.1, {"hardware": CPU, "dataset": "wikipedia-edges"}, "holds"),
+        (0.9, {"hardware": CPU, "dataset": "wikipedia-edges"}, "fails"),
+        (1, {"hardware": CPU}, "fails"),
+        (2, {"settings": CASCADE_SETTINGS | {"random_edge_features": 172}}, "holds"),
+        (2, {"settings": CASCADE_SETTINGS | {"epochs": 20}}, ""),
+        (2, {"dataset": "collegemsg"}, ""),
+        (2, {"dataset": "wikipedia-edges", "data": {"synthetic": True}}, ""),
+        (2, {"model": "jodie:time=learned"}, ""),
+    ],
+)
+def test_a_direction_is_judged_only_across_features_and_hardware(speedup, change, expected):
+    found = comparison(speedup, **change)
+    assert claim("cascade-tgn-speedup", found).mark == "not comparable"
+    assert direction("cascade-tgn-speedup", found) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "strategy", "loss", "expected"),
+    [
+        ("cascade-tgn-loss", "cascade", 0.495, "holds"),
+        ("cascade-tgn-loss", "cascade", 0.505, "fails"),
+        ("cascade-6000-loss", "fixed:size=6000", 0.505, "holds"),
+        ("cascade-6000-loss", "fixed:size=6000", 0.495, "fails"),
+    ],
+)
+def test_a_loss_must_move_as_the_papers_did(name, strategy, loss, expected):
+    assert direction(name, comparison(1, strategy, loss, dataset="wikipedia-edges")) == expected
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(0.02, "holds"), (-0.004, "holds"), (-0.006, "fails")])
+def test_a_claim_of_no_harm_keeps_its_direction_within_the_tolerance(gap, expected):
+    runs = [
+        orca(strategy, 1, 0.5, (best, 0.8), dataset="wikipedia-edges")
+        for strategy, best in (("fixed:size=200", 0.9), ("fixed:size=200+orca:causal=false", 0.9 + gap))
     ]
-    assert cells["Cascade: mean epoch speedup"][3:5] == ["not comparable", "1 of 25 cells"]
-    assert cells["Orca: two orders of magnitude faster"] == [
-        "at least 100×",
-        "–",
-        "20% below",
-        "not tested",
-        "",
-        "",
+    assert direction("orca-wiki-accuracy", group(*runs)) == expected
+    assert direction("orca-accuracy", group(*runs)) == ""
+
+
+def ablation(seconds):
+    """The six cells of the filter's claim. `seconds` has an epoch's, by strategy."""
+    return [
+        group(
+            *(run(name, each, dataset=dataset, model=model, hardware=CPU) for name, each in seconds.items())
+        )
+        for dataset in ("wikipedia", "reddit")
+        for model in ("apan:time=learned", "jodie:time=learned", "tgn:time=learned")
     ]
-    assert f"Machines: [1] {A100['gpu']}." in table.notes
+
+
+@pytest.mark.parametrize(("without", "expected"), [(5, "holds"), (3, "fails"), (7, "fails")])
+def test_several_figures_must_also_be_in_the_papers_order(without, expected):
+    groups = ablation({"fixed": 6, "cascade": 4, "cascade:filter=false": without})
+    assert direction("cascade-filter", *groups) == expected
+
+
+def test_the_figures_of_a_claim_are_means_over_the_same_cells():
+    both = ablation({"fixed": 6, "cascade": 2, "cascade:filter=false": 3})[:1]
+    found = rows("cascade-filter", *both, *ablation({"fixed": 60, "cascade": 2})[1:])
+    assert found.ours.tolist() == pytest.approx([2, 3])
+    assert set(found.differences) == {"not on an A100; 1 of 6 cells"}
+
+
+@pytest.mark.parametrize(
+    ("name", "strategy", "steps", "ceiling"),
+    [
+        ("cascade-tgn-speedup", "cascade", 24, 5),
+        ("cascade-6000-time", "fixed:size=6000", 24, 0.8),
+        ("cascade-neutronstream", "independent", 9000, 1),
+    ],
+)
+def test_steps_per_epoch_bound_a_gain_in_time_on_any_device(name, strategy, steps, ceiling):
+    runs = run("fixed", steps=120), run(strategy, steps=steps, aps=[0.9] * 3, only_cuts=True)
+    assert claim(name, group(*runs)).any_device_at_most == pytest.approx(ceiling)
+
+
+def test_steps_bound_neither_a_loss_nor_a_strategy_that_changes_their_work():
+    runs = orca("fixed:size=200", 5), orca("fixed:size=200+orca:causal=false")
+    assert math.isnan(claim("orca-speedup", group(*runs)).any_device_at_most)
+    assert math.isnan(claim("cascade-tgn-loss", comparison(2)).any_device_at_most)
 
 
 def test_records_that_measure_no_claim_give_no_table():
@@ -229,17 +315,18 @@ def test_there_is_a_grid_for_each_variant_and_engine():
         comparison(4, "cascade:variant=released", settings=reference, dataset="wikipedia-edges"),
     )
     assert list(tables) == ["claims", "cascade_grid_paper_tuned", "cascade_grid_released_reference"]
-    table, data = tables["cascade_grid_paper_tuned"]
+    [table], data = tables["cascade_grid_paper_tuned"]
     assert table.rows[0] == [
         *("wikipedia", "epoch speedup"),
-        *("– (1.76×)", "– (3.47×)", "– (2.97×)", "– (1.45×)", "2.00× (2.92×)"),
+        *("– (1.76×)", "– (3.47×)", "– (2.97×)", "– (1.45×)", "2.00× (2.92×) holds"),
     ]
-    assert table.rows[1][-1] == "90.0% (92.2%)"
+    assert table.rows[1] == ["wikipedia", "on any device, at most", *"––––", "1.00×"]
+    assert table.rows[2][-1] == "90.0% (92.2%) holds"
     assert data[data.figure == "epoch_speedup"].mark.value_counts().to_dict() == {
         "not tested": 24,
         "not reproduced": 1,
     }
-    assert tables["cascade_grid_released_reference"][0].rows[0][-1] == "4.00×† (2.92×)"
+    assert tables["cascade_grid_released_reference"][0][0].rows[0][-1] == "4.00×† (2.92×)"
 
 
 def test_other_data_under_another_protocol_makes_no_grid():
@@ -354,4 +441,16 @@ def test_the_kernel_study_is_read_from_the_librarys_profiles():
     assert (found["saving-graphs"].mark, found["saving-graphs"].ours) == ("not comparable", 0.75)
     assert (found["share-transr"].mark, found["share-transr"].ours) == ("reproduced", pytest.approx(0.6))
     assert found["share-toruse"].mark == "not tested"
-    assert claim("kernels-top-three", profiles=profiles[:1]).ours == 2
+    assert claim("kernels-top-three", profiles=profiles[:1]).ours == pytest.approx(2 / 3)
+
+
+def test_a_python_function_is_not_asked_of_a_ranking_of_operators():
+    functions = {"PowBackward0": 0.3, "MinimumBackward0": 0.2, "EmbeddingBackward0": 0.1}
+    assert claim("kernels-top-three", profiles=[profile("toruse", "fb13", functions)]).ours == 1
+
+
+def test_a_saving_beyond_the_studys_estimate_is_not_reproduced_and_has_its_direction():
+    found = claim(
+        "kernels-saving-graphs", profiles=[profile("transe", "fb13", {"mm": 1}, tuned_seconds=0.25)]
+    )
+    assert (found.mark, found.direction) == ("not reproduced", "holds")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.options import spelt
-from harness.report.claims.findings import Difference, machine_of
+from harness.report.claims.findings import FEATURES, HARDWARE, Difference, machine_of
 from harness.report.claims.measures import MEASURES, stopped_early
 from harness.report.claims.pairs import Pair, parts_of
 from harness.report.claims.papers import RunClaim, Selector, published
@@ -18,18 +18,21 @@ def differences(claim: RunClaim, strategy: Selector, pair: Pair) -> tuple[Differ
     if first.data.get("synthetic"):
         found.append(Difference(STAND_IN, f"{first.dataset} is synthetic"))
     elif claim.datasets and first.dataset not in claim.datasets:
-        found.append(Difference("data", f"other data ({first.dataset})"))
+        if first.dataset in facts.same_events and pair.paper_dataset in claim.datasets:
+            found.append(Difference(FEATURES, f"other features ({first.dataset})"))
+        else:
+            found.append(Difference("data", f"other data ({first.dataset})"))
     if claim.models and pair.model not in claim.models:
         found.append(Difference("model", f"another model ({pair.model})"))
     gpu = facts.setups[claim.setup].gpu
     if gpu and MEASURES[claim.measure].timed and gpu not in machine_of(first):
-        found.append(Difference("hardware", f"not on an {gpu}"))
+        found.append(Difference(HARDWARE, f"not on an {gpu}"))
     sides = [(run, strategy) for run in pair.runs]
     if claim.against:
         sides += [(run, facts.strategies[claim.against]) for run in pair.baseline]
     for run, selector in sides:
         found += [
-            Difference("settings", detail)
+            Difference(FEATURES if condition == "random_edge_features" else "settings", detail)
             for condition, detail in _unmet(claim, selector, run)
             if condition not in claim.ignores
         ]

@@ -1,7 +1,8 @@
-"""What was measured for a claim, and the mark that follows."""
+"""What was measured for a claim, and the mark and direction that follow."""
 
 import math
 from collections.abc import Sequence
+from itertools import permutations
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -10,7 +11,10 @@ from harness.store.profile import Profile
 from harness.store.record import Record
 
 Mark = Literal["reproduced", "not reproduced", "not comparable", "not tested"]
+Direction = Literal["holds", "fails"]
 ROUNDING = 1e-9
+FEATURES, HARDWARE = "features", "hardware"
+"""The kinds of difference across which a direction is still judged."""
 
 
 class Difference(NamedTuple):
@@ -32,6 +36,8 @@ class Case(NamedTuple):
     """None for a profile."""
     ids: tuple[str, ...]
     differences: tuple[Difference, ...]
+    ceiling: float = math.nan
+    """For a gain in time: the most that the counts of steps allow on any device."""
 
 
 class Finding(NamedTuple):
@@ -44,6 +50,10 @@ class Finding(NamedTuple):
     @property
     def ours(self) -> list[float]:
         return [fmean(case.value for case in cases) if cases else math.nan for cases in self.cases]
+
+    @property
+    def ceilings(self) -> list[float]:
+        return [fmean(case.ceiling for case in cases) if cases else math.nan for cases in self.cases]
 
     @property
     def all_cases(self) -> list[Case]:
@@ -65,6 +75,17 @@ class Finding(NamedTuple):
         figures = zip(self.claim.published, self.ours, strict=True)
         return "reproduced" if all(_agrees(self.claim, *pair) for pair in figures) else "not reproduced"
 
+    @property
+    def direction(self) -> Direction | None:
+        """Whether each figure lies on the paper's side of no effect, and several are in the paper's order."""
+        if not self.all_cases or self.claim.measure not in published().no_effect:
+            return None
+        if any(difference.kind not in (FEATURES, HARDWARE) for difference in self.differences):
+            return None
+        figures = list(zip(self.claim.published, self.ours, strict=True))
+        in_order = all(ours < other for (low, ours), (high, other) in permutations(figures, 2) if low < high)
+        return "holds" if in_order and all(_same_side(self.claim, *pair) for pair in figures) else "fails"
+
 
 def accepted(claim: Claim, figure: float) -> tuple[float, float]:
     """The lowest and highest measurement that reproduce a published figure."""
@@ -76,6 +97,15 @@ def accepted(claim: Claim, figure: float) -> tuple[float, float]:
 def _agrees(claim: Claim, figure: float, ours: float) -> bool:
     low, high = accepted(claim, figure)
     return low - ROUNDING <= ours <= high + ROUNDING
+
+
+def _same_side(claim: Claim, figure: float, ours: float) -> bool:
+    neutral = published().no_effect[claim.measure]
+    slack = published().quantities[claim.quantity].tolerance + ROUNDING
+    if neutral.worse and abs(figure - neutral.value) <= slack:
+        harm = ours - neutral.value if neutral.worse == "above" else neutral.value - ours
+        return harm <= slack
+    return (ours - neutral.value) * (figure - neutral.value) > 0
 
 
 def differences_of(cases: Sequence[Case]) -> list[Difference]:

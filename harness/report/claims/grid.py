@@ -9,9 +9,9 @@ import pandas as pd
 from harness.report.claims.findings import Case, Finding, differences_of
 from harness.report.claims.papers import RunClaim, published
 from harness.report.claims.runs import candidates
-from harness.report.claims.table import provenance, seeds_text
+from harness.report.claims.table import CEILING, Section, provenance, seeds_text
 from harness.report.groups import Group
-from harness.report.tables import number
+from harness.report.tables import number, ratio
 from harness.table import Table
 
 VARIANTS = {"paper": "cascade", "released": "released"}
@@ -38,14 +38,14 @@ Cells = dict[tuple[str, Line, str], Case]
 """By dataset, line and model."""
 
 
-def grids(groups: list[Group]) -> Iterator[tuple[str, Table, pd.DataFrame]]:
+def grids(groups: list[Group]) -> Iterator[Section]:
     for variant in VARIANTS:
         for engine in sorted({group.engine for group in groups}):
             cells = _cells([group for group in groups if group.engine == engine], variant)
             if any(line.key == "epoch_speedup" for _, line, _ in cells):
-                yield (
+                yield Section(
                     f"cascade_grid_{variant}_{engine}",
-                    _table(cells, variant, engine),
+                    [_table(cells, variant, engine)],
                     _data(cells, variant),
                 )
 
@@ -105,12 +105,16 @@ def _rows(cells: Cells) -> list[tuple[str, Line]]:
 
 def _table(cells: Cells, variant: str, engine: str) -> Table:
     models, cases = published().grid.models, list(cells.values())
-    rows = [
-        [dataset, line.label, *(_text(cells, dataset, line, model) for model in models)]
-        for dataset, line in _rows(cells)
-    ]
+    rows = []
+    for dataset, line in _rows(cells):
+        findings = [_finding(cells, dataset, line, model) for model in models]
+        rows.append([dataset, line.label, *(_text(finding, variant) for finding in findings)])
+        ceilings = [finding.ceilings[0] for finding in findings]
+        if not all(map(math.isnan, ceilings)):
+            rows.append([dataset, "on any device, at most", *map(ratio, ceilings)])
     notes = [
-        "Ours, then the paper's in brackets. Speedups and validation losses are against fixed batches of 900.",
+        "Ours, then the paper's in brackets; then whether its direction holds, where that can be judged.",
+        CEILING,
         f"Measured on {', '.join(dict.fromkeys(case.dataset for case in cases))}; {seeds_text(cases)};"
         f" {'; '.join(dict.fromkeys(case.machine for case in cases))}.",
     ]
@@ -120,32 +124,43 @@ def _table(cells: Cells, variant: str, engine: str) -> Table:
     return Table(title, ["dataset", "figure", *models], rows, notes, labels=2)
 
 
-def _text(cells: Cells, dataset: str, line: Line, model: str) -> str:
-    form = published().quantities[line.quantity].form
-    case, figure = cells.get((dataset, line, model)), _figure(dataset, line, model)
-    ours = number(case.value, form) + "†" * bool(case.differences) if case else "–"
-    return ours if math.isnan(figure) else f"{ours} ({form.format(figure)})"
+def _finding(cells: Cells, dataset: str, line: Line, model: str) -> Finding:
+    case = cells.get((dataset, line, model))
+    return Finding(_claim(line, _figure(dataset, line, model)), [[case] if case else []])
+
+
+def _is_claimed(finding: Finding, variant: str) -> bool:
+    """The paper's figures are claims about its own variant."""
+    return variant == "paper" and not math.isnan(finding.claim.published[0])
+
+
+def _text(finding: Finding, variant: str) -> str:
+    form, [figure] = published().quantities[finding.claim.quantity].form, finding.claim.published
+    text = number(finding.ours[0], form) + "†" * bool(finding.differences)
+    if not math.isnan(figure):
+        text += f" ({form.format(figure)})"
+    return f"{text} {finding.direction}" if finding.direction and _is_claimed(finding, variant) else text
 
 
 def _data(cells: Cells, variant: str) -> pd.DataFrame:
     rows = []
     for dataset, line in _rows(cells):
         for model in published().grid.models:
-            figure = _figure(dataset, line, model)
-            cases = [cells[dataset, line, model]] if (dataset, line, model) in cells else []
-            finding = Finding(_claim(line, figure), [cases])
+            finding = _finding(cells, dataset, line, model)
+            claimed = _is_claimed(finding, variant)
             rows.append(
                 {
                     "variant": variant,
                     "row": dataset,
                     "column": model,
                     "figure": line.key,
-                    "published": figure,
+                    "published": finding.claim.published[0],
                     "ours": finding.ours[0],
-                    # The paper's figures are claims about its own variant.
-                    "mark": finding.mark if variant == "paper" and not math.isnan(figure) else "",
+                    "mark": finding.mark if claimed else "",
                     "differences": "; ".join(difference.detail for difference in finding.differences),
-                    **provenance(cases),
+                    **provenance(finding.all_cases),
+                    "direction": finding.direction if claimed else None,
+                    "any_device_at_most": finding.ceilings[0],
                 }
             )
     return pd.DataFrame(rows)

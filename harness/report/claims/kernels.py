@@ -1,9 +1,10 @@
 """The kernel study's claims, from the profiles of its workloads."""
 
 from collections.abc import Callable
+from statistics import fmean
 
 from harness.options import parse_spec
-from harness.report.claims.findings import Case, Difference, Finding, coverage, machine_of
+from harness.report.claims.findings import HARDWARE, Case, Difference, Finding, coverage, machine_of
 from harness.report.claims.papers import KernelClaim, published
 from harness.report.profile_tables import savings
 from harness.store.profile import Breakdown, Profile
@@ -19,7 +20,7 @@ def _library(profile: Profile) -> Breakdown | None:
 
 def _in_common(profile: Profile, library: Breakdown) -> float:
     ours = {row.name for row in library.functions[:3]}
-    return sum(not ours.isdisjoint(names) for names in published().top_three[_workload(profile)])
+    return fmean(not ours.isdisjoint(names) for names in published().top_three[_workload(profile)])
 
 
 def _saving(profile: Profile, _: Breakdown) -> float | None:
@@ -55,7 +56,7 @@ def _case(claim: KernelClaim, profile: Profile) -> Case | None:
     if claim.datasets and profile.dataset not in claim.datasets:
         found.append(Difference("data", f"other data ({profile.dataset})"))
     if profile.device != "cpu":
-        found.append(Difference("hardware", "not on a CPU"))
+        found.append(Difference(HARDWARE, "not on a CPU"))
     return Case(
         value,
         profile.dataset,

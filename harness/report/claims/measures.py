@@ -8,6 +8,7 @@ from typing import NamedTuple
 from harness.analysis.crossing import best_point
 from harness.analysis.estimator import exact, median, speedup
 from harness.report.claims.pairs import Pair
+from harness.report.devices import only_cuts
 from harness.store.record import Record
 
 STABLE_EPOCH = 20
@@ -17,6 +18,8 @@ class Measure(NamedTuple):
     of: Callable[[Pair], float]
     timed: bool = False
     """Whether it depends on the hardware."""
+    ceiling: Callable[[Pair], float] = lambda _: math.nan
+    """The most that it could be on any device."""
 
 
 def stopped_early(run: Record) -> bool:
@@ -24,9 +27,9 @@ def stopped_early(run: Record) -> bool:
     return bool(patience) and run.curve[-1].epoch - best_point(run).epoch >= patience - 1e-9
 
 
-def _speedup(pair: Pair, seconds: Callable[[Record], float]) -> float:
+def _speedup(pair: Pair, cost: Callable[[Record], float]) -> float:
     return speedup(
-        *(exact({run.seed: seconds(run) for run in runs}) for runs in (pair.baseline, pair.runs))
+        *(exact({run.seed: cost(run) for run in runs}) for runs in (pair.baseline, pair.runs))
     ).value
 
 
@@ -34,10 +37,21 @@ def _epoch_speedup(pair: Pair) -> float:
     return _speedup(pair, lambda run: run.curve[-1].train_seconds / run.curve[-1].epoch)
 
 
+def _epoch_speedup_ceiling(pair: Pair) -> float:
+    """A larger step takes no less time, and a smaller one no less for each event, where only the cuts differ."""
+    if not all(map(only_cuts, pair.runs + pair.baseline)):
+        return math.nan
+    return max(1.0, _speedup(pair, lambda run: run.curve[-1].steps / run.curve[-1].epoch))
+
+
 def _early_stop_speedup(pair: Pair) -> float:
     if not all(map(stopped_early, pair.runs + pair.baseline)):
         return math.nan
     return _speedup(pair, lambda run: run.curve[-1].train_seconds)
+
+
+def _as_saving(gain: Callable[[Pair], float]) -> Callable[[Pair], float]:
+    return lambda pair: 1 - 1 / gain(pair)
 
 
 def _relative_loss(pair: Pair) -> float:
@@ -91,9 +105,9 @@ def _ap_by_epoch(run: Record) -> dict[float, float]:
 
 
 MEASURES = {
-    "epoch_speedup": Measure(_epoch_speedup, timed=True),
+    "epoch_speedup": Measure(_epoch_speedup, timed=True, ceiling=_epoch_speedup_ceiling),
     "early_stop_speedup": Measure(_early_stop_speedup, timed=True),
-    "time_saved": Measure(lambda pair: 1 - 1 / _epoch_speedup(pair), timed=True),
+    "time_saved": Measure(_as_saving(_epoch_speedup), timed=True, ceiling=_as_saving(_epoch_speedup_ceiling)),
     "schedule_share": Measure(_median(_phase_share("schedule")), timed=True),
     "prepare_share": Measure(_median(_phase_share("prepare")), timed=True),
     "relative_loss": Measure(_relative_loss),

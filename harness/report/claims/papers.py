@@ -20,6 +20,12 @@ class Quantity(Options):
     shown: str
 
 
+class NoEffect(Options):
+    value: float
+    worse: Literal["above", "below"] | None = None
+    """For a measure of accuracy. A published figure within the tolerance of `value` then claims only no harm."""
+
+
 class Setup(Options):
     """How a paper trained. A model option that a model does not have is no condition on it."""
 
@@ -91,7 +97,9 @@ class Grid(Options):
 class Published(Options):
     sources: dict[str, str]
     quantities: dict[str, Quantity]
+    no_effect: dict[str, NoEffect]
     related: dict[str, str]
+    same_events: tuple[str, ...]
     setups: dict[str, Setup]
     strategies: dict[str, Selector]
     grid: Grid

@@ -21,15 +21,29 @@ quantities:
   hits: {form: "{:.2f}", tolerance: 0.05, shown: "0.05"}
   ap: {form: "{:+.4f}", tolerance: 0.005, shown: "0.005"}
   order: {form: "{:+.2f}", tolerance: 0, shown: "0"}
-  count: {form: "{:.1f}", tolerance: 0, shown: "0"}
+  found: {form: "{:.0%}", tolerance: 0, shown: "0"}
 
-# Streams that share events with a paper's. They are shown before others, and never judged.
+# What a measure reads if the method changes nothing. A claim's direction is the side of this on which its figure lies.
+# Measures that are not listed have no direction.
+no_effect:
+  epoch_speedup: {value: 1}
+  early_stop_speedup: {value: 1}
+  time_saved: {value: 0}
+  saving: {value: 0}
+  mean_batch: {value: 900}
+  relative_loss: {value: 1, worse: above}
+  test_ap_gap: {value: 0, worse: below}
+  curve_gap: {value: 0, worse: below}
+
+# Streams that share events with a paper's. They are shown before others, and reproduce nothing.
 related:
   wikipedia-edges: wikipedia
   dgb-wikipedia: wikipedia
   dgb-reddit: reddit
   dgb-mooc: mooc
   askubuntu-a2q: askubuntu
+# Those of them that have all the paper's events, and differ in their features alone.
+same_events: [wikipedia-edges]
 
 setups:
   cascade:
@@ -259,13 +273,19 @@ run_claims:
   - &orca-accuracy
     <<: *orca-table
     id: orca-accuracy
-    text: test AP less the exact model's
+    text: mean test AP less the exact model's
     published: [0.00043]
     bound: at least
     quantity: ap
     measure: test_ap_gap
     ignores: []
     obstacle: null
+  # 98.62 − 98.58 per cent.
+  - <<: *orca-accuracy
+    id: orca-wiki-accuracy
+    text: Wikipedia, test AP less the exact model's
+    published: [0.0004]
+    datasets: [wikipedia]
   # The papers prove convergence and give no number. We read it as no less accuracy than the exact model, epoch for epoch.
   - {<<: *orca-accuracy, id: orca-convergence, text: "convergence: AP gap, epoch for epoch", published: [0], measure: curve_gap}
   - &hits
@@ -292,12 +312,13 @@ run_claims:
     against: lru
     setup: any
 
+# The study's ranges span both its datasets, so either one can confirm or contradict them.
 kernel_claims:
   - id: kernels-top-three
     source: Kernel study
     text: its top three functions among ours
-    published: [3]
-    quantity: count
+    published: [1]
+    quantity: found
     measure: in_common
     family: knowledge graph
     datasets: [fb13, fb15k]
@@ -331,8 +352,8 @@ kernel_claims:
     family: signal
     obstacle: its models are unknown
 
-# The study's three functions for each model, each with the names that torch.profiler can give it. The torus distance is
-# a Python function, which our rankings do not list.
+# The study's three functions for each model, each with the names that torch.profiler can give it. TorusE's third, the
+# torus distance, is a Python function. Our rankings cannot list one, so it is not asked for.
 top_three:
   transe: &translation [[EmbeddingBackward0], [DivBackward0], [LinalgVectorNormBackward0]]
   transh: *translation
@@ -341,4 +362,4 @@ top_three:
     - [BmmBackward0, MmBackward0, "aten::bmm", "aten::mm", "aten::matmul"]
     - [gradient accumulation]
     - [EmbeddingBackward0, "aten::embedding"]
-  toruse: [[EmbeddingBackward0], [MinimumBackward0], [torus distance]]
+  toruse: [[EmbeddingBackward0], [MinimumBackward0]]

@@ -24,9 +24,9 @@ class Candidate(NamedTuple):
 def candidates(claim: RunClaim, strategy: Selector, groups: list[Group]) -> list[Candidate]:
     """Nearest to the paper's experiment first."""
     against = published().strategies[claim.against] if claim.against else None
-    found = []
+    measure, found = MEASURES[claim.measure], []
     for pair in find_pairs(groups, strategy, against):
-        value, run = MEASURES[claim.measure].of(pair), pair.first
+        value, run = measure.of(pair), pair.first
         if not math.isnan(value):
             case = Case(
                 value,
@@ -37,6 +37,7 @@ def candidates(claim: RunClaim, strategy: Selector, groups: list[Group]) -> list
                 len(pair.runs),
                 tuple(each.id for each in pair.runs + pair.baseline),
                 differences(claim, strategy, pair),
+                measure.ceiling(pair),
             )
             found.append(Candidate(pair, case))
     return sorted(found, key=lambda candidate: _distance(claim, *candidate))
@@ -60,14 +61,19 @@ def _distance(claim: RunClaim, pair: Pair, case: Case) -> tuple[Any, ...]:
 
 
 def run_finding(claim: RunClaim, groups: list[Group]) -> Finding:
-    """The nearest runs in each of the claim's cells; or, if all are empty, the nearest of all."""
+    """The nearest runs in each of the claim's cells; or, if all are empty, the nearest of all.
+
+    A claim's figures are read against each other, so they keep to the cells that all of them have, if there are any.
+    """
     cells = list(product(claim.datasets, claim.models))
+    rankings = [candidates(claim, published().strategies[name], groups) for name in claim.strategies]
+    measured = [{candidate.cell for candidate in ranked} for ranked in rankings if ranked]
+    shared = [cell for cell in cells if all(cell in own for own in measured)]
     cases: list[list[Case]] = []
     gaps: list[Difference] = []
-    for name in claim.strategies:
-        ranked = candidates(claim, published().strategies[name], groups)
+    for ranked in rankings:
         nearest = {candidate.cell: candidate.case for candidate in reversed(ranked)}
-        if chosen := [nearest[cell] for cell in cells if cell in nearest]:
+        if chosen := [nearest[cell] for cell in shared or cells if cell in nearest]:
             gaps += coverage(len(chosen), len(cells), "cells")
         cases.append(chosen or [candidate.case for candidate in ranked[:1] if claim.elsewhere])
     gaps += coverage(sum(map(bool, cases)), len(cases), "figures")
