@@ -30,11 +30,11 @@ def test_every_dataset_and_spec_resolves_and_applies(suite):
 
 
 def as_if_run(suite):
-    """The suite's groups as they would be after a run on its paper's hardware, with arbitrary results."""
+    """The suite's groups as they would be after a run on the hardware that it is for, with arbitrary results."""
     stream = random_stream(0, events=20, nodes=5)
     results = {
-        "device": "cuda",
-        "hardware": {"gpu": GPUS[suite]},
+        "device": "cuda" if suite in GPUS else "cpu",
+        "hardware": {"gpu": GPUS.get(suite)},
         "data": {"synthetic": False},
         "curve": [
             Point(epoch=e, events=e, steps=e, train_seconds=e, train_loss=1, val={"ap": 1 / e, "loss": 1})
@@ -63,6 +63,22 @@ def test_a_suite_meets_the_conditions_of_its_papers_claims(suite, source):
     for grid in tables.values():
         speedups = grid[grid.figure == "epoch_speedup"]
         assert (speedups.ours.count(), set(speedups.differences)) == (25, {""})
+
+
+def test_the_cpu_suite_differs_from_the_papers_in_no_setting():
+    [claims] = [
+        data for stem, _, data in claims_report(list(as_if_run("papers-cpu")), []) if stem == "claims"
+    ]
+    assert set(claims[claims.direction.notna()].id) == {
+        *("cascade-tgn-speedup", "cascade-tgn-loss", "cascade-tgn-batch"),
+        *("cascade-6000-time", "cascade-6000-loss", "orca-wiki-accuracy"),
+    }
+    # As above for the matched control. Hit ratios have a suite of their own.
+    assert set(claims[(claims.mark == "not tested") & (claims.source != "Kernel study")].id) == {
+        *("cascade-lists", "cascade-matched-loss"),
+        *("orca-mrd-hits", "orca-lru-hits", "orca-mrd-optimal"),
+    }
+    assert not claims.differences.str.contains("=").any()
 
 
 @pytest.mark.parametrize(
