@@ -37,10 +37,11 @@ def run(
     quiet: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Run a suite, or the cells named; write the report under `out`; and return its summary table.
+    """Do what `cascade-bench run` does, and return the table of speedups, with a row for each series.
 
-    A dataset is a name, a path or anything that `load` takes. A model or strategy is a spec, a class or an
-    instance. `settings` are a suite's keys, such as `seeds=3, epochs=10`. `name` is that of the results' folder.
+    Give a `suite`, or the `datasets`, `models` and `strategies` to compare. A dataset is anything that `load`
+    takes. A model or a strategy is text such as `"fixed:size=200"`, a class or an instance. `settings` are a
+    suite's keys, such as `seeds=3, epochs=10`. Records and the report are written to `out/results/name`.
     """
     from harness.report.build import build_report  # plugins import `harness`, and need no plotting libraries
 

@@ -12,23 +12,43 @@ from harness.experiments.planning.suite import Comparison
 from harness.plugins import Plugins
 
 AXES = {"dataset": "datasets", "model": "models", "strategy": "strategies", "workload": "workloads"}
-DataDir = Annotated[Path, typer.Option(help="Where datasets are kept.")]
+DataDir = Annotated[Path, typer.Option(help="The folder for downloads and the cache.")]
 PluginFiles = Annotated[
-    list[Path] | None, typer.Option("--plugin", help="A Python file of strategies or models.")
+    list[Path] | None,
+    typer.Option("--plugin", help="A Python file of your own strategies or models. Repeat for more."),
 ]
-Datasets = Annotated[list[str] | None, typer.Option(help="A catalogue name or a path. Repeat for more.")]
-Models = Annotated[list[str] | None, typer.Option(help="Such as tgn:layers=2. Repeat for more.")]
-Device = Annotated[str | None, typer.Option(help="auto, cpu or cuda.")]
+Datasets = Annotated[
+    list[str] | None,
+    typer.Option(help="A name from `data list`, or a file; by default collegemsg-minutes. Repeat for more."),
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(help="A model, such as jodie or tgn:layers=2; by default tgn. Repeat for more."),
+]
+Device = Annotated[
+    str | None, typer.Option(help="cpu, cuda, or by default auto, which takes a GPU if there is one.")
+]
 Threads = Annotated[int | None, typer.Option(help="CPU threads; by default one per core.")]
 Protocol = Annotated[
-    str | None, typer.Option(help="default, historical, inductive, ranking, tgb, dyglib or tgl.")
+    str | None,
+    typer.Option(
+        help="How evaluation picks false pairs and scores them: "
+        "default, historical, inductive, ranking, tgb, dyglib or tgl."
+    ),
 ]
 RandomEdgeFeatures = Annotated[
-    int | None, typer.Option(help="Replace edge features with so many random ones.")
+    int | None, typer.Option(help="Replace the edge features with this many standard normal ones.")
 ]
-Out = Annotated[Path, typer.Option(help="Where results/ and figures/ go.")]
-Rerun = Annotated[bool, typer.Option("--rerun", help="Repeat what is already recorded.")]
-Publish = Annotated[bool, typer.Option("--publish", help="Write to the published/ folders.")]
+Out = Annotated[Path, typer.Option(help="The folder in which results/ and figures/ are written.")]
+Rerun = Annotated[
+    bool, typer.Option("--rerun", help="Run again what is already recorded, instead of reusing it.")
+]
+Publish = Annotated[
+    bool,
+    typer.Option(
+        "--publish", help="Write to results/published/ and figures/published/, and save no weights."
+    ),
+]
 
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:

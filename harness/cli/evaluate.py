@@ -17,7 +17,7 @@ from harness.trained.labels import probe_labels
 from harness.trained.restored import Restored
 
 Run = Annotated[
-    Path, Argument(help="A run's record, results/SUITE/runs/ID.json; or results/SUITE for its winner.")
+    Path, Argument(help="A run's record, results/SUITE/runs/ID.json; or results/SUITE for its best run.")
 ]
 Moved = Annotated[str | None, Option(help="Where the run's data is now, if it has moved.")]
 TASKS = ("link", "label")
@@ -25,15 +25,19 @@ TASKS = ("link", "label")
 
 def evaluate(
     record: Run,
-    protocol: Annotated[str | None, Option(help="Another protocol than the run's.")] = None,
+    protocol: Annotated[
+        str | None, Option(help="Evaluate under this protocol; by default the run's own.")
+    ] = None,
     dataset: Moved = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     plugin: PluginFiles = None,
     data_dir: DataDir = Path("datasets"),
     later: Annotated[
-        str | None, Option(help="A log of later events, to score in place of the test's.")
+        str | None, Option(help="A file of later events, to score in place of the test events.")
     ] = None,
-    task: Annotated[str, Option(help="link, or label to predict the label column from embeddings.")] = "link",
+    task: Annotated[
+        str, Option(help="link predicts events; label predicts the label column from embeddings.")
+    ] = "link",
 ) -> None:
     """Load a run's best weights, and print their validation and test metrics as JSON."""
     if task not in TASKS:
@@ -49,9 +53,15 @@ def predict(
     record: Run,
     source: Annotated[list[str], Option(help="An id from your data. Repeat for more.")],
     top: Annotated[int, Option(min=1, help="How many destinations for each source.")] = 10,
-    new_only: Annotated[bool, Option("--new-only", help="Leave out the source's own destinations.")] = False,
-    later: Annotated[str | None, Option(help="A log of later events, to take in first.")] = None,
-    at: Annotated[str | None, Option(help="The time to predict for; by default just after the log.")] = None,
+    new_only: Annotated[
+        bool, Option("--new-only", help="Leave out destinations that the source has already had.")
+    ] = False,
+    later: Annotated[
+        str | None, Option(help="A file of later events, which the model takes in first.")
+    ] = None,
+    at: Annotated[
+        str | None, Option(help="The time to predict for; by default just after the last event.")
+    ] = None,
     dataset: Moved = None,
     plugin: PluginFiles = None,
     data_dir: DataDir = Path("datasets"),

@@ -14,14 +14,16 @@ from harness.training import planning
 
 
 def plan(
-    dataset: Annotated[str, Option(help="A catalogue name or a path.")],
+    dataset: Annotated[str, Option(help="A name from `data list`, or a file.")],
     strategy: Annotated[str, Option(help="Such as cascade:max_r=300,floor=1.")],
-    model: Annotated[str, Option(help="The model that the strategy is told of.")] = "tgn:layers=2",
+    model: Annotated[
+        str, Option(help="The model to plan for, since some strategies depend on it.")
+    ] = "tgn:layers=2",
     plugin: PluginFiles = None,
     data_dir: DataDir = Path("datasets"),
-    as_json: Annotated[bool, Option("--json", help='Print {"ends": [...]}.')] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the end of every batch, as JSON.")] = False,
 ) -> None:
-    """Show where a strategy cuts the whole stream, with no split, training or feedback."""
+    """Show where a strategy would end its batches over a whole dataset, without training."""
     plugins = find_plugins(plugin)
     cutter, told = plugins.strategy(strategy), plugins.model(model)
     if reason := cutter.why_not(told.facts()):

@@ -54,12 +54,15 @@ def _print_options(owner: type[Options], left_out: Collection[str]) -> None:
 
 def check(
     target: Annotated[
-        str | None, Argument(help="A plugin's file, or a strategy's spec.", metavar="FILE")
+        str | None, Argument(help="A plugin's file, or a strategy such as orca:budget=40.", metavar="FILE")
     ] = None,
     strategy: Annotated[
-        list[str] | None, Option(help="Check these specs, and not the file's defaults.")
+        list[str] | None,
+        Option(help="Check the strategy with these options, as in mine:size=50. Repeat for more."),
     ] = None,
-    model: Annotated[str | None, Option(help="The model to check strategies on.")] = None,
+    model: Annotated[
+        str | None, Option(help="The model to check on; by default a small one that the strategy applies to.")
+    ] = None,
     plugin: PluginFiles = None,
 ) -> None:
     """Verify that a plugin trains every event in order, resets, repeats, restores, and never reads the future."""

@@ -16,21 +16,19 @@ BOTH_ENGINES = ["reference", "tuned"]
 
 
 def profile(
-    suite: Annotated[
-        str | None, Argument(help="A suite whose cells to profile, such as kernel-study.")
-    ] = None,
+    suite: Annotated[str | None, Argument(help="A suite to profile, such as kernel-study.")] = None,
     dataset: common.Datasets = None,
     model: common.Models = None,
     strategy: Annotated[list[str] | None, Option(help="Such as fixed:size=200. Repeat for more.")] = None,
     workload: Annotated[
         list[str] | None,
-        Option(help="Of the kernel study: transe, transh, transr, transd, toruse, dcrnn, tgcn or gconvgru."),
+        Option(help="A kernel-study model: transe, transh, transr, transd, toruse, dcrnn, tgcn or gconvgru."),
     ] = None,
     plugin: common.PluginFiles = None,
     engine: Annotated[list[str] | None, Option(help="tuned or reference; by default both.")] = None,
     steps: Annotated[
         int | None,
-        Option(help="The window: steps of 900 events (default 20), or of a workload (default 10)."),
+        Option(help="How much to profile: steps of 900 events (default 20), or of a workload (default 10)."),
     ] = None,
     device: common.Device = None,
     threads: common.Threads = None,

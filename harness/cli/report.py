@@ -14,15 +14,32 @@ WIDTHS = (3, 20)
 
 
 def report(
-    folder: Annotated[Path, Argument(help="A suite's results, or a folder of several suites.")] = Path(),
-    baseline: Annotated[str | None, Option(help="The series to compare with; by default the first.")] = None,
-    series: Annotated[
-        list[str] | None, Option(help="Show only this series and the baseline. Repeat for more.")
+    folder: Annotated[
+        Path, Argument(help="A suite's results, such as results/quick, or a folder of several suites.")
+    ] = Path(),
+    baseline: Annotated[
+        str | None,
+        Option(
+            help="The strategy or control to compare with; by default the first. "
+            "It also sets the target, unless pilots or --target did."
+        ),
     ] = None,
-    label: Annotated[list[str] | None, Option(help="NAME=LABEL renames a series. Repeat for more.")] = None,
-    width: Annotated[float | None, Option(help="Of the figures, in inches; by default 7.")] = None,
-    math: Annotated[bool, Option("--math", help="Set $...$ in labels as mathematics.")] = False,
-    crossing: Annotated[str | None, Option(help="held or first; by default as the runs were made.")] = None,
+    series: Annotated[
+        list[str] | None,
+        Option(help="Show only this strategy or control, and the baseline. Repeat for more."),
+    ] = None,
+    label: Annotated[
+        list[str] | None, Option(help="NAME=LABEL renames a strategy or control. Repeat for more.")
+    ] = None,
+    width: Annotated[
+        float | None, Option(help="The figures' width in inches, from 3 to 20; by default 7.")
+    ] = None,
+    math: Annotated[
+        bool, Option("--math", help="Set what a label has between dollar signs as mathematics.")
+    ] = False,
+    crossing: Annotated[
+        str | None, Option(help="Judge the records by this rule, held or first; by default that of `run`.")
+    ] = None,
 ) -> None:
     """Build the verdicts, tables, figures and page again, from records and profiles alone."""
     from harness.report.build import build_reports  # plotting libraries are slow to import

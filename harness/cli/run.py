@@ -15,68 +15,126 @@ from harness.store.folders import Folders
 
 
 def run(
-    suite: Annotated[str | None, Argument(help="A built-in suite or a YAML file; by default quick.")] = None,
+    suite: Annotated[
+        str | None,
+        Argument(
+            help="A built-in suite or a YAML file. By default quick, unless flags name what to compare."
+        ),
+    ] = None,
     dataset: common.Datasets = None,
     model: common.Models = None,
     strategy: Annotated[
-        list[str] | None, Option(help="Such as fixed:size=200. The first is the baseline.")
+        list[str] | None,
+        Option(
+            help="Such as cascade or fixed:size=200; by default fixed. Repeat for more. The first is the baseline."
+        ),
     ] = None,
     plugin: common.PluginFiles = None,
-    seeds: Annotated[int | None, Option(help="How many paired seeds.")] = None,
-    epochs: Annotated[int | None, Option(help="Passes over the training events.")] = None,
-    lr: Annotated[float | None, Option(help="Adam's learning rate.")] = None,
+    seeds: Annotated[
+        int | None, Option(help="Run every strategy on this many seeds, from 0; by default 1.")
+    ] = None,
+    epochs: Annotated[int | None, Option(help="Passes over the training events; by default 10.")] = None,
+    lr: Annotated[
+        float | None,
+        Option(
+            help="The learning rate; by default 0.001. It turns a suite's tuning off, unless --tune is given too."
+        ),
+    ] = None,
     tune: Annotated[
-        bool | None, Option(help="Choose each strategy's rate for time to target, with equal effort.")
+        bool | None,
+        Option(help="Choose each strategy's learning rate first, with the same number of trials for each."),
     ] = None,
     controls: Annotated[
-        bool | None, Option(help="Add the fixed-size controls, as a suite and --tune do.")
+        bool | None,
+        Option(
+            help="Add fixed batches that show where a strategy's gain comes from, such as one of its mean size. "
+            "On by default in a suite and under --tune."
+        ),
     ] = None,
-    frontier: Annotated[bool | None, Option(help="Also run fixed batches of a range of sizes.")] = None,
+    frontier: Annotated[
+        bool | None, Option(help="Also run fixed batches of six sizes, from 200 to 7,200 events.")
+    ] = None,
     precision: Annotated[
-        float | None, Option(help="Add the seeds that intervals this narrow need: 0.15 is ±15%.")
+        float | None, Option(help="Add seeds until the speedups are known to about this share: 0.15 is ±15%.")
     ] = None,
     max_seeds: Annotated[int | None, Option(help="The most seeds under --precision; by default 30.")] = None,
     pilots: Annotated[
-        int | None, Option(help="Baseline runs that fix the target first, so that others stop at it.")
+        int | None,
+        Option(
+            help="Fix the target with this many extra runs of the baseline, so that other runs can stop at it."
+        ),
     ] = None,
     crossing: Annotated[
-        str | None, Option(help="held, or first for the first evaluation at the target.")
+        str | None,
+        Option(
+            help="What counts as reaching the target: by default held, which is staying there for an epoch; "
+            "or first, which is any one evaluation."
+        ),
     ] = None,
     train_negatives: Annotated[
-        str | None, Option(help="auto, growing or training: the pool that they are drawn from.")
+        str | None,
+        Option(
+            help="Where training draws false destinations from: training (the training events), growing "
+            "(a pool that grows with the stream), or by default auto (growing on sparse data)."
+        ),
     ] = None,
     scale: Annotated[
-        bool | None, Option(help="Free times and features of their units; on by default.")
+        bool | None,
+        Option(help="Rescale times and features, so that their units do not matter; on by default."),
     ] = None,
     device: common.Device = None,
-    engine: Annotated[str | None, Option(help="tuned or reference.")] = None,
+    engine: Annotated[
+        str | None, Option(help="By default tuned, the fast kernels; or reference, plain PyTorch.")
+    ] = None,
     threads: common.Threads = None,
     protocol: common.Protocol = None,
     target: Annotated[
-        float | None, Option(help="The validation AP to time; by default from the baseline.")
+        float | None,
+        Option(help="The validation AP (or MRR) that runs are timed to; by default the baseline sets it."),
     ] = None,
-    patience: Annotated[int | None, Option(help="Stop after so many epochs without improvement.")] = None,
+    patience: Annotated[
+        int | None, Option(help="Stop a run after this many epochs with no better validation result.")
+    ] = None,
     evals_per_epoch: Annotated[
-        int | None, Option(help="Evaluations in each epoch; by default many early and few late.")
+        int | None, Option(help="Evaluations in each epoch; by default 8 in the first, falling to 1.")
     ] = None,
-    eval_batch: Annotated[int | None, Option(help="Events per evaluation batch.")] = None,
-    equal_time: Annotated[bool | None, Option(help="Give faster strategies the baseline's time.")] = None,
+    eval_batch: Annotated[
+        int | None, Option(help="Events per evaluation batch; by default 200, or 900 under tgl.")
+    ] = None,
+    equal_time: Annotated[
+        bool | None,
+        Option(
+            help="Let a strategy with faster epochs train past --epochs and --patience, "
+            "until it has used as much time as the baseline."
+        ),
+    ] = None,
     random_edge_features: common.RandomEdgeFeatures = None,
-    profile: Annotated[bool | None, Option(help="Also profile each cell, in a process of its own.")] = None,
+    profile: Annotated[
+        bool | None, Option(help="Also profile a training step of each model and strategy.")
+    ] = None,
     timeout: Annotated[float | None, Option(help="Seconds after which a run is stopped as failed.")] = None,
-    launcher: Annotated[str, Option(help="local, or such as slurm:partition=gpu,gpus=1.")] = "local",
-    dry_run: Annotated[bool, Option("--dry-run", help="Only list the runs and the downloads.")] = False,
+    launcher: Annotated[
+        str, Option(help="Where to run: local, or a cluster, as in slurm:partition=gpu,gpus=1.")
+    ] = "local",
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the runs and the downloads, and do none of them.")
+    ] = False,
     keys: Annotated[
         list[str] | None,
-        Option("--set", help="KEY=VALUE sets any key of a suite, such as lr_grid=[0.001,0.01]."),
+        Option("--set", help="KEY=VALUE sets any key of a suite, such as `lr_grid=[0.001,0.01]`."),
     ] = None,
-    name: Annotated[str | None, Option(help="The results' folder; by default the suite's, or adhoc.")] = None,
+    name: Annotated[
+        str | None, Option(help="The name of the folder in results/; by default the suite's name, or adhoc.")
+    ] = None,
     out: common.Out = Path(),
     data_dir: common.DataDir = Path("datasets"),
     rerun: common.Rerun = False,
     publish: common.Publish = False,
 ) -> None:
-    """Train, time and compare strategies; then write tables and figures."""
+    """Train, time and compare strategies; then write tables and figures.
+
+    A flag overrides the suite. The defaults given here hold where neither sets a value.
+    """
     flags = common.given(locals())
     chosen = load_suite(suite, dict(map(parse_key, keys or ())) | flags, name)
     folders = Folders.of_suite(out, chosen.name, publish)

@@ -31,17 +31,19 @@ def restore(
     plugins: Sequence[str | Path] = (),
     data_dir: str | Path = "datasets",
 ) -> "Restored":
-    """The winner of a folder of results, or the run whose record is at `path`, having seen its whole log.
+    """Load a trained model, ready to predict. `path` is a run's record, or a folder of results for its best run.
 
-    `dataset` is that log, where the folder holds no copy and it has moved. `plugins` are files, as for `run`.
+    Give `dataset` only if the data has moved and the folder holds no copy of it. `plugins` are the files that
+    define your own model or strategy, if the run used one.
     """
     known = Plugins(map(Path, plugins))
     return Restored(Saved(record_of(Path(path)), known, Path(data_dir), dataset, device="cpu"))
 
 
 class Restored:
-    """Each question is asked `at` a time after the log's end: by default one usual gap between events after it.
+    """A trained model that has seen its whole log of events. `restore` returns one.
 
+    `at` is the time to predict for, which must lie after the last event; by default it is one usual gap later.
     A score is the model's logit. It orders pairs, and is no probability that one will occur.
     """
 
@@ -59,7 +61,7 @@ class Restored:
 
     @torch.no_grad()
     def score(self, pairs: pd.DataFrame | Iterable[tuple[Any, Any]], at: Any = None) -> pd.DataFrame:
-        """source, destination and score, for pairs of ids or for a DataFrame of those two columns."""
+        """Score (source, destination) pairs of ids, or a DataFrame of those two columns."""
         rows = [*pairs.itertuples(index=False)] if isinstance(pairs, pd.DataFrame) else [*pairs]
         if not all(isinstance(row, tuple | list | np.ndarray) and len(row) == 2 for row in rows):
             raise InputError(
@@ -70,7 +72,7 @@ class Restored:
 
     @torch.no_grad()
     def top_k(self, source: Any, k: int = 10, at: Any = None, new_only: bool = False) -> pd.DataFrame:
-        """The source's likeliest destinations, of all that the log has, best first. `new_only` leaves out its own."""
+        """The source's `k` likeliest destinations, best first. `new_only` leaves out those that it has had."""
         if k < 1:
             raise InputError(f"k is {k}; ask for at least one destination.")
         events, src = self.events, self._directory.nodes([source], 0)
