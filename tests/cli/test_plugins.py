@@ -97,8 +97,9 @@ def test_the_check_names_a_planted_fault(workdir, cli, fault):
     assert status == 1 and f"FAILED {fault}" in out, out
 
 
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [p for p in EXAMPLES if p.stem != "busiest"], ids=lambda path: path.stem)
 def test_the_docs_examples_are_shown_whole_and_work(workdir, cli, path):
+    """The tutorial's own test covers busiest.py."""
     name, source = path.stem.replace("_", "-"), path.read_text(encoding="utf-8")
     kind, page = ("model", "adding-models") if name in examples().models else ("strategy", "plugins")
     assert source in (DOCS / f"{page}.md").read_text(encoding="utf-8")

@@ -1,8 +1,6 @@
 import io
 import json
 import pickle
-import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -211,22 +209,6 @@ def test_the_probe_finds_a_label_that_the_sources_past_gives_away(workdir, cli, 
     assert source_embeddings(Saved(path, plugins(), Path("datasets"))).shape == (3000, 8)
     cli("run --dataset events.txt --model edgebank")
     assert "has no column called label" in cli("evaluate results/adhoc --task label")[2]
-
-
-def test_the_tutorial(workdir, cli, capsys):
-    page = (ROOT / "docs/predicting.md").read_text(encoding="utf-8")
-    names, printed = {}, []
-    for language, block in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
-        if language == "python":
-            exec(block, names)
-            capsys.readouterr()
-        for line in block.splitlines() if language == "sh" else ():
-            status, output, error = cli(shlex.split(line, comments=True)[1:])
-            assert status == 0, error
-            printed.append(output)
-    predicted = pd.read_csv(io.StringIO(next(each for each in printed if each.startswith("source,"))))
-    assert predicted.source[0] == "alice" and predicted.destination[0] in names["favourites"]["alice"]
-    assert "zoe" in {*names["model"].top_k("zoe").source}
 
 
 def test_a_later_date_has_the_order_of_day_and_month_that_the_first_log_had():

@@ -1,0 +1,80 @@
+"""Each tutorial is followed from top to bottom. Flags that are added to its sweeps make them small."""
+
+import io
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.streams import SMALL
+
+ROOT = Path(__file__).parents[2]
+TINY = "--dataset events.txt --epochs 1 --evals-per-epoch 1 --threads 1"
+SET_UP = {"make run": "cascade-bench run quick", "source .venv/bin/activate": ""}
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+@pytest.fixture
+def follow(workdir, cli):
+    """Gives each command's output, and the names that the Python blocks set.
+
+    A `text` block quotes lines that the command before it prints.
+    A Python block after "`FILE` with this:" is the content of that file.
+    """
+
+    def run(page, shrink=lambda line: ""):
+        printed, names, output = {}, {}, ""
+        text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+        for file, language, block in re.findall(r"(?:`(\S+)` with this:\s+)?```(\w+)\n(.*?)```", text, re.S):
+            if file:
+                Path(file).write_text(block, encoding="utf-8")
+            elif language == "python":
+                exec(block, names)
+            elif language == "text":
+                assert not [line for line in block.splitlines() if words(line) not in words(output)], output
+            else:
+                for line in filter(None, (SET_UP.get(line, line) for line in block.splitlines())):
+                    program, *arguments = shlex.split(line)
+                    small = shrink(line).split() if arguments[0] == "run" and "--dry-run" not in line else []
+                    status, output, error = cli([*arguments, *small])
+                    assert (program, status) == ("cascade-bench", 0), line + error
+                    printed[line.removeprefix("cascade-bench ")] = output
+        return printed, names
+
+    return run
+
+
+def test_reproducing_the_tables(follow):
+    shutil.copytree(ROOT / "results/published/tgb", "results/published/tgb")
+    Path("results/published/tgb/accuracy.md").unlink()
+    small = f"{TINY} --model tgn:{SMALL} --seeds 1 --pilots 0 --no-tune --no-profile --no-frontier"
+    small += " --set precision=null --strategy fixed"
+    printed, _ = follow("reproducing.md", lambda line: small + " --strategy cascade" * ("quick" in line))
+    answer = printed["run quick"]
+    assert "Which is sooner at the target?" in answer and "matched to cascade" in answer
+    assert list(pd.read_csv("results/quick/speedups.csv").series) == ["fixed", "Cascade"]
+    assert "edgebank" in Path("results/published/tgb/accuracy.md").read_text(encoding="utf-8")
+    assert "fetch" in printed["run cpu --dry-run"] and Path("results/cpu/answers.md").is_file()
+
+
+def test_adding_a_strategy(follow):
+    one_trial = "--set lr_grid=[0.001] --set tune_trials=1 --no-controls --max-seeds 5"
+    follow("adding-a-strategy.md", lambda line: f"{TINY} {one_trial if '--tune' in line else '--seeds 1'}")
+    assert Path("busiest.py").read_bytes() == (ROOT / "docs/examples/busiest.py").read_bytes()
+    assert "matched to busiest" in Path("results/adhoc/controls.md").read_text(encoding="utf-8")
+    verdict = Path("results/verdict/verdicts.md").read_text(encoding="utf-8")
+    assert "busiest against the baseline fixed" in verdict and "over 5 seeds" in verdict
+
+
+def test_predicting(follow):
+    printed, names = follow("predicting.md")
+    output = printed["predict results/mine --source alice --top 3"]
+    best = pd.read_csv(io.StringIO(output)).iloc[0]
+    assert best.source == "alice" and best.destination in names["favourites"]["alice"]
+    assert "zoe" in {*names["model"].top_k("zoe").source}
