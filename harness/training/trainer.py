@@ -78,7 +78,7 @@ class Trainer:
             raise RunError(f"make_optimiser returned {optimiser!r}; it must return a torch.optim.Optimizer.")
         if optimiser and not {w for group in optimiser.param_groups for w in group["params"]} & {*trainable}:
             raise RunError("make_optimiser returned an optimiser of none of the weights that it was given.")
-        self.optimiser = optimiser or torch.optim.Adam(trainable, lr, fused=graph.engine.fuses_adam or None)
+        self.optimiser = optimiser or graph.engine.adam(trainable, lr)
         self.cache = None if cache is None else AuditedCache(cache, self.clock, len(graph.stream))
         self.rule = strategy.memory_versions if strategy.defines("memory_versions") else None
         self.rule_needs = (holder(strategy, "memory_versions") or strategy).step_needs()

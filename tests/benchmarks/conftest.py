@@ -1,7 +1,12 @@
-"""CASCADE_BENCH_DATASET names the stream, and CASCADE_BENCH_EDGE_FEATURES gives it so many random features."""
+"""CASCADE_BENCH_DATASET names the stream, and CASCADE_BENCH_EDGE_FEATURES gives it so many random features.
+
+Both may list several, between semicolons.
+"""
 
 import os
 import time
+from itertools import zip_longest
+from pathlib import Path
 from statistics import median
 
 import pytest
@@ -9,11 +14,18 @@ import torch
 
 from harness import load
 from harness.data import OFFLINE, chronological_split
-from harness.experiments.machine import DEFAULT_THREADS
+from harness.experiments.machine import DEFAULT_THREADS, hardware, versions
+from harness.kernels.cpu.lanes import AVX512
 from harness.kernels.engine import use_threads
 from tests.streams import DEVICE
 
 LINES = []
+STREAMS = [
+    *zip_longest(
+        os.environ.get("CASCADE_BENCH_DATASET", OFFLINE).split(";"),
+        os.environ.get("CASCADE_BENCH_EDGE_FEATURES", "0").split(";"),
+    )
+]
 
 
 @pytest.fixture(autouse=True)
@@ -22,11 +34,14 @@ def _one_thread():
     use_threads(DEFAULT_THREADS)
 
 
-@pytest.fixture(scope="session")
-def stream():
-    events = load(os.environ.get("CASCADE_BENCH_DATASET", OFFLINE))
-    width = int(os.environ.get("CASCADE_BENCH_EDGE_FEATURES", "0"))
-    return events.with_random_edge_features(width) if width else events
+@pytest.fixture(
+    scope="session",
+    params=range(len(STREAMS)) if STREAMS[1:] else None,
+    ids=lambda index: Path(STREAMS[index][0]).name.split(".")[0].lower(),
+)
+def stream(request):
+    name, width = STREAMS[getattr(request, "param", 0)]
+    return load(name).with_random_edge_features(int(width)) if int(width or 0) else load(name)
 
 
 @pytest.fixture(scope="session")
@@ -50,9 +65,10 @@ def race(benchmark, note):
     """Time several callables in turn, round after round, since a machine's speed drifts.
 
     Notes each one's median seconds, and the median of its speedups over the first within a round.
+    A first round is not counted, unless they are `warm` already.
     """
 
-    def run(contenders, rounds=3):
+    def run(contenders, rounds=3, warm=False):
         seconds = {name: [] for name in contenders}
 
         def time_one(name):
@@ -67,7 +83,9 @@ def race(benchmark, note):
                 time_one(name)
 
         *others, last = contenders
-        benchmark.pedantic(lambda: time_one(last), setup=time_others, rounds=rounds, warmup_rounds=1)
+        benchmark.pedantic(
+            lambda: time_one(last), setup=time_others, rounds=rounds, warmup_rounds=int(not warm)
+        )
         for name, times in seconds.items():
             note(f"{name}, seconds", median(times[-rounds:]))
             if name != others[0]:
@@ -80,3 +98,10 @@ def race(benchmark, note):
 def pytest_terminal_summary(terminalreporter):
     for line in LINES:
         terminalreporter.write_line(line)
+
+
+def pytest_benchmark_update_machine_info(machine_info):
+    """What a record says of its machine, and not the host's name."""
+    machine_info.clear()
+    vectors = {"torch_vectors": torch.backends.cpu.get_cpu_capability(), "numba_avx512": AVX512}
+    machine_info.update(hardware(DEVICE.type) | versions() | vectors | {"threads": DEFAULT_THREADS})

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from harness import Pass, Strategy, load
 from harness.data import chronological_split
 from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
+from harness.kernels.cpu import attention_loops, cell_loops
 from harness.plugins import Plugins
 from tests.streams import DEVICE, graph_of, plugins, trainer_of
 
@@ -39,23 +39,28 @@ def steps_from(position, stream, model, engine="tuned", steps=4, negatives=None)
 def test_against_pytorch_geometric(race, training_events, size):
     from tests.benchmarks.peer import PeerTGN
 
-    peer = PeerTGN(training_events, DEVICE)
-    ours = {
-        f"{time} time": epochs(training_events, f"tgn:time={time}", size) for time in ("learned", "frozen")
-    }
-    race({"PyG": lambda: peer.epoch(size), **ours})
+    def contenders(events):
+        peer = PeerTGN(events, DEVICE)
+        ours = {f"{time} time": epochs(events, f"tgn:time={time}", size) for time in ("learned", "frozen")}
+        return {"PyG": lambda: peer.epoch(size), **ours}
+
+    # A short epoch warms a CPU's libraries. On a GPU each trainer must capture its own graphs.
+    for epoch in contenders(training_events.select(slice(5000))).values():
+        epoch()
+    race(contenders(training_events), warm=DEVICE.type == "cpu")
 
 
 @pytest.mark.parametrize("model", ["tgn", "jodie", "apan", "tgn:layers=2", "tgat", "dysat"])
-def test_against_the_reference(race, training_events, model):
-    steps = 2 if DEVICE.type == "cpu" and model not in ("tgn", "jodie", "apan") else 5
+def test_against_the_reference(race, note, training_events, model):
+    light = model in ("tgn", "jodie", "apan")
+    steps = 1 if DEVICE.type == "cpu" and not light else 5
     middle = len(training_events) // 2
+    engines = ("reference", "tuned")
     race(
-        {
-            engine: steps_from(middle, training_events, model, engine, steps)
-            for engine in ("reference", "tuned")
-        }
+        {engine: steps_from(middle, training_events, model, engine, steps) for engine in engines},
+        rounds=9 if light else 3,
     )
+    note("steps", steps)
 
 
 class AtRandom(Strategy):
@@ -97,15 +102,28 @@ def test_evaluation_against_an_epoch(race, stream, training_events):
 def test_distance_to_the_matrix_product_floor(race, note, training_events, size, monkeypatch):
     """The floor is the epoch's own multiplications, done by torch as a few large products."""
     if DEVICE.type == "cuda":
-        pytest.skip("operators cannot be counted inside a CUDA graph")
-    epoch = epochs(training_events, "tgn", size)
-    with monkeypatch.context() as patch, FlopCounterMode(display=False) as counter:
-        patch.setattr(
-            "harness.kernels.cpu.products.WIDEST", 0
-        )  # so that every product is torch's, and counted
+        pytest.skip("rows cannot be counted inside a CUDA graph")
+    epoch, width, edges, terms = (
+        epochs(training_events, "tgn", size),
+        100,
+        training_events.edge_features.shape[1],
+        [],
+    )
+
+    def cell(mail, edge_at, merged, applied, *_):
+        """Forward and for the weights' gradient: three gates over a message, and the hidden product."""
+        terms.append(2 * len(applied.rows) * width * (3 * (3 * width + edges) + width))
+
+    def layer(sources, shares, heads, _):
+        """Forward and twice backward: a key or a value, and two square maps, for each query and root."""
+        terms.append(3 * (len(heads.query) + len(shares.order)) * width * (4 * width + edges))
+
+    with monkeypatch.context() as patch:
+        for loops, count in ((cell_loops, cell), (attention_loops, layer)):
+            patch.setattr(loops, "forward", lambda *a, run=loops.forward, count=count: count(*a) or run(*a))
         epoch()
-    note("GFLOP", counter.get_total_flops() / 1e9)
-    square, products = torch.randn(1000, 1000), round(counter.get_total_flops() / 2e9)
+    note("GFLOP", 2 * sum(terms) / 1e9)
+    square, products = torch.randn(1000, 1000), round(sum(terms) / 1e9)
     race({"epoch": epoch, "floor": lambda: [(square @ square)[0, 0].item() for _ in range(products)]})
 
 

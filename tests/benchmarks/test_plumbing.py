@@ -1,16 +1,21 @@
 """What each hand-written piece of plumbing is worth: its job, with the piece and with a library's call instead."""
 
 import shutil
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
+import torch
 
 from harness import load
+from harness.kernels.cpu.products import product
+from harness.kernels.reference.engine import Engine
 from tests.benchmarks.test_epoch import epochs
 from tests.streams import DEVICE, plugins, trainer_of
 
 LIBRARY = {
-    "product": ("harness.kernels.cpu.products.WIDEST", 0),
+    "fusion": ("harness.kernels.cpu.engine.TunedCpuEngine.fuse", staticmethod(Engine.fuse)),
+    "Adam": ("harness.kernels.cpu.engine.TunedCpuEngine.adam", Engine.adam),
     "pool": ("harness.kernels.cpu.scratch._LARGEST", 0),
 }
 
@@ -18,17 +23,31 @@ LIBRARY = {
 @pytest.mark.parametrize("size", [900, 200])
 @pytest.mark.parametrize("model", ["tgn", "jodie"])
 def test_an_epoch_without_each(race, training_events, model, size):
-    def without(piece):
-        epoch = epochs(training_events, model, size)
-
-        def run():
+    def without(*pieces):
+        @contextmanager
+        def lacking():
             with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(*LIBRARY[piece])
-                epoch()
+                for piece in pieces:
+                    patch.setattr(*LIBRARY[piece])
+                yield
 
-        return run
+        return lacking()(lacking()(epochs)(training_events, model, size))
 
-    race({"all": epochs(training_events, model, size)} | {f"no {p}": without(p) for p in LIBRARY}, rounds=7)
+    race({"all": without()} | {f"no {piece}": without(piece) for piece in LIBRARY})
+
+
+@pytest.mark.parametrize("sizes", [(2700, 100, 100), (900, 473, 300)], ids=["scorer", "cell"])
+def test_a_product_against_torchs(race, sizes):
+    """At a step's shapes. The loops around a product are in float32, so one in bfloat16 pays for its casts."""
+    left, right, out = torch.randn(sizes[:2]), torch.randn(sizes[1:]), torch.empty(sizes[::2])
+    arrays, halves = [each.numpy() for each in (left, right, out)], (left.bfloat16(), right.bfloat16())
+    once = {
+        "ours": lambda: product(*arrays[:2], out=arrays[2]),
+        "torch": lambda: torch.mm(left, right, out=out),
+        "bfloat16": lambda: out.copy_(left.bfloat16() @ right.bfloat16()),
+        "bfloat16 with no casts": lambda: torch.mm(*halves),
+    }
+    race({name: lambda run=run: [run() is None for _ in range(20)] for name, run in once.items()}, rounds=9)
 
 
 @pytest.mark.parametrize("model", ["tgn", "jodie"])

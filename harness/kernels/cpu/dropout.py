@@ -33,9 +33,9 @@ def _fill_share(
     out: np.ndarray, stride: int, offset: int, threshold: int, kept: float, thread: int, threads: int
 ) -> None:
     (first, last), word = share(len(out), thread, threads), np.uint32
-    own, counter = out[first:last], word(first * stride + offset)
+    own, start = out[first:last], word(first * stride + offset)
     for i in range(len(own)):
-        bits = word(word(counter ^ (counter >> word(16))) * word(0x21F0AAAD))
+        bits = word(word(i) * word(stride) + start)
+        bits = word(word(bits ^ (bits >> word(16))) * word(0x21F0AAAD))
         bits = word(word(bits ^ (bits >> word(15))) * word(0x735A2D97))
         own[i] = np.float32(kept) if bits >= word(threshold) else np.float32(0)
-        counter = word(counter + word(stride))

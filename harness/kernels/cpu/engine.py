@@ -15,6 +15,7 @@ from harness.kernels.cpu import (
     scoring,
     time_encoding,
 )
+from harness.kernels.cpu.adam import Adam
 from harness.kernels.cpu.distinct import distinct_pairs
 from harness.kernels.reference.engine import Engine
 from harness.kernels.reference.neighbours import Queries
@@ -34,6 +35,10 @@ class TunedCpuEngine(Engine):
     score = staticmethod(scoring.score)
     link_loss = staticmethod(scoring.link_loss)
     dropout_factors = staticmethod(dropout.dropout_factors)
+
+    def adam(self, weights: list[Tensor], lr: float) -> torch.optim.Adam:
+        plain = all(weight.dtype == torch.float32 and weight.is_contiguous() for weight in weights)
+        return Adam(weights, lr) if plain else super().adam(weights, lr)
 
     def distinct(self, nodes: Tensor, bound: int) -> tuple[Tensor, Tensor]:
         ids = nodes.numpy()

@@ -45,7 +45,8 @@ class Memory(ABC):
         *self._arrays, self._frequency, self.phase = map(as_array, self.weights)
 
     def _time(self) -> tuple[ndarray, ndarray, int]:
-        return *in_turns(self._frequency, self.phase, self.unit), len(self.phase)
+        frequency, phase = in_turns(self._frequency, self.phase, self.unit)
+        return frequency, phase, len(self.phase)
 
     @abstractmethod
     def reader(self, training: bool, learns: bool) -> Reader: ...

@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 import torch
 from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
+from numba import carray, config, njit, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_jitable, register_model
 from torch import Tensor
 
 LANES = 16
+AVX512 = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())
 _I32 = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _FUSE = ("contract",)
@@ -94,20 +95,54 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), emit
 
 
-def _first(builder: Any, count: Any) -> Any:
-    numbers = ir.VectorType(_I32, LANES)(list(range(LANES)))
-    return builder.icmp_signed("<", numbers, spread(builder, builder.trunc(count, _I32)))
+def _first(builder: Any, count: Any, lanes: int = LANES) -> Any:
+    numbers = ir.VectorType(_I32, lanes)(list(range(lanes)))
+    return builder.icmp_signed("<", numbers, spread(builder, builder.trunc(count, _I32), lanes))
 
 
-def _masked_load(builder: Any, source: Any, count: Any) -> Any:
-    name = f"llvm.masked.load.v{LANES}f32.p0"
-    return call(builder, name, _FLOATS, source, _I32(4), _first(builder, count), _FLOATS(None))
+def _whole_or_part(
+    builder: Any, count: Any, lanes: int, whole: Callable[[], Any], part: Callable[[], Any]
+) -> None:
+    """Only AVX-512 masks for free. Elsewhere a branch costs less than a mask that hides nothing."""
+    if AVX512:
+        part()
+        return
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(lanes)), likely=True) as branches:
+        for branch, emit in zip(branches, (whole, part), strict=True):
+            with branch:
+                emit()
+
+
+def load_first(builder: Any, source: Any, count: Any) -> Any:
+    kind = source.type.pointee
+    found, mask = cgutils.alloca_once(builder, kind), _first(builder, count, kind.count)
+    masked = (f"llvm.masked.load.v{kind.count}f32.p0", kind, source, _I32(4), mask, kind(None))
+    _whole_or_part(
+        builder,
+        count,
+        kind.count,
+        lambda: builder.store(builder.load(source, align=4), found),
+        lambda: builder.store(call(builder, *masked), found),
+    )
+    return builder.load(found)
+
+
+def store_first(builder: Any, value: Any, target: Any, count: Any) -> None:
+    lanes = value.type.count
+    masked = (f"llvm.masked.store.v{lanes}f32.p0", ir.VoidType(), value, target, _I32(4))
+    _whole_or_part(
+        builder,
+        count,
+        lanes,
+        lambda: builder.store(value, target, align=4),
+        lambda: call(builder, *masked, _first(builder, count, lanes)),
+    )
 
 
 @intrinsic
 def _load_at(_: Any, address: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _masked_load(builder, builder.inttoptr(args[0], _FLOATS.as_pointer()), args[1])
+        return load_first(builder, builder.inttoptr(args[0], _FLOATS.as_pointer()), args[1])
 
     return Lanes(types.int64, types.int64), emit
 
@@ -125,7 +160,7 @@ def load_part(_: Any, array: Any, offset: Any, count: Any) -> Any:
     """At most `count` floats, then zeros."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _masked_load(builder, address_of(context, builder, array, args[0], args[1], _FLOATS), args[2])
+        return load_first(builder, address_of(context, builder, array, args[0], args[1], _FLOATS), args[2])
 
     return Lanes(array, types.intp, types.int64), emit
 
@@ -133,16 +168,7 @@ def load_part(_: Any, array: Any, offset: Any, count: Any) -> Any:
 @intrinsic
 def store_part(_: Any, array: Any, offset: Any, count: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        target, name = address_of(context, builder, array, args[0], args[1], _FLOATS), "llvm.masked.store"
-        call(
-            builder,
-            f"{name}.v{LANES}f32.p0",
-            ir.VoidType(),
-            args[3],
-            target,
-            _I32(4),
-            _first(builder, args[2]),
-        )
+        store_first(builder, args[3], address_of(context, builder, array, args[0], args[1], _FLOATS), args[2])
 
     return types.void(array, types.intp, types.int64, value), emit
 
@@ -202,6 +228,11 @@ def where_positive(_: Any, value: Any, chosen: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", x, _FLOATS(None)), a, b)
 
     return Lanes(value, chosen, otherwise), emit
+
+
+@intrinsic
+def root(_: Any, value: Any) -> Any:
+    return Lanes(value), lambda _, builder, __, args: call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, *args)
 
 
 @intrinsic
@@ -278,6 +309,19 @@ def copy_floats(address: int, count: int, target: int) -> None:
     """With zeros up to a whole vector."""
     for i in range(0, count, LANES):
         _store_at(target + 4 * i, _load_at(address + 4 * i, count - i))
+
+
+@intrinsic
+def _pointer(_: Any, address: Any) -> Any:
+    kind = types.CPointer(types.float32)
+    return kind(types.int64), lambda context, builder, _, args: builder.inttoptr(
+        *args, context.get_value_type(kind)
+    )
+
+
+@inner
+def at_address(address: int, count: int) -> np.ndarray:
+    return carray(_pointer(address), count)
 
 
 @inline

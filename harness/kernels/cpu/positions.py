@@ -31,7 +31,7 @@ def positions(scratch: ndarray, nodes: ndarray, among: ndarray) -> ndarray:
 
 @inline
 def place_of(node: int, scratch: ndarray, listed: ndarray, count: int) -> tuple[int, int]:
-    """Its place among the first `count` listed, which it joins if it is new; and their count. `scratch` may be stale."""
+    """Its place among the first `count` listed, which it joins if new; and their count. `scratch` may be stale."""
     place = scratch[node]
     if not (0 <= place < count and listed[place] == node):
         scratch[node], listed[count] = count, node

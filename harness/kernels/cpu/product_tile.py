@@ -2,16 +2,14 @@
 
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from harness.kernels.cpu.lanes import LANES, call, spread
+from harness.kernels.cpu.lanes import AVX512, LANES, call, load_first, spread, store_first
 
-_WIDE = "+avx512f" in (numba.config.CPU_FEATURES or codegen.get_host_cpu_features())
-VECTOR, ROWS, COLUMNS = (16, 6, 64) if _WIDE else (8, 6, 16)
+VECTOR, ROWS, COLUMNS = (16, 6, 64) if AVX512 else (8, 6, 16)
 """Three quarters of the registers hold sums, with AVX-512, AVX2 or NEON."""
 _I32, _I64, _FLOAT = ir.IntType(32), ir.IntType(64), ir.FloatType()
 _PAIR, _TRIPLE = types.UniTuple(types.int64, 2), types.UniTuple(types.int64, 3)
@@ -32,25 +30,16 @@ class _Emitter:
         inside = self.builder.icmp_signed("<", _I64(index), count)
         return self.builder.select(inside, _I64(index), self.builder.sub(count, _I64(1)))
 
-    def mask(self, count: Any, index: int = 0) -> Any:
-        lanes = self.kind.count
-        numbers = ir.VectorType(_I32, lanes)([index * lanes + lane for lane in range(lanes)])
-        return self.builder.icmp_signed(
-            "<", numbers, spread(self.builder, self.builder.trunc(count, _I32), lanes)
+    def load(self, source: Any, count: Any = None) -> Any:
+        return (
+            self.builder.load(source, align=4) if count is None else load_first(self.builder, source, count)
         )
 
-    def load(self, source: Any, mask: Any = None) -> Any:
-        if mask is None:
-            return self.builder.load(source, align=4)
-        name = f"llvm.masked.load.v{self.kind.count}f32.p0"
-        return call(self.builder, name, self.kind, source, _I32(4), mask, self.kind(None))
-
-    def store(self, value: Any, target: Any, mask: Any = None) -> None:
-        if mask is None:
+    def store(self, value: Any, target: Any, count: Any = None) -> None:
+        if count is None:
             self.builder.store(value, target, align=4)
         else:
-            name = f"llvm.masked.store.v{self.kind.count}f32.p0"
-            call(self.builder, name, ir.VoidType(), value, target, _I32(4), mask)
+            store_first(self.builder, value, target, count)
 
 
 @intrinsic
@@ -81,17 +70,17 @@ def tile(_: Any, left: Any, right: Any, plus: Any, out: Any, sizes: Any, soon: A
 
 def _emit_tile(e: _Emitter, vectors: int, *parts: Any) -> None:
     builder, (left, right, plus, out, (rows, depth, columns), *ahead) = e.builder, parts
-    masks = [None] * (vectors - 1) + [e.mask(columns, vectors - 1)]
+    counts = [None] * (vectors - 1) + [builder.sub(columns, _I64(VECTOR * (vectors - 1)))]
     # Rows past the end repeat the last one, and so store the same values again.
     at = [e.clamped(r, rows) for r in range(ROWS)]
     sums = {
-        (r, v): cgutils.alloca_once_value(builder, e.load(e.vector(e.moved(plus[0], row, plus[1]), v), mask))
+        (r, v): cgutils.alloca_once_value(builder, e.load(e.vector(e.moved(plus[0], row, plus[1]), v), count))
         for r, row in enumerate(at)
-        for v, mask in enumerate(masks)
+        for v, count in enumerate(counts)
     }
     starts = [e.moved(left[0], row, left[1]) for row in at]
     with cgutils.for_range(builder, depth) as loop:
-        for address, stride in ahead if _WIDE else ():
+        for address, stride in ahead if AVX512 else ():
             wanted = e.vector(e.moved(address, loop.index, stride))
             call(builder, "llvm.prefetch.p0", ir.VoidType(), wanted, _I32(0), _I32(2), _I32(1))
         line = e.moved(right[0], loop.index, right[1])
@@ -102,7 +91,7 @@ def _emit_tile(e: _Emitter, vectors: int, *parts: Any) -> None:
                 operands = (spread(builder, factor, VECTOR), loaded[v], builder.load(sums[r, v]))
                 builder.store(call(builder, f"llvm.fmuladd.v{VECTOR}f32", e.kind, *operands), sums[r, v])
     for (r, v), held in sums.items():
-        e.store(builder.load(held), e.vector(e.moved(out[0], at[r], out[1]), v), masks[v])
+        e.store(builder.load(held), e.vector(e.moved(out[0], at[r], out[1]), v), counts[v])
 
 
 @intrinsic
@@ -115,8 +104,9 @@ def transpose(_: Any, source: Any, sizes: Any, target: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         given, (rows, columns), out = (cgutils.unpack_tuple(builder, each) for each in args)
         e, half = _Emitter(builder, LANES), LANES // 2
-        mask = e.mask(columns)
-        held = [e.load(e.vector(e.moved(given[0], e.clamped(r, rows), given[1])), mask) for r in range(LANES)]
+        held = [
+            e.load(e.vector(e.moved(given[0], e.clamped(r, rows), given[1])), columns) for r in range(LANES)
+        ]
         zips = [[start + i // 2 + i % 2 * LANES for i in range(LANES)] for start in (0, half)]
         for _round in range(LANES.bit_length() - 1):
             held = [

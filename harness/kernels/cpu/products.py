@@ -34,7 +34,7 @@ def product(
     out = scratch.empty(rows, columns) if out is None else out
     if len(right) != depth or out.shape != (rows, columns):
         raise ValueError(f"{left.shape} times {right.shape} does not give {out.shape}")
-    if columns > WIDEST:
+    if columns > WIDEST or 4 not in left.strides or 4 not in right.strides:
         a, b, c = map(torch.from_numpy, (left, right, out))
         torch.mm(a, b, out=c) if plus is None else torch.addmm(torch.from_numpy(plus), a, b, out=c)
     else:
@@ -80,7 +80,7 @@ def _align_numbers(
 
 
 @inline
-def _layout(matrix: ndarray) -> blocks.Layout:
+def _layout(matrix: ndarray) -> tuple[Any, int, int]:
     return np.int64(matrix.ctypes.data), matrix.strides[0], matrix.strides[1]
 
 

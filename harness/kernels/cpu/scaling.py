@@ -35,7 +35,7 @@ class _Given(NamedTuple):
 
 
 class ScalePass:
-    """norm(table)[at] · (1 + offset + slope · elapsed). `weights` are the gain and the bias, and may go on to the drift's."""
+    """norm(table)[at] · (1 + offset + slope · elapsed). `weights`: the gain, the bias, and any of the drift's."""
 
     def __init__(
         self, table: ndarray, at: ndarray, elapsed: ndarray | None, epsilon: float, *weights: ndarray

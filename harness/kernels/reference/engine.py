@@ -26,6 +26,9 @@ class Engine:
     score = staticmethod(scoring.score)
     link_loss = staticmethod(scoring.link_loss)
 
+    def adam(self, weights: list[Tensor], lr: float) -> torch.optim.Adam:
+        return torch.optim.Adam(weights, lr, fused=self.fuses_adam or None)
+
     @staticmethod
     def fuse(outline: Outline) -> Fused | None:
         """The outlined network in one piece, if the engine has it so. Otherwise it runs operation by operation."""

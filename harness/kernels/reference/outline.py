@@ -1,4 +1,4 @@
-"""A built-in network's parts, for an engine that runs them in one piece. The network's own methods are the reference."""
+"""A built-in network's parts, for an engine that runs them in one piece. Its own methods are the reference."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
