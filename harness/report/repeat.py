@@ -22,6 +22,8 @@ WITHOUT_FLAG = (
     "slice_events",
     "feature_bytes",
     "profile_steps",
+    "tf32",
+    "equal_replay",
 )
 
 

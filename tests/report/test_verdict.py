@@ -5,8 +5,9 @@ import pytest
 import typer
 
 from harness.cli import app
-from harness.experiments.planning.suite import load_suite, parse_key
+from harness.experiments.planning.suite import Comparison, load_suite, parse_key
 from harness.report.groups import read_groups
+from harness.report.repeat import AXES, WITHOUT_FLAG
 from harness.report.verdict import answers_table, verdict
 from tests.records import control, record, saved, timed, trial
 
@@ -152,6 +153,11 @@ def test_the_command_holds_the_design_and_keys_that_have_no_flag(tmp_path):
     [found] = load_suite(None, dict(map(parse_key, flags["keys"])) | given | {"models": ["m"]}).comparisons
     expected = design | {"untrained": True, "evals_per_epoch": None, "train_negatives": "auto"}
     assert found.model_dump(mode="json", include=set(expected)) == expected and flags["lr"] is None
+
+
+def test_every_key_of_a_suite_is_a_flag_or_is_known_to_have_none():
+    flags = {AXES.get(key, key) for key in Comparison.model_fields} - set(parsed("cascade-bench run"))
+    assert flags == set(WITHOUT_FLAG)
 
 
 def test_strategies_with_unlike_settings_are_repeated_by_their_suite(tmp_path):

@@ -22,7 +22,7 @@ class Recalled(NamedTuple):
 
 
 class MemoryWrite(NamedTuple):
-    """nodes: [written], distinct; before, after: [written, width]."""
+    """What a batch did to node memory. `before` and `after` have a row for each of the distinct `nodes` written."""
 
     nodes: Tensor
     before: Tensor

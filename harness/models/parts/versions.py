@@ -13,7 +13,7 @@ from harness.models.parts.recurrent_memory import RecurrentMemory
 
 
 class BatchMemory:
-    """A batch's endpoints in the order src, dst, src, dst, ...; every tensor has a row for each.
+    """Every tensor has a row for each endpoint of the batch's events, in the order src, dst, src, dst, ...
 
     `before` holds their states before the batch, and `previous` the position of the node's appearance
     in an earlier event of the batch, or -1.
