@@ -8,7 +8,7 @@ import pandas as pd
 from harness.report.accuracy import accuracy_table, accuracy_text
 from harness.report.across import across_data, across_table, spanning
 from harness.report.claims import Section
-from harness.report.controls import controls_data, controls_table
+from harness.report.controls import best_data, best_table, controls_data, controls_table
 from harness.report.devices import devices_data, devices_table
 from harness.report.groups import Group
 from harness.report.hardware import hardware_data, hardware_table, machines
@@ -23,6 +23,7 @@ from harness.table import Table
 PER_COMPARISON = {
     "speedups": (speedup_table, summarise),
     "controls": (controls_table, controls_data),
+    "best_fixed": (best_table, best_data),
     "devices": (devices_table, devices_data),
     "factors": (factors_table, factors_data),
     "staleness": (staleness_table, staleness_data),

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from harness.report.controls import controls_data, controls_table
+from harness.report.controls import best_data, best_table, controls_data, controls_table
 from harness.report.devices import devices_data
 from harness.report.groups import read_groups
 from harness.report.rates import grid_edges, tuning_data, tuning_table
@@ -122,6 +122,16 @@ def test_the_adaptive_strategy_against_its_matched_control(tmp_path, seconds, ce
     assert row[:2] + row[3:] == ["cascade", MATCHED, *cells]
     assert controls_data([group]).finding.tolist() == cells[1:]
     assert [row[0] for row in speedup_table(group).rows] == ["fixed", "cascade", MATCHED]
+
+
+def test_every_named_rival_against_the_best_fixed_batch(tmp_path):
+    records = timed("fixed", [100] * 3) + timed("cascade", [4] * 3) + timed("sprint", [1] * 3)
+    assert best_table(group_of(tmp_path / "untuned", records)).rows == []
+    records += timed("fixed:size=2000", [8] * 3, partial(control, "matched", "cascade"))
+    records += timed("fixed:size=450", [2] * 3, partial(control, "best", None))
+    group = group_of(tmp_path, records)
+    assert [(row[0], row[-1]) for row in best_table(group).rows] == [("cascade", "slower"), ("sprint", "faster")]
+    assert best_data([group]).speedup.tolist() == pytest.approx([0.5, 2])
 
 
 BASE = [record("fixed", seed, [0.8, ap], 1) for seed, ap in enumerate([0.90, 0.92])]
