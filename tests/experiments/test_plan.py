@@ -134,7 +134,8 @@ def test_precision_adds_seeds_once_by_the_width_alone(workdir, spread, more, see
     assert [(job.seed, job.added) for job in jobs] == [(s, s >= 5) for s in range(seeds) for _ in range(3)]
 
 
-def test_pilots_fix_the_target_and_the_time_of_every_other_run(workdir):
+@pytest.mark.parametrize(("patience", "times"), [(None, (0, 40)), (5, (40, 40))])
+def test_pilots_fix_the_target_and_the_time_of_every_other_run(workdir, patience, times):
     jobs = played(
         workdir,
         curve=lambda job: passing(4),
@@ -142,10 +143,11 @@ def test_pilots_fix_the_target_and_the_time_of_every_other_run(workdir):
         strategies=["fixed:size=100", "cascade"],
         pilots=2,
         equal_time=True,
+        patience=patience,
     )
     assert [(job.role, job.stop_at, job.seconds) for job in jobs[:2]] == [("pilot", None, 0)] * 2
     assert [(job.stop_at.goal.target, job.stop_at.seconds, job.seconds) for job in jobs[2:]] == [
-        pytest.approx((0.895, 4, time)) for time in (0, 40)
+        pytest.approx((0.895, 4, time)) for time in times
     ]
 
 

@@ -61,7 +61,9 @@ class _Plan:
         for step in [*trained, *controls]:
             if self.pilots:
                 step.after(self.pilots, self._stopping)
-            if step is not trained[0] and step.job.settings.equal_time:
+            # Patience may end the baseline's run long before the longest pilot's time, which its rivals get.
+            paced = step is not trained[0] or (self.pilots and step.job.settings.patience)
+            if paced and step.job.settings.equal_time:
                 pace = self.pilots or trained[:1]
                 step.after(pace, partial(_with_equal_time, pace))
         return [*named, *controls]
