@@ -56,7 +56,9 @@ def controls_table(group: Group) -> Table:
 
 
 def best_table(group: Group) -> Table:
-    note = "The control has the batch size and learning rate that won the tuning, on a seed that no result uses."
+    note = (
+        "The control has the batch size and learning rate that won the tuning, on a seed that no result uses."
+    )
     return _table("the best fixed batch", group, against_best(group), note)
 
 

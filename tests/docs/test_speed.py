@@ -37,7 +37,9 @@ def against_pyg():
     labels = []
     for stream, size in CELLS:
         found = noted("against_pytorch_geometric", f"{stream}-{size}")
-        labels.append([STREAMS[stream], size, *(f"{found[f'{side}, seconds']:.2f}" for side in ("PyG", "learned time"))])
+        labels.append(
+            [STREAMS[stream], size, *(f"{found[f'{side}, seconds']:.2f}" for side in ("PyG", "learned time"))]
+        )
     columns = over_pyg("learned"), over_pyg("learned", "avx2"), over_pyg("frozen")
     for label, *ratios in zip([*labels, ["geometric mean", "", "", ""]], *columns, strict=True):
         yield [*label, *(f"{ratio:.1f}×" for ratio in ratios)]
@@ -79,14 +81,20 @@ def products():
 def evaluation():
     for stream, label in STREAMS.items():
         found = noted("evaluation_against_an_epoch", stream)
-        yield [label, f"{found['evaluation, seconds']:.2f}", f"{1 / found['evaluation, speedup over epoch']:.0%}"]
+        yield [
+            label,
+            f"{found['evaluation, seconds']:.2f}",
+            f"{1 / found['evaluation, speedup over epoch']:.0%}",
+        ]
 
 
 def lines(table):
     return [f"| {' | '.join(map(str, row))} |" for row in table()]
 
 
-@pytest.mark.parametrize("table", [against_pyg, against_the_reference, floor, half, plumbing, products, evaluation])
+@pytest.mark.parametrize(
+    "table", [against_pyg, against_the_reference, floor, half, plumbing, products, evaluation]
+)
 def test_a_table_has_the_benchmarks_figures(table):
     page = (ROOT / "docs/speed.md").read_text(encoding="utf-8")
     assert [line for line in lines(table) if line not in page] == []

@@ -130,7 +130,10 @@ def test_every_named_rival_against_the_best_fixed_batch(tmp_path):
     records += timed("fixed:size=2000", [8] * 3, partial(control, "matched", "cascade"))
     records += timed("fixed:size=450", [2] * 3, partial(control, "best", None))
     group = group_of(tmp_path, records)
-    assert [(row[0], row[-1]) for row in best_table(group).rows] == [("cascade", "slower"), ("sprint", "faster")]
+    assert [(row[0], row[-1]) for row in best_table(group).rows] == [
+        ("cascade", "slower"),
+        ("sprint", "faster"),
+    ]
     assert best_data([group]).speedup.tolist() == pytest.approx([0.5, 2])
 
 

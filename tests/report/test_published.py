@@ -2,19 +2,21 @@
 
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from harness.report.contrast import Contrast
+from harness.report.controls import against_best
 from harness.report.groups import read_groups
+from harness.report.rates import grid_edges
 from harness.report.summary import all_runs
-from harness.report.tables import markdown
-from harness.report.verdict import answers_table, verdict
+from harness.report.tables import with_interval
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
 
 ROOT = Path(__file__).parents[2]
+DATA = {"collegemsg": "CollegeMsg", "wikipedia-edges": "Wikipedia"}
 
 
 @pytest.mark.parametrize(
@@ -31,25 +33,40 @@ def published(suite):
     return [group for group in read_groups(Folders.of_suite(ROOT, suite, publish=True)) if group.trained]
 
 
-@pytest.mark.parametrize(("suite", "page"), [("quick", "README.md"), ("cpu", "docs/results.md")])
-def test_a_pages_table_of_answers_is_the_records(suite, page):
-    table = markdown(answers_table([*map(verdict, published(suite))])).split("\n\n")[1]
-    assert table.count("\n") > 2 and table in (ROOT / page).read_text(encoding="utf-8")
+def row_of(group):
+    def answer(series):
+        pair = Contrast(group, series, group.baseline)
+        return f"{pair.answer}, {with_interval(pair.to_target)}"
+
+    best = next((pair.rival for pair in against_best(group)), group.baseline)
+    size = group.first(best).options["strategy"][0]["size"]
+    own = "the baseline" if best == group.baseline else answer(best)
+    cells = DATA[group.dataset], group.model.upper(), answer("cascade"), answer("sprint"), f"{size}: {own}"
+    return f"| {' | '.join(cells)} |"
 
 
-@pytest.mark.parametrize(("name", "suites"), [("sprint", ["sprint*"]), ("newer-models", ["newer", "zebra"])])
+@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
+def test_a_pages_table_of_answers_is_the_records(page):
+    rows = [*map(row_of, published("cpu"))]
+    assert len(rows) > 2 and "\n".join(rows) in (ROOT / page).read_text(encoding="utf-8")
+
+
+def test_no_tuned_value_of_the_main_comparison_lies_at_an_edge():
+    groups = published("cpu")
+    assert all(group.trials for group in groups)
+    assert [series for group in groups for series in group.runs if grid_edges(group, series)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "suites"), [("results", ["cpu", "sprint-confirm", "orca-*", "zebra"]), ("accuracy", ["newer"])]
+)
 def test_a_page_quotes_its_records(name, suites):
     files = (each for suite in suites for each in ROOT.glob(f"results/published/{suite}/*.md"))
     tables = "".join(each.read_text(encoding="utf-8") for each in files)
     page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
+    page = re.sub(r"(?s)## Cascade\n.*?(?=## Orca\n)", "", page)  # its means are of records, and in no table
     figures = re.findall(r"[\d.]+× \(.*?\)|under [\d.]+×|0\.\d{4}", page)
     assert figures and [figure for figure in figures if figure not in tables] == []
-
-
-def test_records_of_format_1_keep_their_targets_under_the_first_crossing_and_lose_their_peaks_under_held():
-    [group] = [each for each in published("cpu") if (each.dataset, each.model) == ("askubuntu-a2q", "jodie")]
-    assert replace(group, chosen_crossing="first").target == pytest.approx(0.79, abs=1e-4)
-    assert 0.66 < group.target < 0.72
 
 
 def test_report_rebuilds_the_published_tables_from_the_records_alone(tmp_path, cli):

@@ -13,3 +13,7 @@ epochs: 100
 comparisons:
   - &tgn {datasets: [collegemsg], models: [tgn], lr_grid: [0.0003, 0.001, 0.003], patience: 5, tune_epochs: 6, seeds: 10}
   - &jodie {datasets: [collegemsg], models: [jodie], lr_grid: [0.001, 0.003, 0.01], patience: 10, tune_epochs: 10, seeds: 10}
+  # To save time, the larger streams run no fixed batches but the baseline and the two controls.
+  - <<: [&large {frontier: false, size_grid: [200, 450, 900], seeds: 6}, *jodie]
+    datasets: [wikipedia-edges]
+  - {<<: [*large, *tgn], datasets: [wikipedia-edges], seeds: 3}
