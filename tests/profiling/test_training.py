@@ -50,4 +50,5 @@ def test_ranges_change_no_weight_and_stay_off_other_trainers(model, strategy, ex
         plain.events == marked.events and plain.events - found.profiled.events >= len(plain.graph.stream) // 2
     )
     torch.testing.assert_close(marked.network.state_dict(), plain.network.state_dict(), rtol=0, atol=0)
-    assert "find_neighbours" in vars(marked.graph.engine).keys() - vars(start().trainer.graph.engine).keys()
+    assert "find_neighbours" in vars(marked.graph.engine)
+    assert vars(start().trainer.graph.engine).keys() == {"fuse"}
