@@ -4,8 +4,10 @@ import re
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from harness.report import style
 from harness.report.contrast import Contrast
 from harness.report.controls import against_best
 from harness.report.groups import read_groups
@@ -16,7 +18,7 @@ from harness.store.folders import Folders
 from harness.store.record import Manifest, read
 
 ROOT = Path(__file__).parents[2]
-DATA = {"collegemsg": "CollegeMsg", "wikipedia-edges": "Wikipedia"}
+DATA = {"collegemsg": "CollegeMsg", "wikipedia-edges": "Wikipedia", "askubuntu-a2q": "AskUbuntu"}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,10 @@ def test_a_page_quotes_its_records(name, suites):
     assert figures and [figure for figure in figures if figure not in tables] == []
 
 
-def test_report_rebuilds_the_published_tables_from_the_records_alone(tmp_path, cli):
+def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone(tmp_path, cli, monkeypatch):
+    # Rendering takes most of a report's time, and has tests of its own. A figure's data stands for it here.
+    monkeypatch.setattr(style, "_palette_png", lambda figure: b"")
+    monkeypatch.setattr(style.Figure, "savefig", lambda *arguments, **options: None)
     published, copy = ROOT / "results/published", tmp_path / "results/published"
     shutil.copytree(published, copy, ignore=shutil.ignore_patterns("*.md", "*.csv", "*.tex", "*.html"))
     assert cli(["report", str(copy)])[0] == 0
@@ -78,6 +83,7 @@ def test_report_rebuilds_the_published_tables_from_the_records_alone(tmp_path, c
         return {path.relative_to(folder): path.read_text(encoding="utf-8") for path in folder.rglob("*.md")}
 
     assert tables(copy) == tables(published)
-    for suite in (ROOT / "figures/published").iterdir():
-        rebuilt = tmp_path / "figures/published" / suite.name
-        assert {path.name for path in suite.iterdir()} <= {path.name for path in rebuilt.iterdir()}
+    figures = list(ROOT.glob("figures/published/*/*.png"))
+    assert figures
+    for data in (figure.with_suffix(".csv") for figure in figures):
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / data.relative_to(ROOT)), pd.read_csv(data))

@@ -17,3 +17,9 @@ comparisons:
   - <<: [&large {frontier: false, size_grid: [200, 450, 900], seeds: 6}, *jodie]
     datasets: [wikipedia-edges]
   - {<<: [*large, *tgn], datasets: [wikipedia-edges], seeds: 3}
+  # An epoch of AskUbuntu has nearly twice the steps of Wikipedia's, so it gets fewer of them, and one control.
+  - <<: [&largest {datasets: [askubuntu-a2q], controls: [best]}, *large, *jodie]
+    tune_epochs: 6
+    patience: 5
+    seeds: 5
+  - {<<: [*largest, *large, *tgn], tune_epochs: 4, patience: 3, seeds: 3}
