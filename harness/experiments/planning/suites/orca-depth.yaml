@@ -1,9 +1,21 @@
-description: Orca against the exact model at two and three layers, with one layer and an empty cache as controls.
-crossing: first
-scale: false
+description: Orca against the exact model at two and three layers, tuned, at the batch size of its paper.
 datasets: [collegemsg]
+strategies: ["fixed:size=200", "fixed:size=200+orca"]
+controls: false
+tune: true
+lr_grid: [0.0003, 0.001, 0.003]
+tune_trials: 7
+equal_time: true
+# Evaluation has no cache, and would take longer than training.
+evals_per_epoch: 2
+eval_batch: 900
 comparisons:
-  - {models: [tgn], strategies: ["fixed:size=200"], epochs: 4}
-  - {models: ["tgn:layers=2"], strategies: ["fixed:size=200", "fixed:size=200+orca"], epochs: 4, seeds: 3}
-  - {models: ["tgn:layers=2"], strategies: ["fixed:size=200", "fixed:size=200+orca:budget=0"], epochs: 4}
-  - {models: ["tgn:layers=3"], strategies: ["fixed:size=200", "fixed:size=200+orca"], epochs: 1}
+  - models: ["tgn:layers=2"]
+    strategies: ["fixed:size=200", "fixed:size=200+orca", "fixed:size=200+orca:renew=2"]
+    tune_epochs: 2
+    pilots: 3
+    epochs: 100
+    patience: 2
+    seeds: 5
+  # To save time, three layers stop before they have converged.
+  - {models: ["tgn:layers=3"], tune_epochs: 1, epochs: 2, seeds: 3}
