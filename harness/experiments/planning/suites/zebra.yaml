@@ -1,11 +1,17 @@
-description: Zebra beside exact two-layer TGN, Orca and one-layer TGN, to one target. A quarter of an hour on two cores.
+description: Zebra beside TGN of two layers and of one, all tuned, to one target.
 datasets: [collegemsg]
-# What exact two-layer TGN reaches in the suite orca-causal.
-target: 0.924
-seeds: 3
-epochs: 4
-evals_per_epoch: 2
 strategies: ["fixed:size=200"]
+# The target that exact two-layer TGN sets in the suite orca-depth.
+target: 0.9268
+controls: false
+tune: true
+lr_grid: [0.0003, 0.001, 0.003]
+tune_trials: 7
+seeds: 3
+evals_per_epoch: 2
+eval_batch: 900
+# The trials of all three take about the same time.
 comparisons:
-  - {models: ["tgn:layers=2"], strategies: ["fixed:size=200", "fixed:size=200+orca"]}
-  - {models: [zebra, tgn]}
+  - {models: ["tgn:layers=2"], tune_epochs: 2, epochs: 4}
+  - {models: [zebra], tune_epochs: 1, epochs: 4}
+  - {models: [tgn], tune_epochs: 5, epochs: 12}
