@@ -89,7 +89,7 @@ class Folders(NamedTuple):
         if record.status == "failed" and self.finished(record.id):
             record.reason = f"{record.reason} Its earlier record is kept, and the report shows that."
         else:
-            record.save(self.record(record.id))
+            record.save(self.record(record.id), compact=self.published)
 
     @contextmanager
     def held(self, quiet: bool = False) -> Iterator[None]:

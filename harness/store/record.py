@@ -21,8 +21,8 @@ class Stored(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
-    def save(self, path: Path) -> None:
-        write_atomically(path, (self.model_dump_json(indent=1) + "\n").encode())
+    def save(self, path: Path, compact: bool = False) -> None:
+        write_atomically(path, (self.model_dump_json(indent=None if compact else 1) + "\n").encode())
 
 
 class Point(Stored):

@@ -101,3 +101,13 @@ def test_bad_usage_is_one_message_and_writes_nothing(workdir, cli, line, message
 def test_plan_prints_the_ends(workdir, cli):
     status, out, _ = cli("plan --dataset events.txt --strategy fixed:size=250 --json")
     assert (status, json.loads(out)) == (0, {"ends": [250, 500, 600]})
+
+
+def test_only_a_published_record_is_written_on_one_line(workdir, cli):
+    assert cli(f"run {CELL} --name mine")[0] == cli(f"run {CELL} --name mine --publish")[0] == 0
+    [own], [published] = (
+        [path.read_text() for path in workdir.glob(f"{folder}/mine/runs/*.json")]
+        for folder in ("results", "results/published")
+    )
+    assert published.count("\n") == 1 < own.count("\n")
+    assert json.loads(published).keys() == json.loads(own).keys()
