@@ -1,17 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench gpu-bundle gpu-check gpu-publish
+.PHONY: run test lint pytest bench gpu-bundle gpu-check gpu-publish
 
 run: .venv/.runs
 	$(BIN)/python run_all.py
 
 test: .venv/.installed
+	$(MAKE) --jobs 2 --no-print-directory lint pytest
+
+lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Workers share the cores, so a thread that waits must sleep, and not spin.
+pytest: .venv/.installed
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 bench: .venv/.installed
 	$(BIN)/pytest tests/benchmarks --benchmark-only
@@ -45,5 +51,7 @@ gpu-publish: $(GPU_INSTALLED)
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+	@# pip would compile on one core. As with pip, a library's file that is not valid Python is passed over.
+	$(BIN)/python -m compileall -qq -j 0 .venv/lib harness baselines cascade || true
 	touch $@ .venv/.runs
