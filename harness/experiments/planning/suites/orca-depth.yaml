@@ -10,12 +10,15 @@ equal_time: true
 evals_per_epoch: 2
 eval_batch: 900
 comparisons:
-  - models: ["tgn:layers=2"]
-    strategies: ["fixed:size=200", "fixed:size=200+orca", "fixed:size=200+orca:renew=2"]
+  - &two
+    models: ["tgn:layers=2"]
+    strategies: ["fixed:size=200", "fixed:size=200+orca:renew=2"]
     tune_epochs: 2
     pilots: 3
     epochs: 100
     patience: 2
-    seeds: 5
+    seeds: 20
+  # It misses the target, which makes its runs long and its answer plain.
+  - {<<: *two, strategies: ["fixed:size=200+orca"], seeds: 5}
   # To save time, three layers stop before they have converged.
-  - {models: ["tgn:layers=3"], tune_epochs: 1, epochs: 2, seeds: 3}
+  - {models: ["tgn:layers=3"], tune_epochs: 1, epochs: 2, seeds: 8}
