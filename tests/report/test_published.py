@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -19,6 +20,7 @@ from harness.store.record import Manifest, read
 
 ROOT = Path(__file__).parents[2]
 DATA = {"collegemsg": "CollegeMsg", "wikipedia-edges": "Wikipedia", "askubuntu-a2q": "AskUbuntu"}
+TUNED = ["cpu", "cpu-models", "cpu-rivals", "cascade-parts", "orca-depth", "zebra", "sprint"]
 
 
 @pytest.mark.parametrize(
@@ -31,6 +33,7 @@ def test_every_published_run_opens(manifest):
     assert all(run.status == "ok" for run in runs)
 
 
+@cache
 def published(suite):
     return [group for group in read_groups(Folders.of_suite(ROOT, suite, publish=True)) if group.trained]
 
@@ -53,20 +56,42 @@ def test_a_pages_table_of_answers_is_the_records(page):
     assert len(rows) > 2 and "\n".join(rows) in (ROOT / page).read_text(encoding="utf-8")
 
 
-def test_no_tuned_value_of_the_main_comparison_lies_at_an_edge():
-    groups = published("cpu")
-    assert all(group.trials for group in groups)
+@pytest.mark.parametrize("suite", TUNED)
+def test_no_tuned_value_lies_at_an_edge(suite):
+    groups = published(suite)
+    assert groups and all(group.trials for group in groups)
     assert [series for group in groups for series in group.runs if grid_edges(group, series)] == []
 
 
+def test_the_timed_comparisons_share_an_engine():
+    suites = [*TUNED, "papers-cpu", "cascade-cost", "quick"]
+    assert len({run.code["engine"] for suite in suites for run in all_runs(published(suite))}) == 1
+
+
+def test_the_results_page_counts_the_decided_answers():
+    strategies, controls = [], []
+    for group in (group for suite in TUNED for group in published(suite)):
+        for series in set(group.runs) - {group.baseline}:
+            decided = Contrast(group, series, group.baseline).answer != "undecided"
+            (controls if group.first(series).control else strategies).append(decided)
+    models = pd.read_csv(ROOT / "results/published/zebra/models.csv").verdict[1:]
+    strategies += [verdict != "undecided" for verdict in models]
+    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    assert (
+        f"time {len(strategies)} strategies and models against their baselines, and {sum(strategies)} of"
+        in page
+    )
+    assert f"So are {sum(controls)} of the {len(controls)} " in page
+
+
 @pytest.mark.parametrize(
-    ("name", "suites"), [("results", ["cpu", "sprint-confirm", "orca-*", "zebra"]), ("accuracy", ["newer"])]
+    ("name", "suites"), [("results", [*TUNED, "papers-cpu", "sprint-confirm"]), ("accuracy", ["newer"])]
 )
 def test_a_page_quotes_its_records(name, suites):
     files = (each for suite in suites for each in ROOT.glob(f"results/published/{suite}/*.md"))
     tables = "".join(each.read_text(encoding="utf-8") for each in files)
     page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
-    page = re.sub(r"(?s)## Cascade\n.*?(?=## Orca\n)", "", page)  # its means are of records, and in no table
+    page = re.sub(r"(?s)### The sensor's open choices\n.*?(?=## )", "", page)  # its means are in no table
     figures = re.findall(r"[\d.]+× \(.*?\)|under [\d.]+×|0\.\d{4}", page)
     assert figures and [figure for figure in figures if figure not in tables] == []
 
