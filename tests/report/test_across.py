@@ -59,4 +59,6 @@ def test_the_command_shows_and_writes_the_table(workdir, cli):
     status, output, _ = cli(line)
     title = "The fastest way to validation AP 0.5500 on events.txt"
     assert status == 0 and title in output and title in (workdir / "results/adhoc/report.html").read_text()
-    assert {*pd.read_csv("results/adhoc/models.csv").model} == {MODELS["tgn"], MODELS["jodie"]}
+    ranking = pd.read_csv("results/adhoc/models.csv")
+    assert {*ranking.model} == {MODELS["tgn"], MODELS["jodie"]}
+    assert [*ranking.series[ranking.verdict == "baseline"]] == [ranking.baseline[0]]

@@ -74,8 +74,8 @@ def test_the_results_page_counts_the_decided_answers():
         for series in set(group.runs) - {group.baseline}:
             decided = Contrast(group, series, group.baseline).answer != "undecided"
             (controls if group.first(series).control else strategies).append(decided)
-    models = pd.read_csv(ROOT / "results/published/zebra/models.csv").verdict[1:]
-    strategies += [verdict != "undecided" for verdict in models]
+    models = pd.read_csv(ROOT / "results/published/zebra/models.csv").verdict
+    strategies += [verdict != "undecided" for verdict in models if verdict != "baseline"]
     page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
     assert (
         f"time {len(strategies)} strategies and models against their baselines, and {sum(strategies)} of"
