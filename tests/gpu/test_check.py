@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import sys
 import sysconfig
 import tarfile
@@ -108,7 +109,10 @@ def test_a_bundle_that_is_too_large_or_in_a_used_folder_is_refused(bundled, tmp_
         bundled(10**6)
 
 
-def test_a_part_that_fails_or_runs_out_of_time_loses_only_its_own_rest(tmp_path):
+def test_a_part_that_fails_or_runs_out_of_time_loses_only_its_own_rest(tmp_path, request):
+    # As `run` does: if these tests were started in the background, the parts would ignore an interrupt.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     out, archive, tests = tmp_path / "out", tmp_path / "kept/check.tar.gz", tmp_path / "test_some.py"
     tests.write_text(
         "import os, signal\ndef test_good(): pass\ndef test_bad(): assert False\n"
