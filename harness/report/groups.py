@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from statistics import fmean
 
 from harness.analysis.crossing import Goal, Unit
@@ -150,7 +151,12 @@ class Group:
         }
 
     def costs(self, series: str, unit: Unit = "train_seconds") -> Costs:
-        return self.goal.costs(self.runs[series], unit)
+        return self._costs(series, unit)
+
+    @cached_property
+    def _costs(self) -> Callable[[str, Unit], Costs]:
+        """Nearly every cell of every table asks for them."""
+        return cache(lambda series, unit: self.goal.costs(self.runs[series], unit))
 
     def reached(self, series: str) -> int:
         return sum(not cost.missed for cost in self.costs(series).values())
