@@ -16,8 +16,11 @@ lint: .venv/.installed
 	$(BIN)/lint-imports --no-cache
 
 # Workers share the cores, so a thread that waits must sleep, and not spin.
+# The libraries are installed without bytecode, so Python must keep that of the few modules that it imports.
+pytest: export OMP_WAIT_POLICY = passive
+pytest: export PYTHONDONTWRITEBYTECODE =
 pytest: .venv/.installed
-	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 bench: .venv/.installed
 	$(BIN)/pytest tests/benchmarks --benchmark-only
@@ -52,6 +55,4 @@ gpu-publish: $(GPU_INSTALLED)
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
-	@# pip would compile on one core. As with pip, a library's file that is not valid Python is passed over.
-	$(BIN)/python -m compileall -qq -j 0 .venv/lib harness baselines cascade || true
 	touch $@ .venv/.runs

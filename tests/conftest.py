@@ -1,3 +1,4 @@
+import gc
 import os
 
 import numpy as np
@@ -10,6 +11,11 @@ from tests.streams import random_stream
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
+
+
+def pytest_collection_finish():
+    """The libraries are imported by now, and every full collection would go through all their objects."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
