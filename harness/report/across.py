@@ -49,16 +49,12 @@ def _test_result(group: Group, series: str) -> float:
     return median(run.test[run.metric] or 0 for run in group.finished(series))
 
 
-def _verdict(pair: Contrast) -> str:
-    return "baseline" if pair.series == pair.rival else pair.answer
-
-
 def across_table(group: Group) -> Table:
     pairs = _soonest_first(group)
     rows = [
         [
             pair.series,
-            _verdict(pair),
+            pair.verdict,
             amount(pair.needs("train_seconds"), "{:.1f}"),
             ratio(1) if pair.series == pair.rival else with_interval(pair.to_target),
             f"{group.reached(pair.series)}/{len(group.tried(pair.series))}",
@@ -87,7 +83,7 @@ def across_data(groups: list[Group]) -> pd.DataFrame:
     return pd.DataFrame(
         group.cell()
         | {"model": group.first(pair.series).model, "series": pair.series, "baseline": pair.rival}
-        | {"target": group.target, "verdict": _verdict(pair), "reached": group.reached(pair.series)}
+        | {"target": group.target, "verdict": pair.verdict, "reached": group.reached(pair.series)}
         | estimate_columns("seconds", pair.needs("train_seconds"))
         | estimate_columns("speedup", pair.to_target)
         | {"test": _test_result(group, pair.series)}

@@ -65,6 +65,11 @@ class Contrast:
         return answer(self.to_target)
 
     @property
+    def verdict(self) -> str:
+        """The answer as a table gives it, where the rival has a row too."""
+        return "baseline" if self.series == self.rival else self.answer
+
+    @property
     def seeds_needed(self) -> int | None:
         return seeds_to_decide(self.to_target) if self.answer == "undecided" else None
 

@@ -67,7 +67,7 @@ def _row(group: Group, series: str) -> dict[str, Any]:
         row[f"speedup_at_margin_{margin}"] = speedup(*costs).point
     level, spread = group.at_equal_time(series)
     return row | {
-        "verdict": "baseline" if series == group.baseline else against.answer,
+        "verdict": against.verdict,
         "steps_to_target": needs("steps"),
         "events_to_target": needs("events"),
         "bound": against.to_target.bound,
