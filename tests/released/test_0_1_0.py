@@ -7,14 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import typer
 
-import harness
-from harness.cli import app
-from harness.store.record import Manifest, Record, read
+from tests.released.surface import assert_columns_remain, assert_names_and_flags_remain, records
 
 PINNED = Path(__file__).parent / "0.1.0"
-SURFACE = json.loads((PINNED / "surface.json").read_bytes())
 PLUGINS = "--plugin rule.py --plugin cache.py --plugin model.py"
 HALF_DONE = (
     "run --dataset events.csv --model tgn:width=4,time_width=4,neighbours=3 "
@@ -25,11 +21,6 @@ HALF_DONE = (
 @pytest.fixture(autouse=True)
 def _in_a_copy(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(PINNED, tmp_path / "copy"))
-
-
-def records(folder):
-    entries = read(Manifest, Path(folder, "manifest.json")).runs
-    return [read(Record, Path(folder, "runs", f"{entry.id}.json")) for entry in entries]
 
 
 def is_corrected(record):
@@ -43,12 +34,7 @@ def losses(record):
 
 
 def test_names_commands_and_flags_remain():
-    assert set(SURFACE["names"].split()) <= set(harness.__all__)
-    for words, flags in SURFACE["commands"].items():
-        command = typer.main.get_command(app)
-        for word in words.split():
-            command = command.commands[word]
-        assert set(flags.split()) <= {o for p in command.params for o in (*p.opts, *p.secondary_opts)}
+    assert_names_and_flags_remain(PINNED)
 
 
 def test_the_script_runs():
@@ -57,8 +43,7 @@ def test_the_script_runs():
 
 def test_records_and_profiles_give_a_report_with_every_column(cli):
     assert cli("report results/suite")[0] == 0
-    for name, columns in SURFACE["columns"].items():
-        assert set(columns.split(",")) <= set(pd.read_csv(f"results/suite/{name}").columns), name
+    assert_columns_remain(PINNED, "results/suite")
     runs = pd.read_csv("results/suite/runs.csv", dtype={"id": str})
     assert list(runs.test_ap) == pytest.approx([r.test["ap"] for r in records("results/suite")], abs=1e-5)
 
