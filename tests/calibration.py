@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.analysis.answers import FIRST_SEEDS, answer, seeds_for_precision
+from harness.analysis.answers import answer, seeds_for_precision
 from harness.analysis.crossing import Goal
 from harness.analysis.estimator import speedup
-from harness.experiments.planning.design import Design
-from harness.experiments.planning.settings import Settings
+from harness.store.design import FIRST_SEEDS, Design
 from harness.store.record import Point, Record
+from harness.store.settings import Settings
 
 EPOCHS, EVENTS = 10, 800
 SPIKES, SPIKE = 0.03, 0.03

@@ -1,9 +1,9 @@
 """Records with known answers, for tests of the report."""
 
 from harness.analysis.tuning import TUNING_SEED
-from harness.experiments.planning.settings import Settings
 from harness.store.folders import Folders
 from harness.store.record import Control, Entry, Manifest, Point, Record
+from harness.store.settings import Settings
 
 
 def parts(strategy):
@@ -45,7 +45,8 @@ def record(strategy, seed, aps, epoch_seconds, loss=0.5, size=900, lr=1e-3, sett
         "best": aps.index(max(aps)) if aps else None,
         "test": {"ap": max(aps) - 0.01} if aps else {},
         "batch_sizes": {"mean": size},
-        "options": {"settings": resolved, "strategy": parts(strategy)},
+        "options": {"settings": resolved, "model": {"name": "m"}, "strategy": parts(strategy)},
+        "only_cuts": all(p["name"] in ("fixed", "cascade") and not p["refresh"] for p in parts(strategy)),
     }
     return Record(id="", strategy=strategy, seed=seed, **cell | results | more)
 
@@ -56,7 +57,7 @@ def control(kind, of, *run, **more):
 
 def trial(strategy, lr, aps, epoch_seconds=1, time_limit=None, **more):
     run = record(strategy, TUNING_SEED, aps, epoch_seconds, lr=lr, role="tuning", **more)
-    run.options["time_limit"] = time_limit
+    run.options.time_limit = time_limit
     return run
 
 
@@ -73,6 +74,10 @@ def saved(out, records, target=None, plugins=(), suite="known", design=None):
     for number, run in enumerate(records):
         run.id = f"run{number}"
         run.save(folders.record(run.id))
-    entries = [Entry(id=run.id, target=target, design=design) for run in records]
+    design = design or {"tune": any(run.role == "tuning" for run in records), "controls": []}
+    entries = [
+        Entry(id=run.id, target=target, design=design, tuned_for_accuracy=design.get("crossing") == "first")
+        for run in records
+    ]
     Manifest(suite=suite, runs=entries, plugins=list(plugins)).save(folders.manifest)
     return folders

@@ -5,14 +5,13 @@ from itertools import count
 from typing import Literal
 
 from harness.analysis.estimator import Estimate, t_limit
+from harness.store.design import FIRST_SEEDS
 
 Answer = Literal["faster", "slower", "tie", "undecided"]
 TIE = 1.25
 """A tie's interval lies between 1 over this and this."""
 MISSES_IN_A_TIE = 0.1
 """The greatest share of a series' runs. Beyond it a narrow interval says little of how long the rest would take."""
-FIRST_SEEDS = 5
-"""The fewest whose spread is a fair guide to how many more are needed."""
 MOST_SEEDS_WITH_MISSES = 50
 """A need for more comes of not knowing how long the misses would take."""
 ROUNDING = 1e-9

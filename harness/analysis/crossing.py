@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from harness.analysis.estimator import Cost, Costs, median, typical
-from harness.store.record import Crossing, Point, Record
+from harness.store.design import Crossing
+from harness.store.record import Point, Record
 
 MARGIN = 0.005
 Unit = Literal["train_seconds", "epoch", "steps", "events"]
@@ -65,10 +66,6 @@ class Goal:
         highest = (float(levels(run, crossing).max()) for run in runs if run.status == "ok")
         return cls(median(highest) - margin, crossing)
 
-    @classmethod
-    def given_or_set_by(cls, given: float | None, runs: Sequence[Record], crossing: Crossing) -> "Goal":
-        return cls(given, crossing) if given else cls.set_by(runs, crossing)
-
     def cost(self, run: Record, unit: Unit = "train_seconds") -> Cost:
         found, spent = levels(run, self.crossing), column(run, unit).tolist()
         reached = np.flatnonzero(found >= self.target)
@@ -116,3 +113,10 @@ class Goal:
 
     def attained_by(self, run: Record, seconds: float) -> float:
         return float(np.interp(seconds, column(run, "train_seconds"), self.attained(run)))
+
+
+class Stop(NamedTuple):
+    """A run may end once it has reached the goal, and its sustained accuracy after `seconds` is known."""
+
+    goal: Goal
+    seconds: float = 0.0

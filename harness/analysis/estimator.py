@@ -53,6 +53,10 @@ class Estimate(NamedTuple):
     def point(self) -> float:
         return math.nan if self.bound else self.value
 
+    def columns(self, name: str) -> dict[str, float]:
+        """For a tidy table. A bound has no value of its own, so that it cannot be averaged as an estimate."""
+        return {name: self.point, f"{name}_low": self.low, f"{name}_high": self.high}
+
     @property
     def limit(self) -> float:
         """Of a bound: its 95% limit or, with one seed, which has none, that seed's value."""

@@ -1,12 +1,13 @@
-"""Judging the trials of a grid, and growing it. The sweep and the report both decide here, from records alone."""
+"""The tuning trials of one comparison: which candidate wins, and how the grid should grow."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 from harness.analysis.crossing import Goal, column, levels
-from harness.store.record import Crossing, Record
+from harness.store.design import Crossing
+from harness.store.record import Record
 
 TUNING_SEED = 1000
 """Results use the seeds from 0, and at most 1000 of them. Pilots use those that follow this one."""
@@ -22,27 +23,40 @@ def score(trial: Record, crossing: Crossing = "first") -> float | None:
 
 
 def _limit(trial: Record) -> float:
-    return trial.options.get("time_limit") or math.inf
+    return trial.options.time_limit or math.inf
 
 
-@dataclass(frozen=True)
-class Judge:
+@dataclass
+class Tuning:
     """The soonest to the goal wins; and where none reaches it, or there is no target, the one with the best score."""
 
-    goal: Goal
+    trials: Sequence[Record]
+    crossing: Crossing
+    given_target: float | None
+    for_accuracy: bool
 
-    @classmethod
-    def of(cls, trials: Sequence[Record], crossing: Crossing, given: float | None) -> "Judge":
-        """The best of the first strategy's trials sets the target. Under `first`, scores alone count."""
-        if crossing == "first":
-            return cls(Goal(math.nan, crossing))
-        own = [trial for trial in trials if trial.strategy == trials[0].strategy and trial.status == "ok"]
-        best = max((Goal.set_by([trial], crossing).target for trial in own), default=math.nan)
-        return cls(Goal(given or best, crossing))
+    @cached_property
+    def goal(self) -> Goal:
+        if self.for_accuracy:
+            return Goal(math.nan, "first")
+        own = [t for t in self.trials if t.strategy == self.trials[0].strategy and t.status == "ok"]
+        best = max((Goal.set_by([trial], self.crossing).target for trial in own), default=math.nan)
+        return Goal(self.given_target or best, self.crossing)
 
     @property
     def has_target(self) -> bool:
         return not math.isnan(self.goal.target)
+
+    @cached_property
+    def by_strategy(self) -> dict[str, list[Record]]:
+        trials: dict[str, list[Record]] = {}
+        for trial in (trial for trial in self.trials if trial.status != "skipped"):
+            trials.setdefault(trial.strategy, []).append(trial)
+        return trials
+
+    @property
+    def of_fixed(self) -> list[Record]:
+        return [trial for trial in self.trials if trial.fixed_size]
 
     def score(self, trial: Record) -> float | None:
         return score(trial, self.goal.crossing)
@@ -51,23 +65,47 @@ class Judge:
         needed = self.goal.cost(trial).most if trial.status == "ok" else math.inf
         return needed if needed <= _limit(trial) else math.inf
 
-    def winner(self, trials: Iterable[Record]) -> Record | None:
-        """The first of the best; None if all failed."""
+    def _winner(self, trials: Iterable[Record]) -> Record | None:
         finished = [trial for trial in trials if trial.status == "ok"]
         return min(finished, key=lambda trial: (self.seconds(trial), -(self.score(trial) or 0)), default=None)
 
-    def next_rate(self, trials: Sequence[Record]) -> float | None:
-        best = self.winner(trials)
-        rate = best and _beyond(best.lr, {trial.lr for trial in trials})
+    def choice(self, strategy: str) -> Record | None:
+        return self._winner(self.by_strategy.get(strategy, []))
+
+    @property
+    def best_fixed(self) -> Record | None:
+        return self._winner(self.of_fixed)
+
+    def next_rate(self, strategy: str) -> float | None:
+        best = self.choice(strategy)
+        rate = best and _beyond(best.lr, {trial.lr for trial in self.by_strategy[strategy]})
         return float(f"{rate:.3g}") if rate and rate <= HIGHEST_RATE else None
 
-    def next_size(self, trials: Sequence[Record]) -> int | None:
-        """Of trials of plain fixed batches. No size is tried beyond one that already takes a whole epoch in a step."""
-        best, tried = self.winner(trials), set(filter(None, map(fixed_size, trials)))
-        if not (best and (own := fixed_size(best)) and (size := _beyond(own, tried))):
+    def next_size(self) -> int | None:
+        """No size is tried beyond one that already takes a whole epoch in a step."""
+        best, tried = self.best_fixed, {trial.fixed_size or 0 for trial in self.of_fixed}
+        if not (best and (own := best.fixed_size) and (size := _beyond(own, tried))):
             return None
         whole = size > own >= best.data.get("training_events", math.inf)
         return None if whole or max(round(size), 1) in tried else max(round(size), 1)
+
+    def edges(self, chosen: Record | None, among_sizes: bool = False) -> list[str]:
+        """What `chosen` has at an end of the values tried, so that a better one may lie beyond."""
+        if chosen is None:
+            return []
+        rates = {trial.lr for trial in self.by_strategy[chosen.strategy] if trial.chosen == chosen.chosen}
+        tried: dict[str, tuple[float, set[float]]] = {"learning rate": (chosen.lr, rates)}
+        if among_sizes:
+            tried["batch size"] = (chosen.fixed_size or 0, {trial.fixed_size or 0 for trial in self.of_fixed})
+        return [
+            name for name, (own, grid) in tried.items() if len(grid) > 1 and own in (min(grid), max(grid))
+        ]
+
+    def edges_of(self, run: Record) -> list[str]:
+        """What tuning chose for a result at an end of the values tried. Other controls only borrow a rate."""
+        if run.control and run.control.kind != "frontier":
+            return self.edges(self.best_fixed, among_sizes=True) if run.control.kind == "best" else []
+        return self.edges(self.choice(run.strategy))
 
 
 def _beyond(best: float, tried: Iterable[float]) -> float | None:
@@ -77,25 +115,3 @@ def _beyond(best: float, tried: Iterable[float]) -> float | None:
         return None
     inward = grid if best == grid[0] else grid[::-1]
     return best * best / inward[1] if len(grid) == 2 else best * inward[1] / inward[2]
-
-
-def fixed_size(record: Record) -> int | None:
-    return None if record.chosen else plain_size(record.options["strategy"])
-
-
-def plain_size(parts: Sequence[Mapping[str, Any]]) -> int | None:
-    """From a strategy's resolved options: the size of plain fixed batches, and None for any other strategy."""
-    first, *others = parts
-    plain = first["name"] == "fixed" and not (others or first["refresh"]) and first["lr_scale"] == "none"
-    return first["size"] if plain else None
-
-
-def edges(chosen: Record, trials: Sequence[Record]) -> list[str]:
-    """What `chosen` has at an end of the values tried, so that a better one may lie beyond."""
-    rates = {
-        trial.lr for trial in trials if (trial.strategy, trial.chosen) == (chosen.strategy, chosen.chosen)
-    }
-    tried = {"learning rate": (chosen.lr, rates)}
-    if size := fixed_size(chosen):
-        tried["batch size"] = (size, set(filter(None, map(fixed_size, trials))))
-    return [name for name, (own, grid) in tried.items() if len(grid) > 1 and own in (min(grid), max(grid))]

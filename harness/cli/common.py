@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from harness.experiments.planning.suite import Comparison
+from harness.experiments.planning.suite import ComparisonSpec
 from harness.plugins import Plugins
 
 AXES = {"dataset": "datasets", "model": "models", "strategy": "strategies", "workload": "workloads"}
@@ -57,7 +57,7 @@ def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in keys
-        if value is not None and key in {*Comparison.model_fields, "workloads"}
+        if value is not None and key in {*ComparisonSpec.model_fields, "workloads"}
     }
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from harness.cli.common import console
 from harness.errors import InputError
-from harness.experiments.planning.design import Design
+from harness.store.design import Design
 from harness.store.folders import Folders
 
 WIDTHS = (3, 20)

@@ -11,7 +11,9 @@ import numba
 import psutil
 import torch
 
+from harness.errors import InputError
 from harness.store.record import Machine
+from harness.store.settings import Settings
 from harness.version import VERSION
 
 DEFAULT_THREADS = torch.get_num_threads()
@@ -30,6 +32,19 @@ def this_machine() -> Machine:
         hardware={device: hardware(device) for device in ["cpu"] + ["cuda"] * bool(count)},
         versions=versions(),
     )
+
+
+def placed(settings: Settings, machine: Machine | None = None) -> Settings:
+    """Return the settings with the device and the number of threads that a machine, by default this one, will use."""
+    machine = machine or this_machine()
+    if settings.device == "cuda" and not machine.gpus:
+        raise InputError("--device cuda: torch finds no CUDA device here.")
+    device = settings.device if settings.device != "auto" else "cuda" if machine.gpus else "cpu"
+    if (settings.threads or 0) > machine.most_threads:
+        raise InputError(f"--threads {settings.threads}: only {machine.most_threads} are available here.")
+    runs_at_once = len(machine.gpus) if device == "cuda" else 1
+    threads = settings.threads or max(1, machine.threads // runs_at_once)
+    return settings.model_copy(update={"device": device, "threads": threads})
 
 
 @cache

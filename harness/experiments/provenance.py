@@ -21,6 +21,8 @@ NOT_RESULTS = (
     "data/loading.py", "data/catalogue", "experiments/machine.py", "experiments/planning/job.py",
 )  # fmt: skip
 """They describe or store a run, or give it data and options that the ID holds by value."""
+SETTINGS = HARNESS / "store/settings.py"
+"""It is stored with a record, but also says when a run is evaluated."""
 TUNED = {"cpu": ("kernels/cpu",), "cuda": ("kernels/gpu", "training/padded.py")}
 NO_OWN_VERSION = {"torch", "numpy", "numba", "pydantic"}
 """The first three are in every record, and the last only checks options."""
@@ -34,7 +36,8 @@ def _among(path: Path, names: Iterable[str]) -> bool:
 def engine_files(engine: str, device: str) -> dict[Path, bytes]:
     idle = [name for where, names in TUNED.items() if (engine, device) != ("tuned", where) for name in names]
     return sources.reached_from(
-        map(HARNESS.joinpath, ENGINE), lambda path: not _among(path, [*NOT_RESULTS, *idle])
+        map(HARNESS.joinpath, ENGINE),
+        lambda path: path == SETTINGS or not _among(path, [*NOT_RESULTS, *idle]),
     ).files
 
 

@@ -12,7 +12,6 @@ from harness.data.catalogue.study import fetch
 from harness.errors import RunError
 from harness.experiments import machine, provenance
 from harness.experiments.planning.job import Job, expand
-from harness.experiments.planning.settings import Settings
 from harness.experiments.planning.suite import Study, Suite
 from harness.experiments.progress import notices
 from harness.plugins import Plugins
@@ -24,6 +23,7 @@ from harness.store.files import set_aside
 from harness.store.folders import Folders
 from harness.store.profile import Profile, Side
 from harness.store.record import Entry, Manifest, is_damaged, read
+from harness.store.settings import Settings
 
 
 class Planned(NamedTuple):
@@ -86,7 +86,7 @@ def _plan_cell(jobs: list[Job], steps: int, read: Callable[[], EventStream], plu
 
 
 def _plan_study(study: Study, data_dir: Path) -> Iterator[Planned]:
-    settings = Settings(device=study.device, threads=study.threads).on_this_machine()
+    settings = machine.placed(Settings(device=study.device, threads=study.threads))
     for spec in dict.fromkeys(study.workloads):
         workload = workloads.build(spec)
         engines = workload.engines(study.engine, settings.device)

@@ -4,30 +4,10 @@ import math
 
 import pandas as pd
 
-from harness.analysis.crossing import best_point
-from harness.report.groups import Group
 from harness.report.tables import number
 from harness.table import Table
 
-KEYS = ["dataset", "protocol", "model", "engine", "strategy"]
 SHOWN = {"mrr": "MRR", "ap": "AP", "auc": "AUC", "unseen_mrr": "unseen MRR", "unseen_ap": "unseen AP"}
-
-
-def accuracy_table(groups: list[Group]) -> pd.DataFrame:
-    """Mean and standard deviation over seeds, which is how papers give accuracy."""
-    rows = []
-    for group in groups:
-        for series in filter(group.finished, group.runs):
-            runs = group.finished(series)
-            tests = pd.DataFrame([run.test for run in runs], dtype=float)
-            rows.append(
-                {key: getattr(runs[0], key) for key in KEYS}
-                | {"strategy": runs[0].spec, "series": series, "trained": group.trained, "seeds": len(runs)}
-                | {"best_epoch": pd.Series([best_point(run).epoch for run in runs]).median()}
-                | tests.mean().to_dict()
-                | tests.std().add_suffix("_std").to_dict()
-            )
-    return pd.DataFrame(rows)
 
 
 def accuracy_text(table: pd.DataFrame) -> list[Table]:

@@ -7,17 +7,16 @@ import pandas as pd
 from rich.console import Console
 from rich.text import Text
 
+from harness.analysis.comparison import Comparison, NothingFinished, read_comparisons
+from harness.analysis.summary import accuracy_table, curves_table, runs_table, summarise
 from harness.report import figures, maths, tables
-from harness.report.accuracy import accuracy_table
 from harness.report.claims import Section, claims_report
 from harness.report.contents import PER_COMPARISON, Contents
 from harness.report.formats import remove_tables, write_tables, write_verdicts
-from harness.report.groups import Group, NothingFinished, awaited, read_groups
 from harness.report.page import write_page
 from harness.report.profile_figures import kernels_data
 from harness.report.profiles import measured, read_profiles, show_profiles, write_profiles
 from harness.report.style import Canvas
-from harness.report.summary import curves_table, runs_table, summarise
 from harness.report.verdict import answers_data
 from harness.report.view import View
 from harness.store.folders import Folders
@@ -31,37 +30,40 @@ def build_report(
     folders: Folders, console: Console | None = None, view: View | None = None, width: float = Canvas.width
 ) -> pd.DataFrame:
     """Write the report, show its tables on `console`, and return the summary: of the runs, or else the profiles."""
-    groups, view = _groups(folders), view or View()
+    comparisons, view = _comparisons(folders), view or View()
     with maths.setting(view.formulas):
-        return _build(folders, groups, view.apply(groups), console, width)
+        return _build(folders, comparisons, view.apply(comparisons), console, width)
 
 
 def build_reports(suites: Sequence[Folders], console: Console | None, view: View, width: float) -> None:
     """Suites that share a folder. With several, the claims over all of them are written beside them."""
-    found = [_groups(folders) for folders in suites]
-    everything = [group for groups in found for group in groups]
-    shown = [view.apply(groups, among=everything) for groups in found]
+    found = [_comparisons(folders) for folders in suites]
+    everything = [comparison for comparisons in found for comparison in comparisons]
+    shown = [view.apply(comparisons, among=everything) for comparisons in found]
     with maths.setting(view.formulas):
-        for folders, groups, viewed in zip(suites, found, shown, strict=True):
-            _build(folders, groups, viewed, console, width)
+        for folders, comparisons, viewed in zip(suites, found, shown, strict=True):
+            _build(folders, comparisons, viewed, console, width)
     build_claims(suites, console, everything)
 
 
 def build_claims(
-    suites: Sequence[Folders], console: Console | None = None, groups: list[Group] | None = None
+    suites: Sequence[Folders], console: Console | None = None, comparisons: list[Comparison] | None = None
 ) -> None:
-    """Over several suites, and beside them. `groups` are theirs, if they have been read."""
+    """Over several suites, and beside them. `comparisons` are theirs, if they have been read."""
     if len(suites) > 1:
-        folder, groups = suites[0].results.parent, groups or [each for own in suites for each in _groups(own)]
-        claims = _write_claims(folder, groups, [p for folders in suites for p in read_profiles(folders)])
+        folder, comparisons = (
+            suites[0].results.parent,
+            comparisons or [each for own in suites for each in _comparisons(own)],
+        )
+        claims = _write_claims(folder, comparisons, [p for folders in suites for p in read_profiles(folders)])
         if console and claims:
             console.print(f"\nOver all {len(suites)} suites:")
             _show_claims(claims, folder, console)
 
 
-def _groups(folders: Folders) -> list[Group]:
+def _comparisons(folders: Folders) -> list[Comparison]:
     try:
-        return read_groups(folders)
+        return read_comparisons(folders)
     except NothingFinished:
         if folders.profiles.exists():
             return []
@@ -69,12 +71,18 @@ def _groups(folders: Folders) -> list[Group]:
 
 
 def _build(
-    folders: Folders, groups: list[Group], shown: list[Group], console: Console | None, width: float
+    folders: Folders,
+    comparisons: list[Comparison],
+    shown: list[Comparison],
+    console: Console | None,
+    width: float,
 ) -> pd.DataFrame:
     profiles = read_profiles(folders)
-    contents = Contents(shown, profiles, _write_claims(folders.results, groups, profiles), awaited(folders))
+    contents = Contents(
+        shown, profiles, _write_claims(folders.results, comparisons, profiles), folders.awaited()
+    )
     canvas = Canvas(
-        folders.figures, list(dict.fromkeys(name for group in shown for name in group.runs)), width
+        folders.figures, list(dict.fromkeys(name for comparison in shown for name in comparison.runs)), width
     )
     if shown:
         _write_runs(contents, folders.results)
@@ -87,8 +95,8 @@ def _build(
     return summarise(shown) if shown else kernels_data(profiles)
 
 
-def _write_claims(folder: Path, groups: list[Group], profiles: list[Profile]) -> list[Section]:
-    claims = claims_report(groups, measured(profiles))
+def _write_claims(folder: Path, comparisons: list[Comparison], profiles: list[Profile]) -> list[Section]:
+    claims = claims_report(comparisons, measured(profiles))
     for earlier in [path for pattern in CLAIM_FILES for path in folder.glob(pattern)]:
         remove_tables(folder, earlier.stem)
     for section in claims:
@@ -97,36 +105,36 @@ def _write_claims(folder: Path, groups: list[Group], profiles: list[Profile]) ->
 
 
 def _write_runs(contents: Contents, folder: Path) -> None:
-    groups = contents.groups
+    comparisons = contents.comparisons
     write_tables(folder, "answers", contents.answers, answers_data(contents.verdicts))
     write_tables(folder, "models", *contents.across)
     write_verdicts(folder, contents.verdicts)
     for stem, (_, data) in PER_COMPARISON.items():
-        text = [own[stem] for _, own in contents.comparisons if stem in own]
+        text = [own[stem] for _, own in contents.explained if stem in own]
         if stem == "speedups":
-            write_tables(folder, stem, text + contents.accuracy, data(groups), contents.remarks)
+            write_tables(folder, stem, text + contents.accuracy, data(comparisons), contents.remarks)
         else:
-            write_tables(folder, stem, text, data(groups))
-    write_tables(folder, "accuracy", contents.accuracy, accuracy_table(groups))
-    tables.write_csv(runs_table(groups), folder / "runs.csv")
-    tables.write_csv(curves_table(groups), folder / "curves.csv")
+            write_tables(folder, stem, text, data(comparisons))
+    write_tables(folder, "accuracy", contents.accuracy, accuracy_table(comparisons))
+    tables.write_csv(runs_table(comparisons), folder / "runs.csv")
+    tables.write_csv(curves_table(comparisons), folder / "curves.csv")
 
 
 def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -> None:
     """The answers, and then what stands behind them. All further tables are on the page."""
     for table in [*contents.across[0], *contents.answers]:
         show(table, console)
-    for verdict, own in contents.comparisons:
+    for verdict, own in contents.explained:
         show(own["speedups"], console)
         console.print(Text("\n" + " ".join([verdict.sentence, *verdict.caveats])), soft_wrap=True)
         if verdict.command:
             console.print(Text(f"  {verdict.command}", style="dim"), soft_wrap=True)
-    if not all(group.trained for group in contents.groups):
+    if not all(comparison.trained for comparison in contents.comparisons):
         for table in contents.accuracy:
             show(table, console)
     if contents.profiles:
-        show_profiles(contents.profiles, folders, console, brief=bool(contents.groups))
-    if contents.groups:
+        show_profiles(contents.profiles, folders, console, brief=bool(contents.comparisons))
+    if contents.comparisons:
         console.print("", *map(Text, contents.remarks), sep="\n")
         console.print(f"Tables and records: {folders.results.resolve()}", soft_wrap=True)
         if drawn:

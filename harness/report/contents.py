@@ -5,17 +5,18 @@ from functools import cached_property
 
 import pandas as pd
 
-from harness.report.accuracy import accuracy_table, accuracy_text
-from harness.report.across import across_data, across_table, spanning
+from harness.analysis.comparison import Comparison, spanning
+from harness.analysis.staleness import staleness_data
+from harness.analysis.summary import accuracy_table, all_runs, summarise
+from harness.report.accuracy import accuracy_text
+from harness.report.across import across_data, across_table
 from harness.report.claims import Section
 from harness.report.controls import best_data, best_table, controls_data, controls_table
 from harness.report.devices import devices_data, devices_table
-from harness.report.groups import Group
 from harness.report.hardware import hardware_data, hardware_table, machines
 from harness.report.rates import tuning_data, tuning_table
 from harness.report.speedups import factors_data, factors_table, speedup_table
-from harness.report.staleness import staleness_data, staleness_table
-from harness.report.summary import all_runs, summarise
+from harness.report.staleness import staleness_table
 from harness.report.verdict import Verdict, answers_table, verdict
 from harness.store.profile import Profile
 from harness.table import Table
@@ -34,27 +35,31 @@ PER_COMPARISON = {
 
 @dataclass
 class Contents:
-    groups: list[Group]
+    comparisons: list[Comparison]
     profiles: list[Profile]
     claims: list[Section]
     awaited: int
     """Runs that the manifest lists and that have no record yet."""
 
     @cached_property
-    def comparisons(self) -> list[tuple[Verdict, dict[str, Table]]]:
+    def explained(self) -> list[tuple[Verdict, dict[str, Table]]]:
         """Each verdict with the tables behind it, by file stem. Those with no rows are left out."""
         return [
             (
-                verdict(group),
-                {stem: table for stem, (text, _) in PER_COMPARISON.items() if (table := text(group)).rows},
+                verdict(comparison),
+                {
+                    stem: table
+                    for stem, (text, _) in PER_COMPARISON.items()
+                    if (table := text(comparison)).rows
+                },
             )
-            for group in self.groups
-            if group.trained
+            for comparison in self.comparisons
+            if comparison.trained
         ]
 
     @property
     def verdicts(self) -> list[Verdict]:
-        return [each for each, _ in self.comparisons]
+        return [each for each, _ in self.explained]
 
     @cached_property
     def answers(self) -> list[Table]:
@@ -62,16 +67,16 @@ class Contents:
 
     @cached_property
     def across(self) -> tuple[list[Table], pd.DataFrame]:
-        groups = spanning(self.groups)
-        return [*map(across_table, groups)], across_data(groups)
+        comparisons = spanning(self.comparisons)
+        return [*map(across_table, comparisons)], across_data(comparisons)
 
     @cached_property
     def accuracy(self) -> list[Table]:
-        return accuracy_text(accuracy_table(self.groups))
+        return accuracy_text(accuracy_table(self.comparisons))
 
     @cached_property
     def hardware(self) -> tuple[list[Table], pd.DataFrame]:
-        data = hardware_data([*all_runs(self.groups), *self.profiles])
+        data = hardware_data([*all_runs(self.comparisons), *self.profiles])
         return [hardware_table(data)] if len(data) else [], data
 
     @property
@@ -87,4 +92,4 @@ class Contents:
             "as a time beyond its run's end; where half the runs or more miss, only a bound is given. Accuracy at "
             "equal time is a mean with its interval, and other results are medians."
         )
-        return [key, f"Measured on {machines(all_runs(self.groups))}.", *self.unfinished]
+        return [key, f"Measured on {machines(all_runs(self.comparisons))}.", *self.unfinished]

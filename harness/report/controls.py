@@ -4,68 +4,74 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from harness.report.contrast import Contrast
-from harness.report.groups import Group
-from harness.report.tables import estimate_columns, ratio, with_interval
+from harness.analysis.comparison import Comparison
+from harness.analysis.contrast import Contrast
+from harness.report.tables import ratio, with_interval
 from harness.table import Table
 
 
-def matched(group: Group) -> list[Contrast]:
+def matched(comparison: Comparison) -> list[Contrast]:
     return [
-        Contrast(group, adaptive, series)
-        for series in _controls(group, "matched")
-        if (adaptive := group.controlled(series))
+        Contrast(comparison, adaptive, series)
+        for series in _controls(comparison, "matched")
+        if (adaptive := comparison.controlled(series))
     ]
 
 
-def against_best(group: Group) -> list[Contrast]:
-    named = [series for series in group.rivals if not group.first(series).control]
-    return [Contrast(group, series, best) for best in _controls(group, "best") for series in named]
+def against_best(comparison: Comparison) -> list[Contrast]:
+    named = [series for series in comparison.others if not comparison.first(series).control]
+    return [Contrast(comparison, series, best) for best in _controls(comparison, "best") for series in named]
 
 
-def _controls(group: Group, kind: str) -> list[str]:
-    return [series for series in group.runs if (own := group.first(series).control) and own.kind == kind]
+def _controls(comparison: Comparison, kind: str) -> list[str]:
+    return [
+        series for series in comparison.runs if (own := comparison.first(series).control) and own.kind == kind
+    ]
 
 
-def controls_data(groups: list[Group], pairs: Callable[[Group], list[Contrast]] = matched) -> pd.DataFrame:
+def controls_data(
+    comparisons: list[Comparison], pairs: Callable[[Comparison], list[Contrast]] = matched
+) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            **group.cell(),
+            **comparison.cell(),
             "series": pair.series,
             "control": pair.rival,
-            **estimate_columns("epoch_speedup", pair.per_epoch),
-            **estimate_columns("speedup", pair.to_target),
-            "reached": group.reached(pair.series),
-            "runs": len(group.tried(pair.series)),
-            "control_reached": group.reached(pair.rival),
-            "control_runs": len(group.tried(pair.rival)),
+            **pair.per_epoch.columns("epoch_speedup"),
+            **pair.to_target.columns("speedup"),
+            "reached": comparison.reached(pair.series),
+            "runs": len(comparison.tried(pair.series)),
+            "control_reached": comparison.reached(pair.rival),
+            "control_runs": len(comparison.tried(pair.rival)),
             "finding": pair.finding,
         }
-        for group in groups
-        for pair in pairs(group)
+        for comparison in comparisons
+        for pair in pairs(comparison)
     )
 
 
-def best_data(groups: list[Group]) -> pd.DataFrame:
-    return controls_data(groups, against_best)
+def best_data(comparisons: list[Comparison]) -> pd.DataFrame:
+    return controls_data(comparisons, against_best)
 
 
-def controls_table(group: Group) -> Table:
+def controls_table(comparison: Comparison) -> Table:
     note = "The control has the strategy's mean batch size and learning rate, so only the cuts differ."
-    return _table("the matched control", group, matched(group), note)
+    return _table("the matched control", comparison, matched(comparison), note)
 
 
-def best_table(group: Group) -> Table:
+def best_table(comparison: Comparison) -> Table:
     note = (
         "The control has the batch size and learning rate that won the tuning, on a seed that no result uses."
     )
-    return _table("the best fixed batch", group, against_best(group), note)
+    return _table("the best fixed batch", comparison, against_best(comparison), note)
 
 
-def _table(against: str, group: Group, pairs: list[Contrast], note: str) -> Table:
+def _table(against: str, comparison: Comparison, pairs: list[Contrast], note: str) -> Table:
     rows = [
         [pair.series, pair.rival, ratio(pair.per_epoch.value), with_interval(pair.to_target), pair.finding]
         for pair in pairs
     ]
     headings = ["strategy", "control", "epoch speedup", "speedup", "finding"]
-    return Table(f"Against {against}: {group.title}", headings, rows, [note], labels=2, key=group.key)
+    return Table(
+        f"Against {against}: {comparison.title}", headings, rows, [note], labels=2, key=comparison.key
+    )

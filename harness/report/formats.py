@@ -51,8 +51,8 @@ def write_verdicts(folder: Path, verdicts: list[Verdict]) -> None:
     plain, typeset = [], []
     for each in verdicts:
         said = " ".join([each.sentence, *each.caveats])
-        title, text = (escape_latex(part, breakable=True) for part in (each.group.title, said))
-        plain.append(f"**{escape_markdown(each.group.title)}**: {escape_markdown(said)}\n")
+        title, text = (escape_latex(part, breakable=True) for part in (each.comparison.title, said))
+        plain.append(f"**{escape_markdown(each.comparison.title)}**: {escape_markdown(said)}\n")
         typeset.append(_flush_left(f"\\textbf{{{title}}}: {text}"))
         if each.command:
             plain.append(textwrap.indent(each.command, " " * 4) + "\n")

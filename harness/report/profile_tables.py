@@ -36,7 +36,7 @@ def savings(profiles: list[Profile]) -> pd.DataFrame:
                     "tuned_ms": tuned.unit_seconds * 1000,
                     **{f"bound_top_{top}": reference.bound(top) for top in TOPS},
                     "bound_top_3_functions": reference.bound(3, reference.functions),
-                    "saving": 1 - tuned.unit_seconds / reference.unit_seconds,
+                    "saving": tuned.saving_over(reference),
                     "worst_lap": min(by_lap),
                     "best_lap": max(by_lap),
                 }

@@ -5,10 +5,9 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness.analysis.tuning import fixed_size
-from harness.experiments.planning.design import ALL_CONTROLS
-from harness.experiments.planning.suite import Comparison
-from harness.report.groups import Group
+from harness.analysis.comparison import Comparison
+from harness.experiments.planning.suite import ComparisonSpec
+from harness.store.design import ALL_CONTROLS
 from harness.store.record import Manifest, Record
 
 ALWAYS = ("datasets", "models", "strategies", "seeds", "epochs", "device", "threads")
@@ -27,14 +26,14 @@ WITHOUT_FLAG = (
 )
 
 
-def repeat_command(group: Group) -> str | None:
+def repeat_command(comparison: Comparison) -> str | None:
     """As flags. A suite that gives its strategies unlike settings is repeated by name."""
-    sweep, named = group.sweep or Manifest(suite=""), group.listed
-    settings = [_settings(run, tuned=bool(group.trials)) for run in named if run.status != "skipped"]
+    sweep, named = comparison.sweep or Manifest(suite=""), comparison.listed
+    settings = [_settings(run, tuned=bool(comparison.trials)) for run in named if run.status != "skipped"]
     if not settings:
         return None
     if all(each == settings[0] for each in settings):
-        words = list(_flags(_described(group, named, settings[0])))
+        words = list(_flags(_described(comparison, named, settings[0])))
     else:
         words = [sweep.source or sweep.suite, *_flags(sweep.flags)]
     words += [word for path in sweep.plugins for word in ("--plugin", path)]
@@ -44,48 +43,25 @@ def repeat_command(group: Group) -> str | None:
 
 
 def _settings(run: Record, tuned: bool) -> dict[str, Any]:
-    """A record with no word on them drew its negatives from the training events, and scaled nothing."""
-    own = {"train_negatives": "training", "scale": False, **run.options["settings"]}
-    return {key: value for key, value in own.items() if not (tuned and key == "lr")}
+    return run.options.settings.model_dump(mode="json", exclude={"lr"} if tuned else None)
 
 
-def _described(group: Group, named: list[Record], settings: dict[str, Any]) -> dict[str, Any]:
+def _described(comparison: Comparison, named: list[Record], settings: dict[str, Any]) -> dict[str, Any]:
     """The keys of a suite, without those that flags would set so anyway."""
     values = {
-        "datasets": [group.dataset],
-        "models": [group.model],
+        "datasets": [comparison.dataset],
+        "models": [comparison.model],
         "strategies": list(dict.fromkeys(run.strategy for run in named)),
-        "seeds": 1 + max(run.seed for run in named if run.seed not in group.added),
+        "seeds": 1 + max(run.seed for run in named if run.seed not in comparison.added),
         **settings,
-        **(group.design.model_dump(mode="json") if group.design else _design_shown_by_runs(group)),
-        "target": group.given_target,
+        **comparison.design.model_dump(mode="json"),
+        "target": comparison.given_target,
     }
-    unset = Comparison(crossing=values["crossing"], controls=ALL_CONTROLS * values["tune"]).model_dump(
+    unset = ComparisonSpec(crossing=values["crossing"], controls=ALL_CONTROLS * values["tune"]).model_dump(
         mode="json"
     )
-    unset["crossing"] = Comparison().crossing
+    unset["crossing"] = ComparisonSpec().crossing
     return {key: value for key, value in values.items() if key in ALWAYS or value != unset.get(key)}
-
-
-def _design_shown_by_runs(group: Group) -> dict[str, Any]:
-    kinds = {run.control.kind for runs in group.runs.values() for run in runs if run.control}
-    sizes = sorted(set(filter(None, map(fixed_size, group.trials))))
-    kinds |= {"best"} if len(sizes) > 1 else set()
-    design = {
-        "crossing": "held",
-        "tune": bool(group.trials),
-        "controls": [k for k in ALL_CONTROLS if k in kinds],
-    }
-    if group.trials:
-        rates = sorted({trial.lr for trial in group.trials})
-        epochs = group.trials[0].options["settings"]["epochs"]
-        design |= {
-            "lr_grid": rates,
-            "tune_trials": len(rates),
-            "size_grid": sizes or None,
-            "tune_epochs": epochs,
-        }
-    return design
 
 
 def _flags(values: Mapping[str, Any]) -> Iterator[str]:

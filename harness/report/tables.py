@@ -43,11 +43,6 @@ def amount(found: Estimate, form: str) -> str:
     return f"{found.bound or ''} {form.format(found.value)}".strip()
 
 
-def estimate_columns(name: str, found: Estimate) -> dict[str, float]:
-    """A bound has no value of its own, so that it cannot be averaged as one: it is in the limits."""
-    return {name: found.point, f"{name}_low": found.low, f"{name}_high": found.high}
-
-
 def markdown(table: Table) -> str:
     def line(cells: list[str]) -> str:
         return f"| {' | '.join(map(escape_markdown, cells))} |"

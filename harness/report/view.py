@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from harness.analysis.comparison import Comparison
 from harness.errors import InputError, unknown
-from harness.report.groups import Group
 from harness.report.maths import formulas_of
-from harness.store.record import Crossing, Record
+from harness.store.design import Crossing
+from harness.store.record import Record
 
 
 def _names(run: Record) -> list[str]:
@@ -32,33 +33,42 @@ class View:
     def formulas(self) -> list[str]:
         return [formula for label in self.labels for formula in formulas_of(label)] if self.math else []
 
-    def apply(self, groups: list[Group], among: list[Group] | None = None) -> list[Group]:
-        """Each name must occur somewhere in `among`, which is by default these groups."""
+    def apply(self, comparisons: list[Comparison], among: list[Comparison] | None = None) -> list[Comparison]:
+        """Each name must occur somewhere in `among`, which is by default these comparisons."""
         known = {
-            name for group in among or groups for runs in group.runs.values() for name in _names(runs[0])
+            name
+            for comparison in among or comparisons
+            for runs in comparison.runs.values()
+            for name in _names(runs[0])
         }
         for name in (*self.series, *([] if self.baseline is None else [self.baseline])):
             if name not in known:
                 raise unknown("series", name, known)
         labels = dict(_split(text, known) for text in self.labels)
-        return [self._shown(group, labels) for group in groups]
+        return [self._shown(comparison, labels) for comparison in comparisons]
 
-    def _shown(self, group: Group, labels: Mapping[str, str]) -> Group:
+    def _shown(self, comparison: Comparison, labels: Mapping[str, str]) -> Comparison:
         """A comparison in which the chosen baseline did not run keeps its own."""
         chosen = (
-            name for name in filter(group.tried, group.runs) if self.baseline in _names(group.first(name))
+            name
+            for name in filter(comparison.tried, comparison.runs)
+            if self.baseline in _names(comparison.first(name))
         )
-        baseline = next(chosen, group.baseline)
+        baseline = next(chosen, comparison.baseline)
         runs: dict[str, list[Record]] = {}
-        for name in dict.fromkeys([*([baseline] if self.baseline else []), *group.runs]):
-            if self.series and name != baseline and not set(self.series) & set(_names(group.first(name))):
+        for name in dict.fromkeys([*([baseline] if self.baseline else []), *comparison.runs]):
+            if (
+                self.series
+                and name != baseline
+                and not set(self.series) & set(_names(comparison.first(name)))
+            ):
                 continue
-            label = _label(group.first(name), labels)
+            label = _label(comparison.first(name), labels)
             if label in runs:
-                raise InputError(f"--label: two series of {group.title} would both be called {label!r}.")
-            runs[label] = [_renamed(run, labels) for run in group.runs[name]]
-        baseline = _label(group.first(baseline), labels)
-        return replace(group, runs=runs, chosen_baseline=baseline, chosen_crossing=self.crossing)
+                raise InputError(f"--label: two series of {comparison.title} would both be called {label!r}.")
+            runs[label] = [_renamed(run, labels) for run in comparison.runs[name]]
+        baseline = _label(comparison.first(baseline), labels)
+        return replace(comparison, runs=runs, chosen_baseline=baseline, chosen_crossing=self.crossing)
 
 
 def _split(text: str, known: set[str]) -> tuple[str, str]:
@@ -75,7 +85,7 @@ def _renamed(run: Record, labels: Mapping[str, str]) -> Record:
     """A control follows the strategy that it is for."""
     if not (run.control and run.control.of and run.control.of in labels):
         return run
-    return run.model_copy(update={"control": run.control.model_copy(update={"of": labels[run.control.of]})})
+    return run.model_copy(update={"control": run.control.labelled(labels[run.control.of])})
 
 
 def _label(run: Record, labels: Mapping[str, str]) -> str:

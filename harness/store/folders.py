@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from harness.store.files import is_whole
-from harness.store.record import Record, is_damaged, read
+from harness.store.record import Entry, Manifest, Record, is_damaged, read, read_sweep
 
 RESERVED = "published"
 
@@ -71,6 +71,15 @@ class Folders(NamedTuple):
 
     def checkpoint(self, run_id: str) -> Path:
         return self.state / f"{run_id}.pt"
+
+    def recorded(self) -> tuple[Manifest, list[tuple[Entry, Record]]]:
+        """The manifest, and those of its runs that have a record."""
+        return read_sweep(self.manifest, self.record)
+
+    def awaited(self) -> int:
+        """How many of the manifest's runs have no record yet."""
+        entries = read(Manifest, self.manifest).runs if self.manifest.exists() else []
+        return sum(not self.record(entry.id).exists() for entry in entries)
 
     def damaged(self, run_id: str) -> list[Path]:
         """Of a run's record and its weights. Weights that are merely missing may have been removed on purpose."""

@@ -81,6 +81,9 @@ class Breakdown(Stored):
     def dominant(self) -> list[Row]:
         return self.device.kernels if self.device else self.operators
 
+    def saving_over(self, other: "Breakdown") -> float:
+        return 1 - self.unit_seconds / other.unit_seconds
+
     def share(self, seconds: float) -> float:
         return seconds / self.profiled.seconds
 

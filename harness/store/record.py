@@ -1,18 +1,21 @@
 """The record of one run, and the manifest that lists a sweep's records."""
 
 import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness.errors import InputError
+from harness.store.design import ControlKind, Crossing, Design
 from harness.store.files import write_atomically
+from harness.store.settings import Settings
+from harness.store.upgrade import upgrade_manifest, upgrade_record
 
 FORMAT = 1
 Role = Literal["result", "tuning", "pilot", "control"]
-ControlKind = Literal["matched", "fresh", "best"]
-Crossing = Literal["held", "first"]
 Metrics = dict[str, float | None]
 
 
@@ -46,14 +49,55 @@ class Control(Stored):
 
     kind: ControlKind | Literal["frontier"]
     of: str | None = None
+    _label: str | None = None
+
+    def labelled(self, label: str) -> Self:
+        """Return a copy that shows the strategy `of` under a user's label."""
+        copy = self.model_copy()
+        copy._label = label  # noqa: SLF001
+        return copy
 
     def __str__(self) -> str:
-        purposes = {
-            "matched": f"matched to {self.of}",
-            "fresh": f"fresh, for {self.of}",
-            "best": "best fixed",
-        }
+        of = self._label or self.of
+        purposes = {"matched": f"matched to {of}", "fresh": f"fresh, for {of}", "best": "best fixed"}
         return purposes.get(self.kind, self.kind)
+
+
+class Plugin(Stored):
+    """A model, or a part of a strategy: its name, beside the values of all its options."""
+
+    name: str
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+def plain_size(parts: Sequence[Plugin]) -> int | None:
+    """Return the size of plain fixed batches, and None for any other strategy."""
+    name, values = parts[0].name, parts[0].values
+    plain = name == "fixed" and len(parts) == 1 and not values["refresh"] and values["lr_scale"] == "none"
+    return values["size"] if plain else None
+
+
+class StopAt(Stored):
+    """A run may end once it has reached `target`, and its accuracy after `seconds` of training is known."""
+
+    target: float
+    crossing: Crossing
+    seconds: float
+
+
+class RunOptions(Stored):
+    """All that a run was asked to do."""
+
+    settings: Settings
+    model: Plugin
+    strategy: list[Plugin]
+    same_time_as: str | None = None
+    rivals_need: list[str] = []
+    time_limit: float | None = None
+    stop_at: StopAt | None = None
 
 
 class Record(Stored):
@@ -77,7 +121,7 @@ class Record(Stored):
     best: int | None = None
     """The index of the point with the best validation result, at which `test` is taken."""
     test: Metrics = {}
-    options: dict[str, Any] = {}
+    options: RunOptions
     data: dict[str, Any] = {}
     code: dict[str, str] = {}
     hardware: dict[str, Any] = {}
@@ -94,8 +138,8 @@ class Record(Stored):
     """The epochs after which the run was taken up again in a new process."""
     stopped_at_target: bool = False
     """Whether it ended before its budget, having held the target."""
-    only_cuts: bool | None = None
-    """Whether its strategy changes nothing of a step's work but where it ends. Not every record says."""
+    only_cuts: bool = False
+    """Whether its strategy is known to change nothing of a step's work but where the step ends."""
     floor: float | None = None
     """In seed 0: the validation result of the untrained `recency` model."""
     refined_by: str | None = None
@@ -135,7 +179,12 @@ class Record(Stored):
 
     @property
     def lr(self) -> float:
-        return self.options["settings"]["lr"]
+        return self.options.settings.lr
+
+    @property
+    def fixed_size(self) -> int | None:
+        """The size of plain fixed batches; None for any other strategy, and where tuning chose from a list."""
+        return None if self.chosen else plain_size(self.options.strategy)
 
 
 class Entry(Stored):
@@ -143,8 +192,9 @@ class Entry(Stored):
     target: float | None = None
     added: bool = False
     """Whether its seed was added for precision, after the target was fixed."""
-    design: dict[str, Any] | None = None
-    """Its comparison's, where that is not the default. A sweep that does not say tuned for the best result."""
+    design: Design = Design()
+    tuned_for_accuracy: bool = False
+    """Whether tuning chose the best validation result, and not the shortest time to the target."""
 
 
 class Machine(BaseModel):
@@ -178,14 +228,32 @@ class Damaged(InputError):
     """A stored file that no version could read."""
 
 
+Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 Loaded = TypeVar("Loaded", bound=Stored)
 
 
 def read(kind: type[Loaded], path: Path) -> Loaded:
+    """Read a stored file of any release. `read_sweep` also gives an old manifest the designs that it lacks."""
+    upgrades: dict[type, Upgrade] = {Record: upgrade_record, Manifest: upgrade_manifest}
+    return _read(kind, path, upgrades.get(kind, lambda content: content))
+
+
+def read_sweep(path: Path, record_at: Callable[[str], Path]) -> tuple[Manifest, list[tuple[Entry, Record]]]:
+    """Read a manifest, and the records that its runs have so far. `record_at` gives the path for a run's ID."""
+    paths = {entry.id: record_at(entry.id) for entry in read(Manifest, path).runs}
+    records = {key: read(Record, own) for key, own in paths.items() if own.exists()}
+    contents = {key: record.model_dump(exclude={"curve"}) for key, record in records.items()}
+    manifest = _read(Manifest, path, lambda content: upgrade_manifest(content, contents))
+    return manifest, [(entry, records[entry.id]) for entry in manifest.runs if entry.id in records]
+
+
+def _read(kind: type[Loaded], path: Path, upgrade: Upgrade) -> Loaded:
     try:
         content = json.loads(path.read_bytes())
         if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
             raise InputError(f"{path} has format {content['format']}; this version reads format {FORMAT}.")
+        with suppress(LookupError, TypeError, AttributeError):  # validation names what a damaged file lacks
+            content = upgrade(content)
         return kind.model_validate(content)
     except (OSError, json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
         problem = InputError if isinstance(error, OSError) else Damaged

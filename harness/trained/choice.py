@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
+from harness.analysis.comparison import read_comparisons, spanning
+from harness.analysis.contrast import winner_of
 from harness.analysis.crossing import best_point
 from harness.errors import InputError
-from harness.report.across import spanning
-from harness.report.groups import read_groups
-from harness.report.verdict import winner_of
 from harness.store.folders import Folders
 
 
@@ -22,15 +21,24 @@ def record_of(path: Path) -> Path:
             f"There is no {path}. Give a folder of results, such as results/adhoc, or a run's record."
         )
     folders = Folders.around(path)
-    groups = read_groups(folders)
-    if len(cells := {f"{group.dataset} ({group.protocol} protocol)": None for group in groups}) > 1:
+    comparisons = read_comparisons(folders)
+    if (
+        len(
+            cells := {
+                f"{comparison.dataset} ({comparison.protocol} protocol)": None for comparison in comparisons
+            }
+        )
+        > 1
+    ):
         raise InputError(
             f"{path} has runs on {' and '.join(cells)}. Give one run's record, runs/ID.json; runs.csv lists them."
         )
     runs = []
-    for group in spanning(groups) or groups:
-        winner = winner_of(group)
-        runs += [run for series in ([winner] if winner else group.runs) for run in group.finished(series)]
+    for comparison in spanning(comparisons) or comparisons:
+        winner = winner_of(comparison)
+        runs += [
+            run for series in ([winner] if winner else comparison.runs) for run in comparison.finished(series)
+        ]
     if not (kept := [run for run in runs if folders.weights(run.id).exists()]):
         raise InputError(f"{path} has no weights of a finished run. A sweep with --publish saves none.")
     return folders.record(max(kept, key=lambda run: best_point(run).val[run.metric] or 0).id)

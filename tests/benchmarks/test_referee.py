@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import harness
-from harness.report.contrast import Contrast
-from harness.report.groups import read_groups
+from harness.analysis.comparison import read_comparisons
+from harness.analysis.contrast import Contrast
 from harness.report.hardware import machines
 from harness.report.tables import with_interval
 from harness.store.folders import Folders
@@ -46,9 +46,9 @@ class Sleepy(Twin):
 
 def swept(out, **settings):
     harness.run(out=out, models="jodie", **settings)
-    [group] = read_groups(Folders.of_suite(out, "adhoc"))
-    print("\n" + machines(group.finished(group.baseline)))
-    return group
+    [comparison] = read_comparisons(Folders.of_suite(out, "adhoc"))
+    print("\n" + machines(comparison.finished(comparison.baseline)))
+    return comparison
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_a_copy_gets_the_speedup_that_it_has(benchmark, tmp_path, copy, truth, c
         replace(whole, runs={name: runs[first : first + SEEDS] for name, runs in whole.runs.items()})
         for first in range(0, comparisons * SEEDS, SEEDS)
     ]
-    *pairs, pooled = (Contrast(group, copy.name, "fixed") for group in [*apart, whole])
+    *pairs, pooled = (Contrast(comparison, copy.name, "fixed") for comparison in [*apart, whole])
     words = [sum(pair.answer == word for pair in pairs) for word in ("faster", "slower", "tie", "undecided")]
     covered = sum(pair.to_target.low <= truth <= pair.to_target.high for pair in pairs)
     print(*(with_interval(pair.to_target) for pair in pairs), sep="; ")
@@ -82,10 +82,14 @@ def test_the_answer_on_askubuntu_does_not_depend_on_the_marks(benchmark, tmp_pat
         }
         return {n: swept(tmp_path / str(n), evals_per_epoch=n, quiet=True, **settings) for n in (1, 2, 4)}
 
-    groups = benchmark.pedantic(at_each, rounds=1)
-    pairs = [Contrast(group, "fixed:size=2400", "fixed") for group in groups.values()]
-    for marks, pair in zip(groups, pairs, strict=True):
-        print(f"| {marks} | {pair.group.target:.4f} | {with_interval(pair.to_target)} | {pair.finding} |")
-    print(f"Floor: {groups[1].floor:.4f}")
-    assert [group.target for group in groups.values()] == pytest.approx([groups[1].target] * 3, abs=0.005)
+    comparisons = benchmark.pedantic(at_each, rounds=1)
+    pairs = [Contrast(comparison, "fixed:size=2400", "fixed") for comparison in comparisons.values()]
+    for marks, pair in zip(comparisons, pairs, strict=True):
+        print(
+            f"| {marks} | {pair.comparison.target:.4f} | {with_interval(pair.to_target)} | {pair.finding} |"
+        )
+    print(f"Floor: {comparisons[1].floor:.4f}")
+    assert [comparison.target for comparison in comparisons.values()] == pytest.approx(
+        [comparisons[1].target] * 3, abs=0.005
+    )
     assert {pair.answer for pair in pairs} in ({"slower"}, {"faster"})

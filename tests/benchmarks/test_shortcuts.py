@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from harness import Pass
-from harness.experiments.planning.settings import Settings
 from harness.experiments.run.setup import exact_slice
+from harness.store.settings import Settings
 from tests.models.plain import plain
 from tests.streams import plugins, trainer_of
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from harness.data.scale import LIMIT, Scale, Standard, usual_gap
-from harness.experiments.planning.settings import Settings
 from harness.kernels.engine import engine_for
 from harness.models.parts.graph import Graph
+from harness.store.settings import Settings
 from harness.training.trainer import Trainer
 from tests.streams import CPU, SMALL, plugins, random_stream, train_epoch
 from tests.sweeps import sweep

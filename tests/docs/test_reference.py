@@ -10,7 +10,7 @@ import typer
 import harness
 from harness.cli import app
 from harness.cli.common import AXES
-from harness.experiments.planning.suite import Comparison
+from harness.experiments.planning.suite import ComparisonSpec
 
 ROOT = Path(__file__).parents[2]
 PAGES = runpy.run_path(str(ROOT / "docs/reference.py"))["PAGES"]
@@ -41,7 +41,7 @@ def test_every_public_name_has_an_entry():
 def test_every_key_of_a_suite_is_a_flag_or_is_listed():
     flags = {AXES.get(each.name, each.name) for each in typer.main.get_command(app).commands["run"].params}
     listed = re.findall(r"(?m)^\| `(\w+)` \|", text_of("running.md").partition("| key |")[2])
-    assert set(listed) == Comparison.model_fields.keys() - flags
+    assert set(listed) == ComparisonSpec.model_fields.keys() - flags
 
 
 def test_links_lead_to_files_and_headings():

@@ -7,8 +7,8 @@ from harness.data import Split, chronological_split
 from harness.evaluation import metrics
 from harness.evaluation.negatives import GrowingPool
 from harness.evaluation.protocols import PROTOCOLS
-from harness.experiments.planning.settings import Settings
 from harness.experiments.run.setup import negative_pool
+from harness.store.settings import Settings
 from tests.streams import random_stream, stream_of
 
 STREAM = random_stream(0, events=600, nodes=60)

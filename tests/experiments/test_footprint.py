@@ -5,7 +5,7 @@ from harness.data import Split
 from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.planning import footprint
-from harness.experiments.planning.settings import Settings
+from harness.store.settings import Settings
 from tests.streams import MODELS, graph_of, plugins, random_stream, stream_of
 
 

@@ -8,10 +8,10 @@ import pytest
 from harness.experiments.launch.launcher import Local
 from harness.experiments.launch.process import Parcel
 from harness.experiments.launch.slurm import Slurm, SlurmOptions, _on_node
-from harness.experiments.machine import this_machine
-from harness.experiments.planning.settings import Settings
+from harness.experiments.machine import placed, this_machine
 from harness.plugins import Plugins
 from harness.store.folders import Folders
+from harness.store.settings import Settings
 from tests.sweeps import sweep, sweep_of, without_seconds
 
 TWO_GPUS = {"gpus": ["3", "5"], "threads": 8, "most_threads": 8}
@@ -41,7 +41,7 @@ def test_one_run_per_gpu_and_a_cpu_run_alone(monkeypatch):
 
 def test_runs_on_gpus_share_the_cores():
     machine = this_machine().model_copy(update=TWO_GPUS)
-    assert [Settings(device=device).on(machine).threads for device in ("auto", "cpu")] == [4, 8]
+    assert [placed(Settings(device=device), machine).threads for device in ("auto", "cpu")] == [4, 8]
 
 
 def test_job_arrays_give_the_records_of_this_machine(workdir):

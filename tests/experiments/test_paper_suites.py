@@ -3,13 +3,13 @@
 import pandas as pd
 import pytest
 
+from harness.analysis.claims.papers import published
+from harness.analysis.comparison import Comparison, read_comparisons
 from harness.data import catalogue
 from harness.experiments.planning.job import expand
 from harness.experiments.planning.suite import load_suite
 from harness.plugins import Plugins
 from harness.report.claims import claims_report
-from harness.report.claims.papers import published
-from harness.report.groups import Group, read_groups
 from harness.store.folders import Folders
 from harness.store.record import Point
 from tests.streams import random_stream
@@ -24,13 +24,13 @@ def jobs_of(suite):
 
 @pytest.mark.parametrize("suite", GPUS)
 def test_every_dataset_and_spec_resolves_and_applies(suite):
-    groups = jobs_of(suite)
-    assert {job.dataset for group in groups for job in group} <= catalogue.entries().keys()
-    assert [job.label for group in groups for job in group if job.reason_to_skip] == []
+    comparisons = jobs_of(suite)
+    assert {job.dataset for comparison in comparisons for job in comparison} <= catalogue.entries().keys()
+    assert [job.label for comparison in comparisons for job in comparison if job.reason_to_skip] == []
 
 
 def as_if_run(suite):
-    """The suite's groups as they would be after a run on the hardware that it is for, with arbitrary results."""
+    """The suite's comparisons as they would be after a run on the hardware that it is for, with arbitrary results."""
     stream = random_stream(0, events=20, nodes=5)
     results = {
         "device": "cuda" if suite in GPUS else "cpu",
@@ -48,7 +48,7 @@ def as_if_run(suite):
     for jobs in jobs_of(suite):
         runs = [job.blank_record(stream).model_copy(update=results) for job in jobs]
         cell = runs[0].dataset, runs[0].model, runs[0].protocol, runs[0].engine
-        yield Group(*cell, runs={run.series: [run] for run in runs})
+        yield Comparison(*cell, runs={run.series: [run] for run in runs})
 
 
 @pytest.mark.parametrize(("suite", "source"), [("cascade-paper", "Cascade"), ("orca-paper", "Orca")])
@@ -103,7 +103,12 @@ def test_a_suite_runs_on_a_stand_in_and_reproduces_nothing(cli, workdir, suite, 
     status, _, errors = cli(f"run {suite} {STAND_IN} {flags}")
     assert not status, errors
     folders = Folders.of_suite(workdir, suite)
-    runs = [run for group in read_groups(folders) for series in group.runs.values() for run in series]
+    runs = [
+        run
+        for comparison in read_comparisons(folders)
+        for series in comparison.runs.values()
+        for run in series
+    ]
     assert [
         run.reason for run in runs if not (run.status == "ok" or (run.status == "skipped" and run.reason))
     ] == []

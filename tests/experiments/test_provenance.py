@@ -53,11 +53,13 @@ def test_the_files_that_an_id_covers(workdir):
     )
     assert {f"harness/{name}" for name in both} <= tgn & jodie
     assert {"harness/models/tgn.py", "harness/kernels/cpu/lanes.py", "baselines/fixed.py"} <= tgn - jodie
+    assert "harness/store/settings.py" in tgn
     assert {"harness/models/jodie.py", "cascade/sensor.py"} <= jodie - tgn
     idle = (
         "report/",
         "cli/",
-        "store/",
+        "store/record",
+        "store/design",
         "profiling/",
         "launch/",
         "read/",

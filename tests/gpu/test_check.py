@@ -21,7 +21,7 @@ from packaging.utils import canonicalize_name
 from gpu_check import FINDINGS, RECORDS, ROOT, Refused, bundle, data, page, run
 from gpu_check.publish import publish
 from harness import load
-from harness.report.groups import read_groups
+from harness.analysis.comparison import read_comparisons
 from harness.store.folders import Folders
 from tests.streams import random_stream
 from tests.sweeps import sweep
@@ -169,7 +169,7 @@ def test_an_archive_becomes_published_records_and_the_figures_of_the_page(archiv
     text, folders = docs.read_text(encoding="utf-8"), Folders.of_suite(root, "gpu", publish=True)
     assert "on a stand-in" in text and "0.125 s, 24.0 times" in text and page.NOTHING not in text
     assert "`fixed:size=200`: It ran out of memory." in text and "| `fixed:size=100` | tuned |" in text
-    assert [list(group.runs) for group in read_groups(folders)] == [
+    assert [list(group.runs) for group in read_comparisons(folders)] == [
         ["fixed:size=100"]
     ] and folders.page.exists()
     publish(archived(engine="failed"), root)

@@ -1,8 +1,8 @@
 import pandas as pd
 
+from harness.analysis.comparison import read_comparisons, spanning
 from harness.experiments.machine import this_machine
-from harness.report.across import across_table, spanning
-from harness.report.groups import read_groups
+from harness.report.across import across_table
 from harness.trained.choice import record_of
 from tests.records import saved, timed
 from tests.streams import MODELS
@@ -26,8 +26,8 @@ def runs():
 
 def test_models_with_one_target_are_ranked_together_and_the_winner_is_restored(tmp_path):
     folders = saved(tmp_path, runs(), target=0.895)
-    [group] = spanning(read_groups(folders))
-    table = across_table(group)
+    [comparison] = spanning(read_comparisons(folders))
+    table = across_table(comparison)
     assert [row[:3] for row in table.rows] == [
         ["new · b", "faster", "2.0"],
         ["new · fixed", "faster", "7.0"],
@@ -35,14 +35,14 @@ def test_models_with_one_target_are_ranked_together_and_the_winner_is_restored(t
         ["old · b", "slower", "over 50.0"],
     ]
     assert table.notes == ["new · b is faster than all others."]
-    for run in (run for each in group.runs.values() for run in each):
+    for run in (run for each in comparison.runs.values() for run in each):
         folders.weights(run.id).parent.mkdir(exist_ok=True)
         folders.weights(run.id).touch()
-    assert record_of(folders.results).stem in {run.id for run in group.runs["new · b"]}
+    assert record_of(folders.results).stem in {run.id for run in comparison.runs["new · b"]}
 
 
 def test_models_that_set_their_own_targets_are_not(tmp_path):
-    assert spanning(read_groups(saved(tmp_path, runs()))) == []
+    assert spanning(read_comparisons(saved(tmp_path, runs()))) == []
 
 
 def test_racing_models_take_turns_within_a_seed(workdir):

@@ -9,12 +9,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from harness.analysis.comparison import read_comparisons
+from harness.analysis.summary import summarise
 from harness.errors import InputError
 from harness.report import figures, maths
 from harness.report.build import build_report
-from harness.report.groups import read_groups
 from harness.report.latex import escape_latex, latex
-from harness.report.summary import summarise
 from harness.report.tables import bullet
 from harness.report.view import View
 from harness.table import Table
@@ -55,7 +55,7 @@ def comparison(adaptive="cascade", **more):
 def undrawn(monkeypatch):
     """Figures take most of a report's time, and have tests of their own."""
     canvases = []
-    monkeypatch.setattr(figures, "draw", lambda groups, canvas: canvases.append(canvas))
+    monkeypatch.setattr(figures, "draw", lambda comparisons, canvas: canvases.append(canvas))
     return canvases
 
 
@@ -188,7 +188,7 @@ def test_a_report_of_failures_alone(tmp_path, cli):
 
 
 def viewed(tmp_path, **options):
-    return View(**options).apply(read_groups(saved(tmp_path, comparison())))
+    return View(**options).apply(read_comparisons(saved(tmp_path, comparison())))
 
 
 def test_a_chosen_baseline_comes_first_and_sets_the_target(tmp_path):
@@ -199,10 +199,10 @@ def test_a_chosen_baseline_comes_first_and_sets_the_target(tmp_path):
 
 
 def test_labels_follow_a_strategy_into_its_controls(tmp_path):
-    (group,) = viewed(tmp_path, labels=["cascade=Ours", "fixed=B=900", "fresh, for cascade=Fresh"])
-    assert list(group.runs) == ["B=900", "Ours", "fixed:size=2000 (matched to Ours)", "Fresh"]
-    assert group.baseline == "B=900" and group.controlled("Fresh") == "Ours"
-    assert group.first("fixed:size=2000 (matched to Ours)").series in group.runs
+    (comparison,) = viewed(tmp_path, labels=["cascade=Ours", "fixed=B=900", "fresh, for cascade=Fresh"])
+    assert list(comparison.runs) == ["B=900", "Ours", "fixed:size=2000 (matched to Ours)", "Fresh"]
+    assert comparison.baseline == "B=900" and comparison.controlled("Fresh") == "Ours"
+    assert comparison.first("fixed:size=2000 (matched to Ours)").series in comparison.runs
 
 
 @pytest.mark.parametrize(

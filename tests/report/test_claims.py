@@ -4,12 +4,12 @@ import math
 
 import pytest
 
-from harness.experiments.planning.settings import Settings
+from harness.analysis.comparison import Comparison
 from harness.plugins import Plugins
 from harness.report.claims import claims_report
-from harness.report.groups import Group
 from harness.store.profile import Breakdown, Lap, Profile, Row, Side
-from harness.store.record import Control, Point, Record
+from harness.store.record import Control, Entry, Point, Record
+from harness.store.settings import Settings
 from harness.strategy.combined import parts_of
 
 PLUGINS = Plugins()
@@ -51,6 +51,7 @@ def run(
             for e, ap in enumerate(aps, 1)
         ],
         "test": {"ap": max(aps)},
+        "only_cuts": "orca" not in strategy and "refresh" not in strategy,
         "options": {
             "settings": resolved.model_dump(mode="json"),
             "model": {"name": built.name, **built.model_dump(mode="json")},
@@ -65,31 +66,29 @@ def run(
     )
 
 
-def group(*runs):
-    found = Group(runs[0].dataset, runs[0].model, runs[0].protocol, runs[0].engine)
-    for each in runs:
-        found.runs.setdefault(each.series, []).append(each)
+def together(*runs):
+    [found] = Comparison.all_of((Entry(id=each.id), each) for each in runs)
     return found
 
 
 def comparison(speedup, strategy="cascade", loss=0.5, seeds=1, **common):
-    return group(
+    return together(
         *(run("fixed", speedup, seed=seed, **common) for seed in range(seeds)),
         *(run(strategy, 1, loss, seed=seed, **common) for seed in range(seeds)),
     )
 
 
-def report(*groups, profiles=()):
-    return {stem: (tables, data) for stem, tables, data in claims_report(list(groups), list(profiles))}
+def report(*comparisons, profiles=()):
+    return {stem: (tables, data) for stem, tables, data in claims_report(list(comparisons), list(profiles))}
 
 
-def rows(name, *groups, profiles=()):
-    data = report(*groups, profiles=profiles)["claims"][1]
+def rows(name, *comparisons, profiles=()):
+    data = report(*comparisons, profiles=profiles)["claims"][1]
     return data[data.id == name]
 
 
-def claim(name, *groups, profiles=()):
-    [row] = rows(name, *groups, profiles=profiles).itertuples()
+def claim(name, *comparisons, profiles=()):
+    [row] = rows(name, *comparisons, profiles=profiles).itertuples()
     return row
 
 
@@ -133,7 +132,7 @@ def test_a_loss_is_judged_on_a_cpu():
 def test_each_paper_has_a_line_of_the_summary_and_a_table():
     runs = [run("fixed", 2.92, steps=4, seed=seed) for seed in (0, 1)]
     runs += [run("cascade", 1, 0.6, seed=seed) for seed in (0, 1)]
-    [summary, cascade, orca, kernels], _ = report(group(*runs))["claims"]
+    [summary, cascade, orca, kernels], _ = report(together(*runs))["claims"]
     assert (
         summary.title == "Published claims: 1 reproduced, 1 not reproduced, 4 not comparable, 26 not tested"
     )
@@ -155,8 +154,8 @@ def test_each_paper_has_a_line_of_the_summary_and_a_table():
     assert kernels.headings == ["claim", "published", "ours", "tolerance", "mark"]
 
 
-def direction(name, *groups):
-    return rows(name, *groups).direction.fillna("").iloc[0]
+def direction(name, *comparisons):
+    return rows(name, *comparisons).direction.fillna("").iloc[0]
 
 
 @pytest.mark.parametrize(
@@ -197,14 +196,14 @@ def test_a_claim_of_no_harm_keeps_its_direction_within_the_tolerance(gap, expect
         orca(strategy, 1, 0.5, (best, 0.8), dataset="wikipedia-edges")
         for strategy, best in (("fixed:size=200", 0.9), ("fixed:size=200+orca:causal=false", 0.9 + gap))
     ]
-    assert direction("orca-wiki-accuracy", group(*runs)) == expected
-    assert direction("orca-accuracy", group(*runs)) == ""
+    assert direction("orca-wiki-accuracy", together(*runs)) == expected
+    assert direction("orca-accuracy", together(*runs)) == ""
 
 
 def ablation(seconds):
     """The six cells of the filter's claim. `seconds` has an epoch's, by strategy."""
     return [
-        group(
+        together(
             *(run(name, each, dataset=dataset, model=model, hardware=CPU) for name, each in seconds.items())
         )
         for dataset in ("wikipedia", "reddit")
@@ -214,8 +213,8 @@ def ablation(seconds):
 
 @pytest.mark.parametrize(("without", "expected"), [(5, "holds"), (3, "fails"), (7, "fails")])
 def test_several_figures_must_also_be_in_the_papers_order(without, expected):
-    groups = ablation({"fixed": 6, "cascade": 4, "cascade:filter=false": without})
-    assert direction("cascade-filter", *groups) == expected
+    comparisons = ablation({"fixed": 6, "cascade": 4, "cascade:filter=false": without})
+    assert direction("cascade-filter", *comparisons) == expected
 
 
 def test_the_figures_of_a_claim_are_means_over_the_same_cells():
@@ -235,17 +234,17 @@ def test_the_figures_of_a_claim_are_means_over_the_same_cells():
 )
 def test_steps_per_epoch_bound_a_gain_in_time_on_any_device(name, strategy, steps, ceiling):
     runs = run("fixed", steps=120), run(strategy, steps=steps, aps=[0.9] * 3, only_cuts=True)
-    assert claim(name, group(*runs)).any_device_at_most == pytest.approx(ceiling)
+    assert claim(name, together(*runs)).any_device_at_most == pytest.approx(ceiling)
 
 
 def test_steps_bound_neither_a_loss_nor_a_strategy_that_changes_their_work():
     runs = orca("fixed:size=200", 5), orca("fixed:size=200+orca:causal=false")
-    assert math.isnan(claim("orca-speedup", group(*runs)).any_device_at_most)
+    assert math.isnan(claim("orca-speedup", together(*runs)).any_device_at_most)
     assert math.isnan(claim("cascade-tgn-loss", comparison(2)).any_device_at_most)
 
 
 def test_records_that_measure_no_claim_give_no_table():
-    assert report() == report(group(run("fixed"), run("chunks"))) == {}
+    assert report() == report(together(run("fixed"), run("chunks"))) == {}
 
 
 def test_a_strategy_is_known_by_its_options_and_not_its_spelling():
@@ -258,24 +257,24 @@ def test_a_strategy_is_known_by_its_options_and_not_its_spelling():
 @pytest.mark.parametrize("spoilt", [{"status": "failed"}, {"role": "tuning"}, {"hardware": CPU}])
 def test_failures_trials_and_other_machines_are_never_paired(spoilt):
     runs = [run("fixed", 3), run("cascade"), run("fixed", 300, seed=1), run("cascade", seed=1, **spoilt)]
-    found = claim("cascade-tgn-speedup", group(*runs))
+    found = claim("cascade-tgn-speedup", together(*runs))
     assert (found.ours, found.seeds) == (pytest.approx(3), 1)
 
 
 def test_runs_of_different_suites_are_never_paired():
-    apart = group(run("fixed", 3)), group(run("cascade", batch_sizes={"mean": 5000}))
+    apart = together(run("fixed", 3)), together(run("cascade", batch_sizes={"mean": 5000}))
     assert claim("cascade-tgn-speedup", *apart).mark == "not tested"
     assert claim("cascade-tgn-batch", *apart).mark == "reproduced"
 
 
 @pytest.mark.parametrize("speedups", [(2.92, 1.1, 9), (1.1, 2.92, 2.92)])
 def test_the_choice_among_suites_goes_by_conditions_and_seeds_and_not_by_outcome(speedups):
-    groups = [
+    comparisons = [
         comparison(speedups[0], seeds=2),
         comparison(speedups[1], seeds=1),
         comparison(speedups[2], seeds=5, hardware=CPU),
     ]
-    for ordered in (groups, groups[::-1]):
+    for ordered in (comparisons, comparisons[::-1]):
         assert claim("cascade-tgn-speedup", *ordered).ours == pytest.approx(speedups[0])
 
 
@@ -285,7 +284,7 @@ def test_the_matched_control_is_that_of_the_papers_variant():
 
     released = "cascade:variant=released"
     runs = [run("fixed"), run("cascade"), run(released), control(released, 0.9), control("cascade", 0.635)]
-    found = claim("cascade-matched-loss", group(*runs))
+    found = claim("cascade-matched-loss", together(*runs))
     assert (found.mark, found.ours) == ("reproduced", pytest.approx(1.27))
 
 
@@ -301,10 +300,10 @@ def whole_grid():
 
 
 def test_a_mean_is_judged_only_over_all_its_cells():
-    groups = whole_grid()
-    found = claim("cascade-speedup", *groups)
+    comparisons = whole_grid()
+    found = claim("cascade-speedup", *comparisons)
     assert (found.mark, found.ours) == ("reproduced", pytest.approx(2))
-    found = claim("cascade-speedup", *groups[1:])
+    found = claim("cascade-speedup", *comparisons[1:])
     assert (found.mark, found.differences) == ("not comparable", "24 of 25 cells")
 
 
@@ -337,7 +336,9 @@ def test_the_stable_share_is_that_of_the_twentieth_epoch():
     def stable(epochs):
         metrics = {"by_epoch": [{"stable_share": 0.9 if epoch == 19 else 0.1} for epoch in range(epochs)]}
         return [
-            group(run("cascade", aps=[0.9] * epochs, dataset=dataset, model=model, strategy_metrics=metrics))
+            together(
+                run("cascade", aps=[0.9] * epochs, dataset=dataset, model=model, strategy_metrics=metrics)
+            )
             for dataset in ("wikipedia", "reddit")
             for model in ("jodie:time=learned", "tgn:time=learned")
         ]
@@ -368,7 +369,7 @@ def hits(policy, ratios, **more):
     [((0.82, 0.95, 0.99), "reproduced"), ((0.6, 0.97, 0.99), "not reproduced"), ((0.85,), "not comparable")],
 )
 def test_a_claim_of_several_figures_needs_them_all(ratios, mark):
-    found = rows("orca-mrd-hits", group(*hits("mrd", ratios)))
+    found = rows("orca-mrd-hits", together(*hits("mrd", ratios)))
     assert set(found.mark) == {mark}
     assert tuple(found.ours.dropna()) == ratios
 
@@ -379,28 +380,28 @@ def test_a_claim_of_several_figures_needs_them_all(ratios, mark):
 )
 def test_a_claim_about_any_stream_is_judged_on_any_real_one(mrd, synthetic, mark):
     where = {"dataset": "mine.csv", "data": {"synthetic": synthetic}}
-    found = claim("orca-mrd-optimal", group(*hits("mrd", [mrd], **where), *hits("lru", [0.5], **where)))
+    found = claim("orca-mrd-optimal", together(*hits("mrd", [mrd], **where), *hits("lru", [0.5], **where)))
     assert (found.mark, found.ours) == (mark, pytest.approx(mrd - 0.5))
 
 
 def test_convergence_compares_the_epochs_that_both_trained():
-    groups = [
-        group(
+    comparisons = [
+        together(
             orca("fixed:size=200", 6, 0.5, (0.8, 0.9, 0.89), dataset=dataset),
             orca("fixed:size=200+orca:causal=false", 1, 0.5, (0.7, 0.85, 0.89, 0.91, 0.9), dataset=dataset),
         )
         for dataset in ("wikipedia", "reddit", "askubuntu")
     ]
-    curve, final = claim("orca-convergence", *groups), claim("orca-accuracy", *groups)
+    curve, final = claim("orca-convergence", *comparisons), claim("orca-accuracy", *comparisons)
     assert (curve.mark, curve.ours) == ("not reproduced", pytest.approx(-0.05))
     assert (final.mark, final.ours) == ("reproduced", pytest.approx(0.01))
-    assert claim("orca-early-stop", *groups).ours == pytest.approx(18 / 5)
+    assert claim("orca-early-stop", *comparisons).ours == pytest.approx(18 / 5)
 
 
 def test_the_hundredfold_speedup_takes_the_deepest_model_against_batches_of_its_own_size():
     deep = {"model": "tgn:layers=3"}
-    two = group(orca("fixed:size=200", 50), orca("fixed:size=200+orca:causal=false"))
-    three = group(
+    two = together(orca("fixed:size=200", 50), orca("fixed:size=200+orca:causal=false"))
+    three = together(
         orca("fixed", 2, **deep), orca("fixed:size=200", 7, **deep), orca("fixed:size=200+orca", **deep)
     )
     found = claim("orca-hundredfold", two, three)

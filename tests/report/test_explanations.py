@@ -5,21 +5,22 @@ from functools import partial
 
 import pytest
 
+from harness.analysis.comparison import read_comparisons
+from harness.analysis.staleness import staleness_data
 from harness.report.controls import best_data, best_table, controls_data, controls_table
 from harness.report.devices import devices_data
-from harness.report.groups import read_groups
-from harness.report.rates import grid_edges, tuning_data, tuning_table
+from harness.report.rates import tuning_data, tuning_table
 from harness.report.speedups import speedup_table
-from harness.report.staleness import staleness_data, staleness_table
+from harness.report.staleness import staleness_table
 from harness.report.verdict import verdict
 from tests.records import control, record, saved, timed, trial
 
 MATCHED = "fixed:size=2000 (matched to cascade)"
 
 
-def group_of(tmp_path, records):
-    (group,) = read_groups(saved(tmp_path, records))
-    return group
+def comparison_of(tmp_path, records, **more):
+    (comparison,) = read_comparisons(saved(tmp_path, records, **more))
+    return comparison
 
 
 def test_chosen_rates_and_their_edges(tmp_path):
@@ -39,8 +40,8 @@ def test_chosen_rates_and_their_edges(tmp_path):
         control("best", None, "fixed:size=200", 0, [0.9], 1, lr=0.003),
         control("matched", "cascade", "fixed:size=2000", 0, [0.9], 1, lr=0.01),
     ]
-    group = group_of(tmp_path, trials + runs)
-    table = tuning_table(group)
+    comparison = comparison_of(tmp_path, trials + runs, design={"crossing": "first"})
+    table = tuning_table(comparison)
     assert table.rows == [
         ["fixed", "0.7000", "0.8000", "0.7500", "0.003"],
         ["cascade", "0.7000", "0.7500", "0.8000", "0.01 (edge)"],
@@ -50,30 +51,38 @@ def test_chosen_rates_and_their_edges(tmp_path):
         table.notes[-1]
         == "Best fixed batch: fixed:size=200 at lr 0.003, at the edge of the grid in batch size."
     )
-    assert [grid_edges(group, series) for series in group.runs] == [[], ["learning rate"], ["batch size"], []]
-    data = tuning_data([group])
+    assert [comparison.tuning.edges_of(comparison.first(series)) for series in comparison.runs] == [
+        [],
+        ["learning rate"],
+        ["batch size"],
+        [],
+    ]
+    data = tuning_data([comparison])
     assert [data.index[data[flag]].tolist() for flag in ("chosen", "at_edge", "best_fixed")] == [
         [1, 5, 7],
         [5],
         [7],
     ]
     assert any(
-        note.startswith("Tuned to the edge of the grid: cascade") for note in speedup_table(group).notes
+        note.startswith("Tuned to the edge of the grid: cascade") for note in speedup_table(comparison).notes
     )
 
 
 def test_a_strategy_whose_trials_all_failed_has_no_rate(tmp_path):
-    group = group_of(tmp_path, [trial("a", 0.1, [], status="failed"), record("a", 0, [0.9], 1)])
-    assert tuning_table(group).rows == [["a", "failed", "–"]] and grid_edges(group, "a") == []
+    comparison = comparison_of(tmp_path, [trial("a", 0.1, [], status="failed"), record("a", 0, [0.9], 1)])
+    assert (
+        tuning_table(comparison).rows == [["a", "failed", "–"]]
+        and comparison.tuning.edges_of(comparison.first("a")) == []
+    )
 
 
 def test_trials_for_time_show_their_seconds(tmp_path):
     curves = {0.001: [0.8, 0.85, 0.85], 0.01: [0.89, 0.9, 0.9], 0.1: [0.7, 0.99, 0.7]}
     trials = [trial("a", lr, aps) for lr, aps in curves.items()]
-    (group,) = read_groups(
+    (comparison,) = read_comparisons(
         saved(tmp_path, [*trials, record("a", 0, [0.9], 1, lr=0.01)], design={"tune": True})
     )
-    assert tuning_table(group).rows == [["a", "0.8500", "1.50 s", "0.7000", "0.01"]]
+    assert tuning_table(comparison).rows == [["a", "0.8500", "1.50 s", "0.7000", "0.01"]]
 
 
 def costing(name, steps, events, **more):
@@ -99,9 +108,9 @@ def costing(name, steps, events, **more):
     ],
 )
 def test_steps_and_events_bound_any_device_only_where_cuts_alone_differ(tmp_path, other, finding):
-    group = group_of(tmp_path, costing("fixed", 1, 1) + other)
-    assert devices_data([group]).finding.tolist() == [finding]
-    assert ("any device" in verdict(group).sentence) == (finding is not None and "any device" in finding)
+    comparison = comparison_of(tmp_path, costing("fixed", 1, 1) + other)
+    assert devices_data([comparison]).finding.tolist() == [finding]
+    assert ("any device" in verdict(comparison).sentence) == (finding is not None and "any device" in finding)
 
 
 @pytest.mark.parametrize(
@@ -117,24 +126,24 @@ def test_steps_and_events_bound_any_device_only_where_cuts_alone_differ(tmp_path
 def test_the_adaptive_strategy_against_its_matched_control(tmp_path, seconds, cells):
     records = timed("fixed", [100] * 3) + timed("cascade", [4] * 3)
     records += timed("fixed:size=2000", seconds, partial(control, "matched", "cascade"))
-    group = group_of(tmp_path, records)
-    (row,) = controls_table(group).rows
+    comparison = comparison_of(tmp_path, records)
+    (row,) = controls_table(comparison).rows
     assert row[:2] + row[3:] == ["cascade", MATCHED, *cells]
-    assert controls_data([group]).finding.tolist() == cells[1:]
-    assert [row[0] for row in speedup_table(group).rows] == ["fixed", "cascade", MATCHED]
+    assert controls_data([comparison]).finding.tolist() == cells[1:]
+    assert [row[0] for row in speedup_table(comparison).rows] == ["fixed", "cascade", MATCHED]
 
 
 def test_every_named_rival_against_the_best_fixed_batch(tmp_path):
     records = timed("fixed", [100] * 3) + timed("cascade", [4] * 3) + timed("sprint", [1] * 3)
-    assert best_table(group_of(tmp_path / "untuned", records)).rows == []
+    assert best_table(comparison_of(tmp_path / "untuned", records)).rows == []
     records += timed("fixed:size=2000", [8] * 3, partial(control, "matched", "cascade"))
     records += timed("fixed:size=450", [2] * 3, partial(control, "best", None))
-    group = group_of(tmp_path, records)
-    assert [(row[0], row[-1]) for row in best_table(group).rows] == [
+    comparison = comparison_of(tmp_path, records)
+    assert [(row[0], row[-1]) for row in best_table(comparison).rows] == [
         ("cascade", "slower"),
         ("sprint", "faster"),
     ]
-    assert best_data([group]).speedup.tolist() == pytest.approx([0.5, 2])
+    assert best_data([comparison]).speedup.tolist() == pytest.approx([0.5, 2])
 
 
 BASE = [record("fixed", seed, [0.8, ap], 1) for seed, ap in enumerate([0.90, 0.92])]
@@ -144,8 +153,8 @@ FRESH = "fixed:size=3600,refresh=900"
 
 def test_the_loss_splits_at_equal_event_counts(tmp_path):
     fresh = [record(FRESH, seed, [0.7, ap, 0.98], 1) for seed, ap in enumerate([0.82, 0.86])]
-    group = group_of(tmp_path, BASE + STALE + fresh)
-    (row,) = staleness_data([group]).to_dict("records")
+    comparison = comparison_of(tmp_path, BASE + STALE + fresh)
+    (row,) = staleness_data([comparison]).to_dict("records")
     expected = {
         "epochs": 2,
         "loss": 0.1,
@@ -154,7 +163,7 @@ def test_the_loss_splits_at_equal_event_counts(tmp_path):
         "staleness_margin": 0.127062,
     }
     assert {key: row[key] for key in expected} == pytest.approx(expected, abs=1e-6)
-    assert staleness_table(group).rows == [
+    assert staleness_table(comparison).rows == [
         ["fixed:size=3600", FRESH, "2", "2", "0.1000 ± 0.0000", "0.0300 ± 0.1271", "0.0700 ± 0.1271"]
     ]
 
@@ -170,12 +179,12 @@ def test_the_loss_splits_at_equal_event_counts(tmp_path):
     ids=["another rate", "another size", "failed", "no seed in common"],
 )
 def test_only_runs_that_differ_in_refresh_alone_are_paired(tmp_path, other):
-    assert staleness_data([group_of(tmp_path, [*BASE, *STALE, other])]).empty
+    assert staleness_data([comparison_of(tmp_path, [*BASE, *STALE, other])]).empty
 
 
 def test_a_stale_baseline_has_only_staleness(tmp_path):
-    group = group_of(tmp_path, [*STALE, record(FRESH, 0, [0.7, 0.83], 1)])
-    (row,) = staleness_data([group]).to_dict("records")
+    comparison = comparison_of(tmp_path, [*STALE, record(FRESH, 0, [0.7, 0.83], 1)])
+    (row,) = staleness_data([comparison]).to_dict("records")
     assert (
         row["staleness"] == pytest.approx(0.03) and math.isnan(row["loss"]) and math.isnan(row["fewer_steps"])
     )

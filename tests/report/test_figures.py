@@ -10,11 +10,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from PIL import Image
 
+from harness.analysis.comparison import Comparison
 from harness.report import figures, maths, profile_figures
 from harness.report.figures.layout import PAGE_HEIGHT
 from harness.report.figures.looks import looks_of
 from harness.report.figures.text import dress, fit, width_of
-from harness.report.groups import Group
 from harness.report.profiles import read_profiles
 from harness.report.style import DPI, RC, Canvas
 from harness.store.folders import Folders
@@ -22,7 +22,7 @@ from harness.store.record import Control
 from tests.records import control, record, timed
 
 ALWAYS = {"accuracy_vs_time", "accuracy_vs_epoch", "speedups"}
-SETTINGS = {"settings": {"lr": 0.001}}
+SETTINGS = {"settings": {"lr": 0.001}, "model": {"name": "m"}, "strategy": [{"name": "other"}]}
 ODD = "_$\\x$ 中文\n" + "W" * 150
 
 
@@ -33,20 +33,20 @@ class Unsaved(Canvas):
         self.drawn[name] = figure, data
 
 
-def drawn(groups, folder, *only, width=7.0):
+def drawn(comparisons, folder, *only, width=7.0):
     canvas = Unsaved(folder, [], width)
     canvas.drawn = {}
     for figure in only or [figures.draw]:
-        figure(groups, canvas)
+        figure(comparisons, canvas)
     return canvas.drawn
 
 
 def grouped(records, target=None):
-    groups = {}
+    comparisons = {}
     for run in records:
         key = run.dataset, run.model, run.protocol, run.engine
-        groups.setdefault(key, Group(*key, target)).runs.setdefault(run.series, []).append(run)
-    return list(groups.values())
+        comparisons.setdefault(key, Comparison(*key, target)).runs.setdefault(run.series, []).append(run)
+    return list(comparisons.values())
 
 
 def texts(figure):
@@ -77,8 +77,8 @@ def adaptive(shares, strategy="cascade", **more):
 
 def test_a_line_is_the_median_level_held_while_half_the_seeds_run(tmp_path):
     curves = [0.5, 0.6, 0.6], [0.6, 0.99, 0.7, 0.8, 0.8], [0.7, 0.8, 0.9, 0.95, 0.95, 0.1]
-    groups = grouped([record("fixed", seed, aps, 2) for seed, aps in enumerate(curves)])
-    found = drawn(groups, tmp_path)
+    comparisons = grouped([record("fixed", seed, aps, 2) for seed, aps in enumerate(curves)])
+    found = drawn(comparisons, tmp_path)
     data = found["accuracy_vs_time"][1]
     assert data.seconds.tolist() == [2, 4, 6, 8, 10] and data.running.tolist() == [3, 3, 3, 2, 2]
     assert data.accuracy.tolist() == [0.6, 0.7, 0.7, 0.8, 0.8] and data.high.max() == 0.95
@@ -215,9 +215,9 @@ def test_looks_follow_strategy_and_purpose_across_suites():
 
 
 def test_a_control_keeps_the_label_that_a_user_gave_it():
-    (group,) = grouped([record("fixed:size=9", 0, [], 1, control=Control(kind="best"))])
-    group.runs = {"Tuned": group.runs["fixed:size=9 (best fixed)"]}
-    assert looks_of([group])["Tuned"].label == "Tuned"
+    (comparison,) = grouped([record("fixed:size=9", 0, [], 1, control=Control(kind="best"))])
+    comparison.runs = {"Tuned": comparison.runs["fixed:size=9 (best fixed)"]}
+    assert looks_of([comparison])["Tuned"].label == "Tuned"
 
 
 def test_many_comparisons_are_split_by_dataset_over_pages(tmp_path):
@@ -240,11 +240,11 @@ def test_only_our_own_stale_files_are_removed(tmp_path):
 
 
 def test_files_are_repeatable_compact_and_embed_their_fonts(tmp_path):
-    groups = grouped([record(ODD, 0, [0.8, 0.9], 1)])
+    comparisons = grouped([record(ODD, 0, [0.8, 0.9], 1)])
     files = []
     for folder in (tmp_path / "a", tmp_path / "b"):
         canvas = Canvas(folder, [], 3.3)
-        figures.accuracy_against_time(groups, canvas)
+        figures.accuracy_against_time(comparisons, canvas)
         files.append({path.suffix: path.read_bytes() for path in folder.iterdir()})
     assert files[0] == files[1]
     (saved,) = canvas.saved

@@ -8,12 +8,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from harness.analysis.comparison import read_comparisons
+from harness.analysis.contrast import Contrast
+from harness.analysis.summary import all_runs
 from harness.report import style
-from harness.report.contrast import Contrast
 from harness.report.controls import against_best
-from harness.report.groups import read_groups
-from harness.report.rates import grid_edges
-from harness.report.summary import all_runs
 from harness.report.tables import with_interval
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
@@ -27,26 +26,39 @@ TUNED = ["cpu", "cpu-models", "cpu-rivals", "cascade-parts", "orca-depth", "zebr
     "manifest", sorted(ROOT.glob("results/published/*/manifest.json")), ids=lambda path: path.parent.name
 )
 def test_every_published_run_opens(manifest):
-    groups = read_groups(Folders.around(manifest.parent))
-    runs, trials = all_runs(groups), [trial for group in groups for trial in group.trials + group.pilots]
+    comparisons = read_comparisons(Folders.around(manifest.parent))
+    runs, trials = (
+        all_runs(comparisons),
+        [trial for comparison in comparisons for trial in comparison.trials + comparison.pilots],
+    )
     assert len(runs) + len(trials) == len(read(Manifest, manifest).runs)
     assert all(run.status == "ok" for run in runs)
 
 
 @cache
 def published(suite):
-    return [group for group in read_groups(Folders.of_suite(ROOT, suite, publish=True)) if group.trained]
+    return [
+        comparison
+        for comparison in read_comparisons(Folders.of_suite(ROOT, suite, publish=True))
+        if comparison.trained
+    ]
 
 
-def row_of(group):
+def row_of(comparison):
     def answer(series):
-        pair = Contrast(group, series, group.baseline)
+        pair = Contrast(comparison, series, comparison.baseline)
         return f"{pair.answer}, {with_interval(pair.to_target)}"
 
-    best = next((pair.rival for pair in against_best(group)), group.baseline)
-    size = group.first(best).options["strategy"][0]["size"]
-    own = "the baseline" if best == group.baseline else answer(best)
-    cells = DATA[group.dataset], group.model.upper(), answer("cascade"), answer("sprint"), f"{size}: {own}"
+    best = next((pair.rival for pair in against_best(comparison)), comparison.baseline)
+    size = comparison.first(best).fixed_size
+    own = "the baseline" if best == comparison.baseline else answer(best)
+    cells = (
+        DATA[comparison.dataset],
+        comparison.model.upper(),
+        answer("cascade"),
+        answer("sprint"),
+        f"{size}: {own}",
+    )
     return f"| {' | '.join(cells)} |"
 
 
@@ -58,9 +70,14 @@ def test_a_pages_table_of_answers_is_the_records(page):
 
 @pytest.mark.parametrize("suite", TUNED)
 def test_no_tuned_value_lies_at_an_edge(suite):
-    groups = published(suite)
-    assert groups and all(group.trials for group in groups)
-    assert [series for group in groups for series in group.runs if grid_edges(group, series)] == []
+    comparisons = published(suite)
+    assert comparisons and all(comparison.trials for comparison in comparisons)
+    assert [
+        series
+        for comparison in comparisons
+        for series in comparison.runs
+        if comparison.tuning.edges_of(comparison.first(series))
+    ] == []
 
 
 def test_the_timed_comparisons_share_an_engine():
@@ -70,10 +87,10 @@ def test_the_timed_comparisons_share_an_engine():
 
 def test_the_results_page_counts_the_decided_answers():
     strategies, controls = [], []
-    for group in (group for suite in TUNED for group in published(suite)):
-        for series in set(group.runs) - {group.baseline}:
-            decided = Contrast(group, series, group.baseline).answer != "undecided"
-            (controls if group.first(series).control else strategies).append(decided)
+    for comparison in (comparison for suite in TUNED for comparison in published(suite)):
+        for series in set(comparison.runs) - {comparison.baseline}:
+            decided = Contrast(comparison, series, comparison.baseline).answer != "undecided"
+            (controls if comparison.first(series).control else strategies).append(decided)
     models = pd.read_csv(ROOT / "results/published/zebra/models.csv").verdict
     strategies += [verdict != "undecided" for verdict in models if verdict != "baseline"]
     page = (ROOT / "docs/results.md").read_text(encoding="utf-8")

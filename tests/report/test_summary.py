@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
+from harness.analysis.comparison import read_comparisons
 from harness.analysis.estimator import Estimate
+from harness.analysis.summary import summarise
 from harness.errors import InputError
-from harness.report.groups import awaited, read_groups
 from harness.report.speedups import speedup_table
-from harness.report.summary import summarise
 from harness.report.tables import interval, with_interval
 from harness.store.record import Manifest, read
 from tests.records import control, record, saved, timed, trial
@@ -23,7 +23,7 @@ RELEASED_COLUMNS = (
 
 
 def rows(tmp_path, records, **more):
-    return summarise(read_groups(saved(tmp_path, records, **more))).set_index("series")
+    return summarise(read_comparisons(saved(tmp_path, records, **more))).set_index("series")
 
 
 def test_known_answers(tmp_path):
@@ -55,7 +55,7 @@ def test_known_answers(tmp_path):
 
 
 def test_new_columns_follow_the_old(tmp_path):
-    assert ",".join(summarise(read_groups(saved(tmp_path, BASELINE)))).startswith(RELEASED_COLUMNS)
+    assert ",".join(summarise(read_comparisons(saved(tmp_path, BASELINE)))).startswith(RELEASED_COLUMNS)
 
 
 def test_the_first_crossing_is_the_first_mark_at_the_best_result_less_the_margin(tmp_path):
@@ -70,10 +70,15 @@ def test_the_first_crossing_is_the_first_mark_at_the_best_result_less_the_margin
 
 def test_a_series_that_mostly_misses_has_a_bound_and_no_value(tmp_path):
     folders = saved(tmp_path, BASELINE + timed("other", [None] * 3, budget=100))
-    row = summarise(groups := read_groups(folders)).iloc[1]
+    row = summarise(comparisons := read_comparisons(folders)).iloc[1]
     assert (row.seconds_to_target, row.reached, row.speedup_low, row.verdict) == (math.inf, 0, 0, "slower")
     assert math.isnan(row.speedup) and row.speedup_high == pytest.approx(0.3)
-    assert speedup_table(groups[0]).rows[1][4:8] == ["over 100.0", "under 0.30×", "0/3", "0.5000 ± 0.0000"]
+    assert speedup_table(comparisons[0]).rows[1][4:8] == [
+        "over 100.0",
+        "under 0.30×",
+        "0/3",
+        "0.5000 ± 0.0000",
+    ]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -83,9 +88,9 @@ def test_no_row_has_a_dash_or_points_both_ways(tmp_path, seed):
         [time if time < 50 else None for time in rng.lognormal(3.3, 0.6, rng.integers(3, 7))] for _ in "abc"
     ]
     records = [run for name, own in zip("abc", times, strict=True) for run in timed(name, own)]
-    (group,) = read_groups(saved(tmp_path, records, target=0.895))
-    assert "–" not in [cell for row in speedup_table(group).rows for cell in row]
-    table = summarise([group])
+    (comparison,) = read_comparisons(saved(tmp_path, records, target=0.895))
+    assert "–" not in [cell for row in speedup_table(comparison).rows for cell in row]
+    table = summarise([comparison])
     for seconds, ratio in (("seconds_to_target", "speedup"), ("epoch_seconds", "epoch_speedup")):
         known = table[table[ratio].notna()]
         assert (known[seconds] * known[ratio]).tolist() == pytest.approx([table[seconds][0]] * len(known))
@@ -112,7 +117,7 @@ def test_pilots_or_else_the_first_seeds_set_the_target(tmp_path):
     for entry in manifest.runs[3:]:
         entry.added = True
     manifest.save(folders.manifest)
-    assert summarise(read_groups(folders))[["target", "runs"]].to_numpy().tolist() == [[0.895, 9]]
+    assert summarise(read_comparisons(folders))[["target", "runs"]].to_numpy().tolist() == [[0.895, 9]]
 
 
 def test_a_control_whose_size_follows_the_seeds_is_one_series(tmp_path):
@@ -158,10 +163,10 @@ def test_trials_and_controls_are_not_pooled_with_results(tmp_path):
 def test_a_sweep_in_progress(tmp_path):
     folders = saved(tmp_path, [trial("base", 0.01, [0.9]), *BASELINE[:2]])
     folders.record("run2").unlink()
-    assert summarise(read_groups(folders)).runs.tolist() == [1] and awaited(folders) == 1
+    assert summarise(read_comparisons(folders)).runs.tolist() == [1] and folders.awaited() == 1
     folders.record("run1").unlink()
     with pytest.raises(InputError, match="apart from tuning trials"):
-        read_groups(folders)
+        read_comparisons(folders)
 
 
 def test_a_failed_run_counts_as_a_miss_even_if_its_partial_curve_crossed(tmp_path):

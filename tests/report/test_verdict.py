@@ -4,9 +4,9 @@ from functools import partial
 import pytest
 import typer
 
+from harness.analysis.comparison import read_comparisons
 from harness.cli import app
-from harness.experiments.planning.suite import Comparison, load_suite, parse_key
-from harness.report.groups import read_groups
+from harness.experiments.planning.suite import ComparisonSpec, load_suite, parse_key
 from harness.report.repeat import AXES, WITHOUT_FLAG
 from harness.report.verdict import answers_table, verdict
 from tests.records import control, record, saved, timed, trial
@@ -19,8 +19,8 @@ def failed(name, seeds=2):
 
 
 def judged(tmp_path, records, **more):
-    (group,) = read_groups(saved(tmp_path, records, **more))
-    return verdict(group)
+    (comparison,) = read_comparisons(saved(tmp_path, records, **more))
+    return verdict(comparison)
 
 
 # Ratios of 2, 2.5 and 3.125 have a mean log of ln 2.5 and a deviation of ln 1.25. With t = 4.3027 for two
@@ -156,7 +156,7 @@ def test_the_command_holds_the_design_and_keys_that_have_no_flag(tmp_path):
 
 
 def test_every_key_of_a_suite_is_a_flag_or_is_known_to_have_none():
-    flags = {AXES.get(key, key) for key in Comparison.model_fields} - set(parsed("cascade-bench run"))
+    flags = {AXES.get(key, key) for key in ComparisonSpec.model_fields} - set(parsed("cascade-bench run"))
     assert flags == set(WITHOUT_FLAG)
 
 

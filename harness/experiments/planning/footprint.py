@@ -10,10 +10,10 @@ from harness.data.limits import total_memory
 from harness.data.rows import is_large
 from harness.errors import InputError
 from harness.evaluation.protocols import PROTOCOLS
-from harness.experiments.planning.settings import Settings
 from harness.kernels.engine import ENGINES
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
+from harness.store.settings import Settings
 from harness.strategy.contract import BASE_SIZE, Strategy
 
 BYTES_PER_EVENT = 260

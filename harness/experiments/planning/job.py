@@ -3,35 +3,28 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from harness.analysis.crossing import Goal
+from harness.analysis.crossing import Stop
 from harness.data import EventStream, chronological_split
 from harness.errors import InputError
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments import provenance
-from harness.experiments.machine import this_machine
-from harness.experiments.planning.design import Design
+from harness.experiments.machine import placed, this_machine
 from harness.experiments.planning.footprint import estimate
-from harness.experiments.planning.settings import Settings
 from harness.experiments.planning.suite import Suite
 from harness.kernels.engine import engine_for
 from harness.models.parts.base import Model, Needs
 from harness.options import expand_lists
 from harness.plugins import Plugins, source_file
-from harness.store.record import Control, Entry, Machine, Record, Role
+from harness.store.design import Design
+from harness.store.record import Control, Entry, Machine, Plugin, Record, Role, plain_size
+from harness.store.settings import Settings
 from harness.strategy.combined import parts_of
 from harness.strategy.contract import Strategy, changes_work
 from harness.strategy.hooks import near_misses
-
-
-class Stop(NamedTuple):
-    """A run may end once it has reached the goal, and its level at `seconds` is known."""
-
-    goal: Goal
-    seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -80,6 +73,14 @@ class Job:
         return [type(plugin) for plugin in (self.model, *parts_of(self.strategy))]
 
     @property
+    def parts(self) -> list[Plugin]:
+        return [Plugin(name=part.name, **part.model_dump(mode="json")) for part in parts_of(self.strategy)]
+
+    @property
+    def fixed_size(self) -> int | None:
+        return None if self.chosen else plain_size(self.parts)
+
+    @property
     def trains(self) -> bool:
         return self.model.facts().trains and self.settings.epochs > 0 and not self.reason_to_skip
 
@@ -104,8 +105,14 @@ class Job:
             estimate(stream, self.model, self.strategy, self.settings).require_fit(self.label)
 
     def entry(self, run_id: str) -> Entry:
-        design = self.design.model_dump(mode="json", exclude_defaults=True)
-        return Entry(id=run_id, target=self.target, added=self.added, design=design)
+        by_accuracy = self.design.crossing == "first"
+        return Entry(
+            id=run_id,
+            target=self.target,
+            added=self.added,
+            design=self.design,
+            tuned_for_accuracy=by_accuracy,
+        )
 
     def blank_record(self, stream: EventStream) -> Record:
         return self.record_on(this_machine(), data_facts(stream))
@@ -125,7 +132,7 @@ class Job:
             "options": {
                 "settings": settings.model_dump(mode="json"),
                 "model": {"name": self.model.name, **self.model.model_dump(mode="json")},
-                "strategy": [{"name": part.name, **part.model_dump(mode="json")} for part in parts],
+                "strategy": [part.model_dump() for part in self.parts],
                 "same_time_as": self.same_time_as,
                 "rivals_need": [need.name for need in self.rivals_need],
                 "time_limit": self.time_limit,
@@ -166,7 +173,7 @@ def expand(suite: Suite, plugins: Plugins, machine: Machine | None = None) -> li
     """A group per dataset, model, protocol and engine. Strategies alternate within a seed, since machines drift."""
     groups: dict[tuple[str, ...], dict[tuple[int, str], Job]] = {}
     for comparison in suite.comparisons:
-        settings = comparison.settings().on(machine or this_machine())
+        settings = placed(comparison.settings(), machine)
         for dataset, model in comparison.cells():
             group = groups.setdefault((dataset, model, settings.protocol, settings.engine), {})
             for spec in (series := comparison.series()):

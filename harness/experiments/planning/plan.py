@@ -6,15 +6,12 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from harness.analysis import tuning
-from harness.analysis.answers import seeds_for_precision
-from harness.analysis.crossing import Goal
-from harness.analysis.estimator import speedup
-from harness.experiments.planning.job import Job, Stop
-from harness.experiments.planning.step import UNKNOWN_SIZE, Step, plain_size, records, under, with_settings
+from harness.experiments.planning.job import Job
+from harness.experiments.planning.step import UNKNOWN_SIZE, Step, compared, under, with_settings
 from harness.experiments.planning.trials import Trials
 from harness.options import as_spec
 from harness.plugins import DEFAULT_CUT, Plugins
-from harness.store.record import Control, Record
+from harness.store.record import Control
 
 
 def steps_of(group: Sequence[Job], plugins: Plugins) -> list[Step]:
@@ -94,8 +91,8 @@ class _Plan:
         end, own = run.curve[-1], source.job.strategy
         size = math.ceil(round(end.events / end.epoch) / max(1, round(end.steps / end.epoch)))
         options = {"size": size, "refresh": own.refresh, "lr_scale": own.lr_scale}
-        if as_fresh_as:
-            options["refresh"] = refresh = int(records([as_fresh_as])[0].batch_sizes.get("max", size))
+        if as_fresh_as and as_fresh_as.record:
+            options["refresh"] = refresh = int(as_fresh_as.record.batch_sizes.get("max", size))
             if refresh >= size:
                 return None
         cut = as_spec(
@@ -106,7 +103,7 @@ class _Plan:
         )
 
     def _fixed_sizes(self, named: Sequence[Step]) -> Iterator[Step]:
-        listed = set(map(plain_size, self.trained))
+        listed = {job.fixed_size for job in self.trained}
         for job in (step.job for step in named if step.job.strategy_spec == self.baseline.strategy_spec):
             if self.trials.seeks_best:
                 yield _control(job, Control(kind="best")).after(self.trials.of_fixed, self._best)
@@ -116,38 +113,21 @@ class _Plan:
                 yield step.after(self.trials.of_fixed, self._unless_best)
 
     def _best(self, job: Job) -> Job | None:
-        best = self.trials.winner(self.trials.of_fixed)
+        best = self.trials.best_fixed()
         if best is None or best.strategy in {each.strategy_spec for each in self.trained}:
             return None
         return with_settings(under(job, best.strategy, self.plugins), lr=best.lr)
 
     def _unless_best(self, job: Job) -> Job | None:
-        best = self.trials.winner(self.trials.of_fixed) if self.trials.seeks_best else None
+        best = self.trials.best_fixed()
         return None if best and best.strategy == job.strategy_spec else self.trials.tuned(job)
 
-    def _goal(self, setters: Sequence[Record]) -> Goal:
-        return Goal.given_or_set_by(self.baseline.target, setters, self.design.crossing)
-
-    @cached_property
-    def _finished_pilots(self) -> list[Record]:
-        return [run for run in records(self.pilots) if run.status == "ok"]
-
     def _stopping(self, job: Job) -> Job:
-        if not (pilots := self._finished_pilots):
-            return job
-        goal = self._goal(pilots)
-        return replace(job, stop_at=Stop(goal, goal.usual_seconds(pilots)))
+        return replace(job, stop_at=compared(self.pilots).stop)
 
     @cached_property
     def _seeds_needed(self) -> int:
-        """By the widest interval. All series get the same seeds, so that every pair of them can be compared."""
-        series: dict[str, list[Record]] = {}
-        for run in records(self.first):
-            series.setdefault(run.purpose, []).append(run)
-        baseline = series.pop(self.baseline.strategy_spec)
-        goal = self._goal(self._finished_pilots or baseline)
-        found = (speedup(goal.costs(baseline), goal.costs(runs)) for runs in series.values())
-        return max((seeds_for_precision(each, self.design.precision or 1) for each in found), default=0)
+        return compared([*self.pilots, *self.first]).seeds_for(self.design.precision or 1)
 
     def _if_needed(self, job: Job) -> Job | None:
         return job if job.seed < self._seeds_needed else None
@@ -158,6 +138,5 @@ def _control(job: Job, control: Control) -> Step:
 
 
 def _with_equal_time(pace: Sequence[Step], job: Job) -> Job:
-    finished = [run for run in records(pace) if run.status == "ok"]
-    longest = max(finished, key=lambda run: run.curve[-1].train_seconds, default=None)
+    longest = compared(pace).longest
     return replace(job, same_time_as=longest.id, seconds=longest.curve[-1].train_seconds) if longest else job

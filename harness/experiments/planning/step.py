@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harness.analysis import tuning
+from harness.analysis.comparison import Comparison
 from harness.experiments.planning.job import Job
 from harness.plugins import DEFAULT_CUT, Plugins
 from harness.store.record import Record
-from harness.strategy.combined import parts_of
 
 Change = Callable[[Job], Job | None]
 """Gives None where there is nothing to run after all."""
@@ -42,8 +41,16 @@ class Step:
         return job
 
 
-def records(steps: Sequence[Step]) -> list[Record]:
-    return [step.record for step in steps if step.record and step.done]
+def compared(steps: Sequence[Step]) -> Comparison:
+    """The comparison that the finished runs among `steps` make.
+
+    A run that fell back to the reference engine is in another comparison than its job's, so it sets no target or
+    rate for the others. Where every run fell back, that comparison stands in.
+    """
+    job = steps[0].job
+    found = Comparison.all_of((s.job.entry(s.record.id), s.record) for s in steps if s.record and s.done)
+    nothing = Comparison(job.dataset, job.model_spec, job.settings.protocol, job.settings.engine)
+    return min(found, key=lambda comparison: comparison.engine != job.settings.engine, default=nothing)
 
 
 def with_settings(job: Job, **settings: Any) -> Job:
@@ -56,8 +63,3 @@ def under(job: Job, spec: str, plugins: Plugins) -> Job:
 
 def with_choice(job: Job, chosen: str | None, plugins: Plugins) -> Job:
     return replace(job, strategy=plugins.strategy(chosen), chosen=chosen) if chosen else job
-
-
-def plain_size(job: Job) -> int | None:
-    parts = [{"name": part.name, **part.model_dump()} for part in parts_of(job.strategy)]
-    return None if job.chosen else tuning.plain_size(parts)

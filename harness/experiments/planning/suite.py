@@ -9,14 +9,13 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import yaml
 from pydantic import Field, model_validator
 
-from harness.analysis.answers import FIRST_SEEDS
 from harness.data.read.documents import read_yaml
 from harness.errors import InputError, unknown
-from harness.experiments.planning.design import Design
-from harness.experiments.planning.settings import Settings
 from harness.kernels.engine import EngineName
 from harness.options import Options, expand_lists
+from harness.store.design import FIRST_SEEDS, Design
 from harness.store.folders import RESERVED
+from harness.store.settings import Settings
 
 BUILT_IN = Path(__file__).parent / "suites"
 DEFAULT_SUITE = "quick"
@@ -30,8 +29,8 @@ WITH_FIRST_CROSSING = {"evals_per_epoch": 1, "train_negatives": "training"}
 Steps = Annotated[int, Field(ge=1, le=1000)]
 
 
-class Comparison(Settings, Design):
-    """Every dataset and model under every strategy. The first strategy is the baseline."""
+class ComparisonSpec(Settings, Design):
+    """What a suite asks for: every dataset and model under every strategy. The first strategy is the baseline."""
 
     datasets: Names = ("collegemsg-minutes",)
     models: Names = ("tgn",)
@@ -101,7 +100,7 @@ class Study(Options):
 
 class Suite(NamedTuple):
     name: str
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[ComparisonSpec, ...]
     studies: tuple[Study, ...] = ()
     source: str | None = None
     """As it was named; None where flags name the cells."""
@@ -129,7 +128,7 @@ def _load(suite: str | Path | None, flags: Mapping[str, Any]) -> Suite:
     if suite is None and "workloads" in flags:
         return Suite("profile", (), (Study.checked(flags, "kernel study"),))
     if suite is None and any(axis in flags for axis in AXES):
-        return Suite(ADHOC, (Comparison.checked({"controls": flags.get("tune", False), **flags}, "run"),))
+        return Suite(ADHOC, (ComparisonSpec.checked({"controls": flags.get("tune", False), **flags}, "run"),))
     name = str(suite or DEFAULT_SUITE)
     path = built_in_suites().get(name, Path(name))
     if not path.is_file():
@@ -147,16 +146,16 @@ def _load(suite: str | Path | None, flags: Mapping[str, Any]) -> Suite:
     merged, owner = [_as_lists({**shared, **own, **flags}) for own in listed], f"suite {path.name}"
     if key == "studies":
         return Suite(path.stem, (), tuple(Study.checked(values, owner) for values in merged), name)
-    Comparison.checked({key: value for key, value in flags.items() if key != "tune_trials"}, "run")
-    comparisons = [Comparison.checked(values, owner) for values in merged]
+    ComparisonSpec.checked({key: value for key, value in flags.items() if key != "tune_trials"}, "run")
+    comparisons = [ComparisonSpec.checked(values, owner) for values in merged]
     if flags.keys() & CELL_KEYS:
         comparisons = _joined(comparisons)
     return Suite(path.stem, tuple(dict.fromkeys(comparisons)), source=name)
 
 
-def _joined(comparisons: list[Comparison]) -> list[Comparison]:
+def _joined(comparisons: list[ComparisonSpec]) -> list[ComparisonSpec]:
     """Flags can turn comparisons into the same cells. Their strategies then run under the first one's settings."""
-    joined: dict[tuple[Any, ...], Comparison] = {}
+    joined: dict[tuple[Any, ...], ComparisonSpec] = {}
     for comparison in comparisons:
         cells = tuple(getattr(comparison, key) for key in CELL_KEYS)
         first = joined.get(cells, comparison)

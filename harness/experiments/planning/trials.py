@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from harness.analysis import tuning
-from harness.experiments.planning.job import Job, Stop
+from harness.analysis.crossing import Stop
+from harness.analysis.tuning import TUNING_SEED, Tuning
+from harness.experiments.planning.job import Job
 from harness.experiments.planning.step import (
     UNKNOWN_SIZE,
     Step,
-    plain_size,
-    records,
+    compared,
     under,
     with_choice,
     with_settings,
@@ -33,7 +33,7 @@ class Trials:
             self._search(job)
         self.seeks_best = design.tune and "best" in design.controls
         if self.seeks_best or (design.tune and design.frontier):
-            for size in sorted(set(design.sizes) - set(map(plain_size, tuned))):
+            for size in sorted(set(design.sizes) - {job.fixed_size for job in tuned}):
                 self._search(under(baseline, f"{DEFAULT_CUT}:size={size}", plugins))
         for _ in range(design.growth(baseline.settings.lr) if self.seeks_best else 0):
             self._search(replace(under(baseline, DEFAULT_CUT, plugins), strategy_spec=UNKNOWN_SIZE))
@@ -41,21 +41,21 @@ class Trials:
     def of(self, spec: str) -> list[Step]:
         return self._by_strategy.get(spec, [])
 
-    def winner(self, steps: Sequence[Step]) -> Record | None:
-        return self._judge().winner(records(steps)) if steps else None
+    def best_fixed(self) -> Record | None:
+        return self._tuning(self.of_fixed).best_fixed if self.seeks_best else None
 
     def tuned(self, job: Job) -> Job:
-        best = self.winner(self.of(job.strategy_spec))
+        own = self.of(job.strategy_spec)
+        best = self._tuning(own).choice(job.strategy_spec) if own else None
         return with_settings(with_choice(job, best.chosen, self._plugins), lr=best.lr) if best else job
 
-    def _judge(self) -> tuning.Judge:
-        first = self._pace[0].job
-        return tuning.Judge.of(records(self._pace), first.design.crossing, first.target)
+    def _tuning(self, steps: Sequence[Step]) -> Tuning:
+        return compared([*dict.fromkeys([*self._pace, *steps])]).tuning
 
     def _search(self, job: Job) -> None:
         design, unknown = job.design, job.strategy_spec == UNKNOWN_SIZE
         trial = with_settings(job, epochs=design.tune_epochs or job.settings.epochs, equal_time=False)
-        trial = replace(trial, seed=tuning.TUNING_SEED, role="tuning")
+        trial = replace(trial, seed=TUNING_SEED, role="tuning")
         rates, budget = design.rates(job.settings.lr), design.trials(job.settings.lr)
         steps = [Step(with_settings(trial, lr=lr), optional=unknown) for lr in rates]
         if job.chosen:
@@ -70,7 +70,7 @@ class Trials:
         self._pace = self._pace or steps
         self._by_strategy[job.strategy_spec] = steps
         self.steps += steps
-        self.of_fixed += steps if plain_size(job) else []
+        self.of_fixed += steps if job.fixed_size else []
 
     def _choosing(self, trial: Job, rates: list[float]) -> list[Step]:
         """Every candidate at the rate nearest to the run's own; then the winner at the others, nearest first."""
@@ -83,20 +83,18 @@ class Trials:
         return tried + [Step(job).after(tried, partial(self._as_winner, tried)) for job in others]
 
     def _as_winner(self, earlier: Sequence[Step], job: Job) -> Job:
-        best = self.winner(earlier)
+        best = self._tuning(earlier).choice(job.strategy_spec)
         return with_choice(job, best.chosen if best else None, self._plugins)
 
     def _next_rate(self, earlier: Sequence[Step], job: Job) -> Job | None:
-        rate = self._judge().next_rate(records(earlier))
+        rate = self._tuning(earlier).next_rate(job.strategy_spec)
         return with_settings(self._as_winner(earlier, job), lr=rate) if rate else None
 
     def _next_size(self, earlier: Sequence[Step], job: Job) -> Job | None:
-        size = self._judge().next_size(records(earlier))
+        size = self._tuning(earlier).next_size()
         return under(job, f"{DEFAULT_CUT}:size={size}", self._plugins) if size else None
 
     def _paced(self, job: Job) -> Job:
-        times = [run.curve[-1].train_seconds for run in records(self._pace) if run.status == "ok"]
-        judge = self._judge()
-        return replace(
-            job, time_limit=max(times, default=None), stop_at=Stop(judge.goal) if judge.has_target else None
-        )
+        longest, tuning = compared(self._pace).longest, self._tuning([])
+        limit = longest.curve[-1].train_seconds if longest else None
+        return replace(job, time_limit=limit, stop_at=Stop(tuning.goal) if tuning.has_target else None)

@@ -7,13 +7,14 @@ from harness.data import EventStream, load
 from harness.data.later import load_later
 from harness.errors import InputError
 from harness.evaluation.evaluator import Evaluator, Snapshot
-from harness.experiments.planning.settings import Settings
+from harness.experiments.machine import placed
 from harness.experiments.run.setup import evaluator_for, training_graph
 from harness.models.parts.versions import VersionRule
 from harness.plugins import Plugins
 from harness.store.events import load_events
 from harness.store.folders import Folders
 from harness.store.record import Metrics, Record, read
+from harness.store.settings import Settings
 from harness.store.weights import load_weights
 from harness.strategy.contract import Strategy
 from harness.training.trainer import Trainer
@@ -32,10 +33,8 @@ class Saved:
             )
         folders, self.data_dir = Folders.around(path.resolve().parents[1]), data_dir
         self.snapshot = load_weights(folders.weights(record.id))
-        here = {"device": "auto", "threads": None, "scale": bool(record.data.get("scale"))}
-        self.settings = Settings.checked(
-            record.options["settings"] | here | changes, "evaluate"
-        ).on_this_machine()
+        here = {"device": "auto", "threads": None}
+        self.settings = placed(Settings.checked(dict(record.options.settings) | here | changes, "evaluate"))
         if (self.settings.protocol == "dyglib") != (record.protocol == "dyglib"):
             raise InputError(
                 "The dyglib protocol trains on fewer events, so weights cannot move to it or from it."
@@ -53,23 +52,18 @@ class Saved:
         )
         self.events = load_events(kept) if dataset is None and kept.exists() else load(given, data_dir)
         """As they were read. The run may have changed their features."""
-        # Release 0.1.0 kept feature files that hold only zeros.
-        for placeholders in (False, True):
-            self._placeholders = placeholders
-            self.stream = self.as_trained(self.events)
-            if self.stream.digest == record.data["sha256"]:
-                break
-        else:
+        self.stream = self.as_trained(self.events)
+        if self.stream.digest != record.data["sha256"]:
             name = given if isinstance(given, str) else self.events.origin.name
             raise InputError(
                 f"{name} is not the data that {path.name} was trained on; give that with --dataset."
             )
-        options = dict(record.options["model"])
-        self.model = plugins.model(options.pop("name"), options)
+        self.model = plugins.model(record.options.model.name, record.options.model.values)
         self.rule = self._rule(plugins)
 
     def as_trained(self, events: EventStream) -> EventStream:
-        return self.settings.with_features(events.with_placeholders() if self._placeholders else events)
+        whole = events.with_placeholders() if self.record.data.get("keeps_zero_features") else events
+        return self.settings.with_features(whole)
 
     def evaluator(self, later: Any = None) -> Evaluator:
         """With a `later` log, that is its test part."""
@@ -94,10 +88,10 @@ class Saved:
         return {"protocol": protocol, **results} | ({"warning": warning} if differs else {})
 
     def _rule(self, plugins: Plugins) -> VersionRule | None:
-        """The in-batch rule that the run trained under. A record of release 0.1.0 does not say if it had one."""
+        """The in-batch rule that the run trained under. Its part's plugin must be at hand."""
         record, settings = self.record, self.settings
-        for options in map(dict, record.options["strategy"] if self.model.facts().trains else ()):
-            name = options.pop("name")
+        for stored in record.options.strategy if self.model.facts().trains else ():
+            name, options = stored.name, stored.values
             known = plugins.strategies.get(name, Strategy)
             if name == record.refined_by or known.memory_versions is not Strategy.memory_versions:
                 part, graph = plugins.part(name, options), training_graph(self.stream, settings)

@@ -12,12 +12,12 @@ from harness.evaluation.negatives import GrowingPool, is_sparse
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.planning.footprint import estimate, feature_budget
 from harness.experiments.planning.job import Job
-from harness.experiments.planning.settings import Settings
 from harness.kernels.engine import engine_for, use_tf32, use_threads
 from harness.kernels.gpu.replays import EngineFailed
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.store.record import Record
+from harness.store.settings import Settings
 from harness.strategy.combined import holder
 from harness.strategy.contract import BASE_SIZE, Strategy
 from harness.training.agreement import EVENTS, UnevenBatches, self_check

@@ -114,7 +114,7 @@ class Task:
     def _require_unchanged(self, stream: EventStream) -> None:
         changed = [path.name for path, digest in self.sources.items() if provenance.has_changed(path, digest)]
         changed += [self.job.dataset] * (stream.digest != self.record.data["sha256"])
-        engine = provenance.engine_digest(self.record.options["settings"]["engine"], self.record.device)
+        engine = provenance.engine_digest(self.record.options.settings.engine, self.record.device)
         changed += ["The engine's source"] * (engine != self.record.code["engine"])
         if changed:
             raise RunError(f"{changed[0]} has changed since the sweep began; start it again.")

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from harness.report.claims.findings import Case, Finding, differences_of
-from harness.report.claims.papers import RunClaim, published
-from harness.report.claims.runs import candidates
+from harness.analysis.claims.findings import Case, Finding, differences_of
+from harness.analysis.claims.pairs import model_of, paper_dataset
+from harness.analysis.claims.papers import RunClaim, published
+from harness.analysis.claims.runs import candidates
+from harness.analysis.comparison import Comparison
 from harness.report.claims.table import CEILING, Section, provenance, seeds_text
-from harness.report.groups import Group
 from harness.report.tables import number, ratio
 from harness.table import Table
 
@@ -38,10 +39,10 @@ Cells = dict[tuple[str, Line, str], Case]
 """By dataset, line and model."""
 
 
-def grids(groups: list[Group]) -> Iterator[Section]:
+def grids(comparisons: list[Comparison]) -> Iterator[Section]:
     for variant in VARIANTS:
-        for engine in sorted({group.engine for group in groups}):
-            cells = _cells([group for group in groups if group.engine == engine], variant)
+        for engine in sorted({comparison.engine for comparison in comparisons}):
+            cells = _cells([comparison for comparison in comparisons if comparison.engine == engine], variant)
             if any(line.key == "epoch_speedup" for _, line, _ in cells):
                 yield Section(
                     f"cascade_grid_{variant}_{engine}",
@@ -67,20 +68,20 @@ def _claim(line: Line, figure: float = math.inf) -> RunClaim:
     )
 
 
-def _cells(groups: list[Group], variant: str) -> Cells:
+def _cells(comparisons: list[Comparison], variant: str) -> Cells:
     """Other data has a row of its own if it was run under the paper's protocol, as the large streams are."""
     facts, cells = published(), Cells()
     for line in LINES:
         strategy = facts.strategies[VARIANTS[variant]]
         if line.key == "matched_loss":
             strategy = facts.strategies["matched"].model_copy(update={"matched_to": VARIANTS[variant]})
-        for pair, case in candidates(_claim(line), strategy, groups):
+        for pair, case in candidates(_claim(line), strategy, comparisons):
             belongs = (
-                pair.paper_dataset in facts.grid.datasets
+                paper_dataset(pair) in facts.grid.datasets
                 or pair.first.protocol == facts.setups[SETUP].settings["protocol"]
             )
-            if belongs and pair.model in facts.grid.models:
-                cells.setdefault((pair.paper_dataset, line, pair.model), case)
+            if belongs and model_of(pair) in facts.grid.models:
+                cells.setdefault((paper_dataset(pair), line, model_of(pair)), case)
     return cells
 
 

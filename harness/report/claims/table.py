@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, get_args
 
 import pandas as pd
 
-from harness.report.claims.findings import Case, Direction, Finding, Mark, accepted
-from harness.report.claims.papers import Claim, RunClaim, published
+from harness.analysis.claims.findings import Case, Direction, Finding, Mark, accepted
+from harness.analysis.claims.papers import Claim, RunClaim, published
 from harness.report.tables import number
 from harness.table import Table
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from harness.analysis.comparison import Comparison
 from harness.analysis.crossing import column, levels
+from harness.analysis.curves import Curve
 from harness.report.figures.axes import epoch_scale, log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
-from harness.report.figures.series import Curve, bands, failures, title_of
-from harness.report.groups import Group
+from harness.report.figures.series import bands, failures, title_of
 from harness.report.style import Canvas
 from harness.store.record import Record
 
@@ -26,44 +27,56 @@ LOG_TIME_FROM = 5
 """How much longer the longest series may be than the shortest, or than the first crossing, on a linear axis."""
 
 
-def accuracy_against_time(groups: list[Group], canvas: Canvas) -> None:
-    def panel(group: Group) -> Panel | None:
+def accuracy_against_time(comparisons: list[Comparison], canvas: Canvas) -> None:
+    def panel(comparison: Comparison) -> Panel | None:
         def curve_of(run: Record) -> Curve:
-            return list(zip(column(run, "train_seconds"), group.goal.attained(run), strict=True))
+            return list(zip(column(run, "train_seconds"), comparison.goal.attained(run), strict=True))
 
-        kind = "held" if group.crossing == "held" else "so far"
+        kind = "held" if comparison.crossing == "held" else "so far"
         return _panel(
-            group, title_of(group, groups), looks, "seconds", curve_of, f"best {group.metric.upper()} {kind}"
+            comparison,
+            title_of(comparison, comparisons),
+            looks,
+            "seconds",
+            curve_of,
+            f"best {comparison.metric.upper()} {kind}",
         )
 
-    looks = looks_of(groups, canvas.strategies)
+    looks = looks_of(comparisons, canvas.strategies)
     caption = f"The best validation result reached by each time: {MEDIAN}. A dot marks where a line meets the target"
-    publish(canvas, "accuracy_vs_time", caption, map(panel, groups))
+    publish(canvas, "accuracy_vs_time", caption, map(panel, comparisons))
 
 
-def accuracy_against_epoch(groups: list[Group], canvas: Canvas) -> None:
+def accuracy_against_epoch(comparisons: list[Comparison], canvas: Canvas) -> None:
     """With time taken out, what is left is how well a strategy converges."""
 
     def curve_of(run: Record) -> Curve:
         return list(zip(column(run, "epoch"), levels(run, "first"), strict=True))
 
-    looks = looks_of(groups, canvas.strategies)
-    curved = [g for g in groups if any(len(run.curve) > 1 for name in g.runs for run in g.finished(name))]
+    looks = looks_of(comparisons, canvas.strategies)
+    curved = [
+        g for g in comparisons if any(len(run.curve) > 1 for name in g.runs for run in g.finished(name))
+    ]
     panels = (
-        _panel(g, title_of(g, groups), looks, "epoch", curve_of, f"validation {g.metric.upper()}")
+        _panel(g, title_of(g, comparisons), looks, "epoch", curve_of, f"validation {g.metric.upper()}")
         for g in curved
     )
     publish(canvas, "accuracy_vs_epoch", f"The validation result at each evaluation: {MEDIAN}", panels)
 
 
 def _panel(
-    group: Group, title: str, looks: dict[str, Look], x: str, curve_of: Callable[[Record], Curve], ylabel: str
+    comparison: Comparison,
+    title: str,
+    looks: dict[str, Look],
+    x: str,
+    curve_of: Callable[[Record], Curve],
+    ylabel: str,
 ) -> Panel | None:
-    data = bands(group, curve_of, x, "accuracy", hold=True)
+    data = bands(comparison, curve_of, x, "accuracy", hold=True)
     if data.empty:
         return None
     data = data[2 * data.running >= data.groupby("series").running.transform("max")]
-    target, floor = group.target, group.floor
+    target, floor = comparison.target, comparison.floor
     low, high = _view(data, target, floor)
     lines = {
         name: (rows[x].to_numpy(), rows.accuracy.to_numpy())
@@ -110,18 +123,18 @@ def _panel(
         for name, line in lines.items()
         if line[1].max() < low
     ]
-    notes = [*failures(group, looks), *[f"Below the axis: {'; '.join(hidden)}."] * bool(hidden)]
+    notes = [*failures(comparison, looks), *[f"Below the axis: {'; '.join(hidden)}."] * bool(hidden)]
     notes += [f"Off the axis: {FLOOR.label}, {floor:.3f}."] * (floor <= low or floor >= high)
     return Panel(
         title,
-        group.dataset,
-        data.assign(metric=group.metric, target=target, floor=floor),
+        comparison.dataset,
+        data.assign(metric=comparison.metric, target=target, floor=floor),
         paint,
         xlabel="epoch" if x == "epoch" else f"training time (s{', log scale' * int(logarithmic)})",
         ylabel=ylabel,
         legend=[
             *(own[name] for name in lines),
-            *[TARGET] * group.has_target,
+            *[TARGET] * comparison.has_target,
             *[FLOOR] * (low < floor < high),
             *[OFF_AXIS] * any(exits.values()),
         ],

@@ -3,11 +3,12 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from harness.analysis.comparison import Comparison
+from harness.analysis.curves import Curve
 from harness.report.figures.axes import draw_bands, epoch_scale, log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
-from harness.report.figures.series import Curve, bands, failures, is_number, legend_of, title_of
-from harness.report.groups import Group
+from harness.report.figures.series import bands, failures, is_number, legend_of, title_of
 from harness.report.style import Canvas
 from harness.store.record import Record
 
@@ -17,16 +18,18 @@ LOG_SIZE_FROM = 10
 SPREAD = "the median over the seeds still running, in a band from the least to the greatest"
 
 
-def batch_size(groups: list[Group], canvas: Canvas) -> None:
-    looks = looks_of(groups, canvas.strategies)
+def batch_size(comparisons: list[Comparison], canvas: Canvas) -> None:
+    looks = looks_of(comparisons, canvas.strategies)
     caption = f"Mean events per optimiser step in each epoch: {SPREAD}"
-    publish(canvas, "batch_size", caption, (_sizes(g, title_of(g, groups), looks) for g in groups))
+    publish(canvas, "batch_size", caption, (_sizes(g, title_of(g, comparisons), looks) for g in comparisons))
 
 
-def stable_share(groups: list[Group], canvas: Canvas) -> None:
-    looks = looks_of(groups, canvas.strategies)
+def stable_share(comparisons: list[Comparison], canvas: Canvas) -> None:
+    looks = looks_of(comparisons, canvas.strategies)
     caption = f"The share of each epoch's memory writes that left their node stable: {SPREAD}"
-    publish(canvas, "stable_share", caption, (_shares(g, title_of(g, groups), looks) for g in groups))
+    publish(
+        canvas, "stable_share", caption, (_shares(g, title_of(g, comparisons), looks) for g in comparisons)
+    )
 
 
 def _size_curve(run: Record) -> Curve:
@@ -50,9 +53,9 @@ def _share_curve(run: Record) -> Curve:
     ]
 
 
-def _sizes(group: Group, title: str, looks: dict[str, Look]) -> Panel | None:
-    data = bands(group, _size_curve, "epoch", "batch_size")
-    adaptive = any(_share_curve(run) for name in group.runs for run in group.finished(name))
+def _sizes(comparison: Comparison, title: str, looks: dict[str, Look]) -> Panel | None:
+    data = bands(comparison, _size_curve, "epoch", "batch_size")
+    adaptive = any(_share_curve(run) for name in comparison.runs for run in comparison.finished(name))
     if data.empty or not (adaptive or data.batch_size.max() > SAME_SIZE * data.batch_size.min()):
         return None
 
@@ -64,12 +67,12 @@ def _sizes(group: Group, title: str, looks: dict[str, Look]) -> Panel | None:
         else:
             ax.set_ylim(0, 1.08 * data.high.max())
 
-    legend, notes = legend_of(data, looks), failures(group, looks)
-    return Panel(title, group.dataset, data, paint, "epoch", "events per step", legend, notes)
+    legend, notes = legend_of(data, looks), failures(comparison, looks)
+    return Panel(title, comparison.dataset, data, paint, "epoch", "events per step", legend, notes)
 
 
-def _shares(group: Group, title: str, looks: dict[str, Look]) -> Panel | None:
-    data = bands(group, _share_curve, "epoch", "stable_share")
+def _shares(comparison: Comparison, title: str, looks: dict[str, Look]) -> Panel | None:
+    data = bands(comparison, _share_curve, "epoch", "stable_share")
     if data.empty:
         return None
 
@@ -79,4 +82,4 @@ def _shares(group: Group, title: str, looks: dict[str, Look]) -> Panel | None:
         ax.set_ylim(-0.03, 1.03)
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
-    return Panel(title, group.dataset, data, paint, "epoch", "stable writes", legend_of(data, looks))
+    return Panel(title, comparison.dataset, data, paint, "epoch", "stable writes", legend_of(data, looks))

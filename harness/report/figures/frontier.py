@@ -7,14 +7,13 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from harness.analysis.estimator import median
-from harness.analysis.tuning import fixed_size
-from harness.report.contrast import Contrast
+from harness.analysis.comparison import Comparison
+from harness.analysis.contrast import Contrast
+from harness.analysis.summary import mean_batch
 from harness.report.figures.axes import log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
 from harness.report.figures.series import failures, title_of
-from harness.report.groups import Group
 from harness.report.style import SMALL, Canvas
 
 SIZES = Look("fixed batches", "#000000", "-", "o")
@@ -24,40 +23,40 @@ SHORTER = Look("at the first mark: needs less", "0.3", "none", "v", hollow=True)
 BOUNDS = {"over": LONGER, "under": SHORTER}
 
 
-def frontier(groups: list[Group], canvas: Canvas) -> None:
-    looks = looks_of(groups, canvas.strategies)
+def frontier(comparisons: list[Comparison], canvas: Canvas) -> None:
+    looks = looks_of(comparisons, canvas.strategies)
     caption = (
         "Left: time to the target against batch size, with 95% intervals; a strategy beats every constant if it lies "
         "under the line's lowest point. Right: steps against events; one that only cuts is faster on any device than "
         "each size that lies above it and to its right"
     )
-    panels = (panel for group in groups for panel in _panels(group, title_of(group, groups), looks))
+    panels = (
+        panel
+        for comparison in comparisons
+        for panel in _panels(comparison, title_of(comparison, comparisons), looks)
+    )
     publish(canvas, "frontier", caption, panels, most=2)
 
 
-def _points(group: Group) -> pd.DataFrame:
+def _points(comparison: Comparison) -> pd.DataFrame:
     """A matched control has another strategy's rate, so it stands beside the line."""
     rows: list[dict[str, Any]] = []
-    for name in filter(group.costs, group.runs):
-        pair, run = Contrast(group, name, group.baseline), group.first(name)
-        seconds, size = pair.needs("train_seconds"), "strategy" in run.options and fixed_size(run)
+    for name in filter(comparison.costs, comparison.runs):
+        pair, run = Contrast(comparison, name, comparison.baseline), comparison.first(name)
+        seconds, size = pair.needs("train_seconds"), run.fixed_size
         on_line = bool(size) and not (run.control and run.control.of)
         rows.append(
-            group.cell()
+            comparison.cell()
             | {"series": name, "on_line": on_line, "bound": seconds.bound}
-            | {
-                "size": size
-                if on_line
-                else median(each.batch_sizes.get("mean") for each in group.finished(name))
-            }
+            | {"size": size if on_line else mean_batch(comparison, name)}
             | {"seconds": seconds.value, "low": seconds.low, "high": seconds.high}
             | {"steps": pair.needs("steps").value, "events": pair.needs("events").value}
         )
     return pd.DataFrame(row for row in rows if row["seconds"] > 0 and row["size"] > 0)
 
 
-def _panels(group: Group, title: str, looks: dict[str, Look]) -> Iterator[Panel]:
-    data = _points(group)
+def _panels(comparison: Comparison, title: str, looks: dict[str, Look]) -> Iterator[Panel]:
+    data = _points(comparison)
     if data.empty or data[data.on_line]["size"].nunique() < 2:
         return
     data = data.sort_values("size", kind="stable")
@@ -108,8 +107,8 @@ def _panels(group: Group, title: str, looks: dict[str, Look]) -> Iterator[Panel]
         *dict.fromkeys([SIZES, BEST, *own.values()]),
         *(look for key, look in BOUNDS.items() if key in set(data.bound)),
     ]
-    notes = failures(group, looks)
-    yield Panel(title, group.dataset, data, time, "events per step", "seconds to target", legend, notes)
+    notes = failures(comparison, looks)
+    yield Panel(title, comparison.dataset, data, time, "events per step", "seconds to target", legend, notes)
     yield Panel(
-        title, group.dataset, data[:0], trade, "events to target (thousands)", "steps to target", legend
+        title, comparison.dataset, data[:0], trade, "events to target (thousands)", "steps to target", legend
     )

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from harness.analysis.comparison import Comparison
+from harness.analysis.curves import spread
 from harness.report.figures.axes import draw_bands, log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import COLOURS, DASHES, MARKERS, Look, looks_of
-from harness.report.figures.series import failures, is_number, legend_of, spread, title_of
-from harness.report.groups import Group
+from harness.report.figures.series import failures, is_number, legend_of, title_of
 from harness.report.style import Canvas
 from harness.store.record import Record
 
@@ -29,17 +30,17 @@ class Trial(NamedTuple):
     hit_ratio: float
 
 
-def hit_ratio(groups: list[Group], canvas: Canvas) -> None:
+def hit_ratio(comparisons: list[Comparison], canvas: Canvas) -> None:
     trials = [
-        [trial for name in group.runs for run in group.finished(name) if (trial := _trial(run))]
-        for group in groups
+        [trial for name in comparison.runs for run in comparison.finished(name) if (trial := _trial(run))]
+        for comparison in comparisons
     ]
     variants = [_variants(found) for found in trials]
     policies = list(dict.fromkeys([*POLICIES, *(trial.policy for found in trials for trial in found)]))
     kinds = list(dict.fromkeys(variant for found in variants for variant in found))
     lines: dict[str, Look] = {}
-    strategies, panels = looks_of(groups, canvas.strategies), []
-    for group, found, varied in zip(groups, trials, variants, strict=True):
+    strategies, panels = looks_of(comparisons, canvas.strategies), []
+    for comparison, found, varied in zip(comparisons, trials, variants, strict=True):
         ratios = defaultdict(list)
         for trial, variant in zip(found, varied, strict=True):
             label = ", ".join(filter(None, [trial.policy.upper(), variant]))
@@ -49,26 +50,34 @@ def hit_ratio(groups: list[Group], canvas: Canvas) -> None:
             ratios[policy, label, trial.budget].append(trial.hit_ratio)
         if len(ratios) > 1:
             data = pd.DataFrame(
-                {**group.cell(), "series": label, "budget": budget, **spread("hit_ratio", values)}
+                {**comparison.cell(), "series": label, "budget": budget, **spread("hit_ratio", values)}
                 for (_, label, budget), values in sorted(ratios.items())
             )
-            panels.append(_panel(group, title_of(group, groups), data, lines, failures(group, strategies)))
+            panels.append(
+                _panel(
+                    comparison,
+                    title_of(comparison, comparisons),
+                    data,
+                    lines,
+                    failures(comparison, strategies),
+                )
+            )
     caption = "The share of needed embeddings that the cache held, against its budget, for each policy"
     publish(canvas, "hit_ratio", caption, panels)
 
 
 def _trial(run: Record) -> Trial | None:
     """None without a cache, and for one without a budget, which has no place on the axis."""
-    parts: list[dict[str, Any]] = run.options.get("strategy", [])
-    options = {key: value for part in parts for key, value in part.items() if key != "name"}
+    parts = run.options.strategy
+    options = {key: value for part in parts for key, value in part.values.items()}
     budget, rows = options.pop("budget", None), run.strategy_metrics.get("rows_by_layer")
     if options.pop("memory", None) is not None and isinstance(rows, list) and rows:
         budget = fmean(rows)
     if not (is_number(budget) and is_number(run.strategy_metrics.get("hit_ratio"))):
         return None
-    policy = str(options.pop("policy", parts[-1].get("name")))
+    policy = str(options.pop("policy", parts[-1].name))
     shown = {key: str(value).lower() for key, value in options.items()}
-    shown["strategy"] = "+".join(str(part.get("name")) for part in parts)
+    shown["strategy"] = "+".join(part.name for part in parts)
     return Trial(policy, shown, budget, run.strategy_metrics["hit_ratio"])
 
 
@@ -79,7 +88,9 @@ def _variants(trials: list[Trial]) -> list[str]:
     return [", ".join(f"{key}={t.options[key]}" for key in varied if key in t.options) for t in trials]
 
 
-def _panel(group: Group, title: str, data: pd.DataFrame, lines: dict[str, Look], notes: list[str]) -> Panel:
+def _panel(
+    comparison: Comparison, title: str, data: pd.DataFrame, lines: dict[str, Look], notes: list[str]
+) -> Panel:
     def paint(ax: Axes) -> None:
         draw_bands(ax, data, "budget", "hit_ratio", lines)
         if data.budget.max() > LOG_BUDGET_FROM * data.budget.min() > 0:
@@ -90,4 +101,6 @@ def _panel(group: Group, title: str, data: pd.DataFrame, lines: dict[str, Look],
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
     legend = legend_of(data, lines)
-    return Panel(title, group.dataset, data, paint, "budget (rows per layer)", "hit ratio", legend, notes)
+    return Panel(
+        title, comparison.dataset, data, paint, "budget (rows per layer)", "hit ratio", legend, notes
+    )

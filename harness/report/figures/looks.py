@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from harness.report.groups import Group
+from harness.analysis.comparison import Comparison
 from harness.store.record import Record
 
 # Okabe and Ito's colours without their yellow, which is faint on white, and then three of Paul Tol's.
@@ -52,9 +52,9 @@ def numbered(label: str, number: int) -> Look:
     return Look(label, colour, DASHES[number % len(DASHES)], marker)
 
 
-def looks_of(groups: list[Group], order: Sequence[str] = ()) -> dict[str, Look]:
+def looks_of(comparisons: list[Comparison], order: Sequence[str] = ()) -> dict[str, Look]:
     """By series. Controls with one purpose share a look and a label, though their sizes differ."""
-    runs = {name: found[0] for group in groups for name, found in group.runs.items()}
+    runs = {name: found[0] for comparison in comparisons for name, found in comparison.runs.items()}
     names = [name for name in dict.fromkeys([*order, *runs]) if name in runs]
     purposes = {name: _purpose(runs[name]) for name in names}
     numbers: dict[str, int] = {}

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import fmean
 
 import pandas as pd
 from matplotlib.axes import Axes
 
+from harness.analysis.comparison import Comparison
+from harness.analysis.curves import phase_seconds
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
 from harness.report.figures.series import failures, title_of
-from harness.report.groups import Group
 from harness.report.style import Canvas
 
 # Paul Tol's colours, in the order of a step, with neighbours far apart in lightness.
@@ -54,32 +54,34 @@ def three_digits(value: float) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 0.1 else 4}f}"
 
 
-def time_by_phase(groups: list[Group], canvas: Canvas) -> None:
-    looks = looks_of(groups, canvas.strategies)
+def time_by_phase(comparisons: list[Comparison], canvas: Canvas) -> None:
+    looks = looks_of(comparisons, canvas.strategies)
     caption = "Seconds of an epoch in each phase of training, as means over seeds so that the parts add up"
-    publish(canvas, "time_by_phase", caption, (_panel(g, title_of(g, groups), looks) for g in groups))
+    publish(
+        canvas, "time_by_phase", caption, (_panel(g, title_of(g, comparisons), looks) for g in comparisons)
+    )
 
 
-def _panel(group: Group, title: str, looks: dict[str, Look]) -> Panel | None:
+def _panel(comparison: Comparison, title: str, looks: dict[str, Look]) -> Panel | None:
     rows = []
     bars: dict[str, dict[Look, float]] = {}
-    for name in group.runs:
-        runs = [run for run in group.finished(name) if run.phases and run.curve and run.curve[-1].epoch]
-        for phase in in_step_order(phase for run in runs for phase in run.phases):
-            seconds = fmean(run.phases.get(phase, 0) / run.curve[-1].epoch for run in runs)
-            rows.append({**group.cell(), "series": name, "phase": phase, "epoch_seconds": seconds})
+    for name in comparison.runs:
+        by_phase = phase_seconds(comparison.finished(name))
+        for phase in in_step_order(by_phase):
+            seconds = by_phase[phase]
+            rows.append({**comparison.cell(), "series": name, "phase": phase, "epoch_seconds": seconds})
             bars.setdefault(name, defaultdict(float))[phase_look(phase)] += seconds
     if not rows:
         return None
     data = pd.DataFrame(rows)
     return Panel(
         title,
-        group.dataset,
+        comparison.dataset,
         data,
         lambda ax: stack(ax, list(bars.values())),
         xlabel="seconds per epoch",
         legend=[phase_look(phase) for phase in in_step_order(data.phase)],
-        notes=failures(group, looks),
+        notes=failures(comparison, looks),
         rows=[looks[name].label for name in bars],
         values=[three_digits(sum(bar.values())) for bar in bars.values()],
     )

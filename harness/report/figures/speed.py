@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from harness.report.contrast import Contrast
+from harness.analysis.comparison import Comparison
+from harness.analysis.contrast import Contrast
+from harness.analysis.curves import spread
+from harness.analysis.summary import summarise
 from harness.report.figures.axes import log_scale
 from harness.report.figures.layout import Panel, publish
 from harness.report.figures.looks import Look, looks_of
-from harness.report.figures.series import failures, is_number, legend_of, spread, title_of
-from harness.report.groups import Group
+from harness.report.figures.series import failures, is_number, legend_of, title_of
 from harness.report.style import Canvas
-from harness.report.summary import summarise
 from harness.report.tables import with_interval
 
 PER_EPOCH = Look("per epoch", "0.3", "none", "o", hollow=True)
@@ -26,36 +27,44 @@ RATIOS = [f"{kind}{end}" for kind in ("epoch_speedup", "speedup") for end in (""
 COUNTS = ["seconds_to_target", "reached", "failed", "runs", "verdict"]
 
 
-def speedups(groups: list[Group], canvas: Canvas) -> None:
-    looks = looks_of(groups, canvas.strategies)
-    finished = [group for group in groups if any(map(group.finished, group.runs))]
+def speedups(comparisons: list[Comparison], canvas: Canvas) -> None:
+    looks = looks_of(comparisons, canvas.strategies)
+    finished = [comparison for comparison in comparisons if any(map(comparison.finished, comparison.runs))]
     # A lone baseline shows only whether it reached the target, which is not worth a panel among real comparisons.
-    compared = [group for group in finished if len(group.runs) > 1] or finished
+    compared = [comparison for comparison in finished if len(comparison.runs) > 1] or finished
     caption = (
         "Speedup over the baseline per epoch (hollow) and to the target (solid), with 95% intervals over paired "
         "seeds; an arrow starts at a bound, where too many runs missed for an interval"
     )
-    publish(canvas, "speedups", caption, (_speedups(g, title_of(g, groups), looks) for g in compared))
+    publish(canvas, "speedups", caption, (_speedups(g, title_of(g, comparisons), looks) for g in compared))
 
 
-def speed_against_accuracy(groups: list[Group], canvas: Canvas) -> None:
-    looks = looks_of(groups, canvas.strategies)
+def speed_against_accuracy(comparisons: list[Comparison], canvas: Canvas) -> None:
+    looks = looks_of(comparisons, canvas.strategies)
     caption = (
         "Test accuracy at the best validation point against speedup per epoch: medians over seeds, "
         "with bars from the worst seed's accuracy to the best"
     )
-    publish(canvas, "speed_vs_accuracy", caption, (_trade(g, title_of(g, groups), looks) for g in groups))
+    publish(
+        canvas,
+        "speed_vs_accuracy",
+        caption,
+        (_trade(g, title_of(g, comparisons), looks) for g in comparisons),
+    )
 
 
-def _summary(group: Group) -> pd.DataFrame:
+def _summary(comparison: Comparison) -> pd.DataFrame:
     """Of the series that were tried."""
-    summary = summarise([group])
+    summary = summarise([comparison])
     return summary[summary.runs > 0]
 
 
-def _speedups(group: Group, title: str, looks: dict[str, Look]) -> Panel:
-    data = _summary(group)[[*group.cell(), "series", "baseline", *RATIOS, *COUNTS]]
-    rows, pairs = data.to_dict("records"), [Contrast(group, name, group.baseline) for name in data.series]
+def _speedups(comparison: Comparison, title: str, looks: dict[str, Look]) -> Panel:
+    data = _summary(comparison)[[*comparison.cell(), "series", "baseline", *RATIOS, *COUNTS]]
+    rows, pairs = (
+        data.to_dict("records"),
+        [Contrast(comparison, name, comparison.baseline) for name in data.series],
+    )
     bounds = {place: pair.to_target for place, pair in enumerate(pairs) if pair.to_target.bound}
 
     def paint(ax: Axes) -> None:
@@ -78,10 +87,10 @@ def _speedups(group: Group, title: str, looks: dict[str, Look]) -> Panel:
 
     return Panel(
         title,
-        group.dataset,
+        comparison.dataset,
         data,
         paint,
-        xlabel=f"speedup over {looks[group.baseline].label}",
+        xlabel=f"speedup over {looks[comparison.baseline].label}",
         legend=[PER_EPOCH, TO_TARGET, INTERVAL, *[BOUND] * bool(bounds)],
         rows=[looks[row["series"]].label for row in rows],
         values=[f"{_per_epoch(row)}\n{_to_target(pair)}" for row, pair in zip(rows, pairs, strict=True)],
@@ -106,18 +115,20 @@ def _to_target(pair: Contrast) -> str:
     return f"{with_interval(found) if found.bound or math.isnan(found.value) else _times(found.value)}, {pair.answer}"
 
 
-def _trade(group: Group, title: str, looks: dict[str, Look]) -> Panel | None:
-    if len(group.runs) < 2:
+def _trade(comparison: Comparison, title: str, looks: dict[str, Look]) -> Panel | None:
+    if len(comparison.runs) < 2:
         return None
     rows = []
-    for row in _summary(group).to_dict("records"):
+    for row in _summary(comparison).to_dict("records"):
         name, ratio = row["series"], row["epoch_speedup"]
-        found = (run.test.get(group.metric) for run in group.finished(name))
+        found = (run.test.get(comparison.metric) for run in comparison.finished(name))
         if (tests := [test for test in found if test is not None and is_number(test)]) and np.isfinite(ratio):
-            rows.append({**group.cell(), "series": name, "epoch_speedup": ratio, **spread("test", tests)})
+            rows.append(
+                {**comparison.cell(), "series": name, "epoch_speedup": ratio, **spread("test", tests)}
+            )
     if len(rows) < 2:
         return None
-    data = pd.DataFrame(rows).assign(metric=group.metric)
+    data = pd.DataFrame(rows).assign(metric=comparison.metric)
 
     def paint(ax: Axes) -> None:
         for point in data.itertuples():
@@ -129,11 +140,11 @@ def _trade(group: Group, title: str, looks: dict[str, Look]) -> Panel | None:
 
     return Panel(
         title,
-        group.dataset,
+        comparison.dataset,
         data,
         paint,
-        xlabel=f"epoch speedup over {looks[group.baseline].label}",
-        ylabel=f"test {group.metric.upper()}",
+        xlabel=f"epoch speedup over {looks[comparison.baseline].label}",
+        ylabel=f"test {comparison.metric.upper()}",
         legend=[look._replace(dash="none") for look in legend_of(data, looks)],
-        notes=failures(group, looks),
+        notes=failures(comparison, looks),
     )

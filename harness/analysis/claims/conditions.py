@@ -2,28 +2,29 @@
 
 from collections.abc import Iterator
 
+from harness.analysis.claims.findings import FEATURES, HARDWARE, Difference, machine_of
+from harness.analysis.claims.measures import MEASURES, stopped_early
+from harness.analysis.claims.pairs import model_of, paper_dataset, parts_of
+from harness.analysis.claims.papers import RunClaim, Selector, published
+from harness.analysis.pairing import Paired
 from harness.options import spelt
-from harness.report.claims.findings import FEATURES, HARDWARE, Difference, machine_of
-from harness.report.claims.measures import MEASURES, stopped_early
-from harness.report.claims.pairs import Pair, parts_of
-from harness.report.claims.papers import RunClaim, Selector, published
 from harness.store.record import Record
 
 STAND_IN = "stand-in data"
 
 
-def differences(claim: RunClaim, strategy: Selector, pair: Pair) -> tuple[Difference, ...]:
+def differences(claim: RunClaim, strategy: Selector, pair: Paired) -> tuple[Difference, ...]:
     facts, first = published(), pair.first
     found = []
     if first.data.get("synthetic"):
         found.append(Difference(STAND_IN, f"{first.dataset} is synthetic"))
     elif claim.datasets and first.dataset not in claim.datasets:
-        if first.dataset in facts.same_events and pair.paper_dataset in claim.datasets:
+        if first.dataset in facts.same_events and paper_dataset(pair) in claim.datasets:
             found.append(Difference(FEATURES, f"other features ({first.dataset})"))
         else:
             found.append(Difference("data", f"other data ({first.dataset})"))
-    if claim.models and pair.model not in claim.models:
-        found.append(Difference("model", f"another model ({pair.model})"))
+    if claim.models and model_of(pair) not in claim.models:
+        found.append(Difference("model", f"another model ({model_of(pair)})"))
     gpu = facts.setups[claim.setup].gpu
     if gpu and MEASURES[claim.measure].timed and gpu not in machine_of(first):
         found.append(Difference(HARDWARE, f"not on an {gpu}"))
@@ -41,10 +42,13 @@ def differences(claim: RunClaim, strategy: Selector, pair: Pair) -> tuple[Differ
 
 def _unmet(claim: RunClaim, selector: Selector, run: Record) -> Iterator[tuple[str, str]]:
     """Each condition's name, and what the run has in its place."""
-    setup, model = published().setups[claim.setup], run.options["model"]
+    setup, model = published().setups[claim.setup], run.options.model
     compared = [
-        (run.options["settings"], setup.settings | setup.by_dataset.get(run.dataset, {})),
-        (model, setup.model | setup.by_model.get(model["name"], {})),
+        (
+            run.options.settings.model_dump(mode="json"),
+            setup.settings | setup.by_dataset.get(run.dataset, {}),
+        ),
+        (model.values, setup.model | setup.by_model.get(model.name, {})),
         *((parts_of(run)[name], values) for name, values in selector.expected.items()),
     ]
     for ours, theirs in compared:

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from statistics import fmean
 
+from harness.analysis.claims.findings import HARDWARE, Case, Difference, Finding, coverage, machine_of
+from harness.analysis.claims.papers import KernelClaim, published
 from harness.options import parse_spec
-from harness.report.claims.findings import HARDWARE, Case, Difference, Finding, coverage, machine_of
-from harness.report.claims.papers import KernelClaim, published
-from harness.report.profile_tables import savings
 from harness.store.profile import Breakdown, Profile
 
 
@@ -23,9 +22,9 @@ def _in_common(profile: Profile, library: Breakdown) -> float:
     return fmean(not ours.isdisjoint(names) for names in published().top_three[_workload(profile)])
 
 
-def _saving(profile: Profile, _: Breakdown) -> float | None:
-    saved = savings([profile])
-    return float(saved.saving.iloc[0]) if len(saved) else None
+def _saving(profile: Profile, library: Breakdown) -> float | None:
+    rewrite = next((side.breakdown for side in profile.sides if side.engine == "tuned"), None)
+    return rewrite.saving_over(library) if rewrite else None
 
 
 MEASURES: dict[str, Callable[[Profile, Breakdown], float | None]] = {

@@ -6,61 +6,49 @@ from statistics import fmean
 from typing import NamedTuple
 
 from harness.analysis.crossing import best_point
-from harness.analysis.estimator import exact, median, speedup
-from harness.report.claims.pairs import Pair
-from harness.report.devices import only_cuts
+from harness.analysis.estimator import median
+from harness.analysis.pairing import Paired
 from harness.store.record import Record
 
 STABLE_EPOCH = 20
 
 
 class Measure(NamedTuple):
-    of: Callable[[Pair], float]
+    of: Callable[[Paired], float]
     timed: bool = False
     """Whether it depends on the hardware."""
-    ceiling: Callable[[Pair], float] = lambda _: math.nan
+    ceiling: Callable[[Paired], float] = lambda _: math.nan
     """The most that it could be on any device."""
 
 
 def stopped_early(run: Record) -> bool:
-    patience = run.options["settings"].get("patience")
-    return bool(patience) and run.curve[-1].epoch - best_point(run).epoch >= patience - 1e-9
+    patience = run.options.settings.patience
+    return patience is not None and run.curve[-1].epoch - best_point(run).epoch >= patience - 1e-9
 
 
-def _speedup(pair: Pair, cost: Callable[[Record], float]) -> float:
-    return speedup(
-        *(exact({run.seed: cost(run) for run in runs}) for runs in (pair.baseline, pair.runs))
-    ).value
+def _epoch_speedup(pair: Paired) -> float:
+    return pair.speedup(lambda run: run.curve[-1].train_seconds / run.curve[-1].epoch)
 
 
-def _epoch_speedup(pair: Pair) -> float:
-    return _speedup(pair, lambda run: run.curve[-1].train_seconds / run.curve[-1].epoch)
-
-
-def _epoch_speedup_ceiling(pair: Pair) -> float:
+def _epoch_speedup_ceiling(pair: Paired) -> float:
     """A larger step takes no less time, and a smaller one no less for each event, where only the cuts differ."""
-    if not all(map(only_cuts, pair.runs + pair.baseline)):
+    if not all(run.only_cuts for run in pair.runs + pair.baseline):
         return math.nan
-    return max(1.0, _speedup(pair, lambda run: run.curve[-1].steps / run.curve[-1].epoch))
+    return max(1.0, pair.speedup(lambda run: run.curve[-1].steps / run.curve[-1].epoch))
 
 
-def _early_stop_speedup(pair: Pair) -> float:
+def _early_stop_speedup(pair: Paired) -> float:
     if not all(map(stopped_early, pair.runs + pair.baseline)):
         return math.nan
-    return _speedup(pair, lambda run: run.curve[-1].train_seconds)
+    return pair.speedup(lambda run: run.curve[-1].train_seconds)
 
 
-def _as_saving(gain: Callable[[Pair], float]) -> Callable[[Pair], float]:
+def _as_saving(gain: Callable[[Paired], float]) -> Callable[[Paired], float]:
     return lambda pair: 1 - 1 / gain(pair)
 
 
-def _relative_loss(pair: Pair) -> float:
-    ours, theirs = (median(best_point(run).val.get("loss") for run in runs) for runs in pair)
-    return ours / (theirs or math.nan)
-
-
-def _loss_is_higher(pair: Pair) -> float:
-    ratio = _relative_loss(pair)
+def _loss_is_higher(pair: Paired) -> float:
+    ratio = pair.relative_loss()
     return ratio if math.isnan(ratio) else float(ratio > 1)
 
 
@@ -78,15 +66,15 @@ def _phase_share(phase: str) -> Callable[[Record], float | None]:
     return lambda run: run.phases.get(phase, 0) / total if (total := sum(run.phases.values())) else None
 
 
-def _median(figure: Callable[[Record], float | None]) -> Callable[[Pair], float]:
+def _median(figure: Callable[[Record], float | None]) -> Callable[[Paired], float]:
     return lambda pair: median(map(figure, pair.runs))
 
 
-def _gap(figure: Callable[[Record], float | None]) -> Callable[[Pair], float]:
+def _gap(figure: Callable[[Record], float | None]) -> Callable[[Paired], float]:
     return lambda pair: median(map(figure, pair.runs)) - median(map(figure, pair.baseline))
 
 
-def _curve_gap(pair: Pair) -> float:
+def _curve_gap(pair: Paired) -> float:
     """Validation AP less the baseline's, averaged over the whole epochs that both trained; the median seed's."""
     gaps = []
     for run, baseline in zip(*pair, strict=True):
@@ -110,7 +98,7 @@ MEASURES = {
     "time_saved": Measure(_as_saving(_epoch_speedup), timed=True, ceiling=_as_saving(_epoch_speedup_ceiling)),
     "schedule_share": Measure(_median(_phase_share("schedule")), timed=True),
     "prepare_share": Measure(_median(_phase_share("prepare")), timed=True),
-    "relative_loss": Measure(_relative_loss),
+    "relative_loss": Measure(Paired.relative_loss),
     "loss_is_higher": Measure(_loss_is_higher),
     "mean_batch": Measure(_median(lambda run: run.batch_sizes.get("mean"))),
     "stable_share": Measure(_median(_stable_share)),

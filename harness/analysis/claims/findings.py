@@ -6,7 +6,7 @@ from itertools import permutations
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from harness.report.claims.papers import Claim, published
+from harness.analysis.claims.papers import Claim, published
 from harness.store.profile import Profile
 from harness.store.record import Record
 

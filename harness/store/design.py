@@ -1,14 +1,16 @@
 """What a comparison adds to the runs that it names: tuning, pilots, controls and further seeds."""
 
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PositiveInt, field_validator
 
-from harness.analysis.answers import FIRST_SEEDS
-from harness.experiments.planning.settings import Rate
 from harness.options import Options
-from harness.store.record import ControlKind, Crossing
+from harness.store.settings import Rate
 
+ControlKind = Literal["matched", "fresh", "best"]
+Crossing = Literal["held", "first"]
+FIRST_SEEDS = 5
+"""The fewest seeds whose spread is a fair guide to how many more are needed."""
 ALL_CONTROLS: tuple[ControlKind, ...] = get_args(ControlKind)
 GRID_FACTORS = (0.3, 1, 3, 10)
 GROWTH = 3

@@ -6,13 +6,10 @@ from pydantic import ByteSize, Field
 
 from harness.data import EventStream
 from harness.data.limits import require_memory
-from harness.errors import InputError
 from harness.evaluation.protocols import PROTOCOLS, ProtocolName
-from harness.experiments.machine import this_machine
 from harness.kernels.engine import EngineName
 from harness.models.parts.base import SLICE_EVENTS
 from harness.options import Options
-from harness.store.record import Machine
 
 Rate = Annotated[float, Field(ge=0, le=10)]
 MARKS = (8, 4, 4, 4, 2, 2, 2, 2)
@@ -66,17 +63,3 @@ class Settings(Options):
             return stream
         require_memory(f"The stream with {width} random edge features", len(stream), len(stream) * width)
         return stream.with_random_edge_features(width)
-
-    def on(self, machine: Machine) -> "Settings":
-        """With the device and thread count that will really be used."""
-        if self.device == "cuda" and not machine.gpus:
-            raise InputError("--device cuda: torch finds no CUDA device here.")
-        device = self.device if self.device != "auto" else "cuda" if machine.gpus else "cpu"
-        if (self.threads or 0) > machine.most_threads:
-            raise InputError(f"--threads {self.threads}: only {machine.most_threads} are available here.")
-        runs_at_once = len(machine.gpus) if device == "cuda" else 1
-        threads = self.threads or max(1, machine.threads // runs_at_once)
-        return self.model_copy(update={"device": device, "threads": threads})
-
-    def on_this_machine(self) -> "Settings":
-        return self.on(this_machine())

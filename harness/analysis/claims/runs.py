@@ -4,28 +4,29 @@ import math
 from itertools import product
 from typing import Any, NamedTuple
 
-from harness.report.claims.conditions import differences
-from harness.report.claims.findings import Case, Difference, Finding, coverage, machine_of
-from harness.report.claims.measures import MEASURES
-from harness.report.claims.pairs import Pair, find_pairs
-from harness.report.claims.papers import RunClaim, Selector, published
-from harness.report.groups import Group
+from harness.analysis.claims.conditions import differences
+from harness.analysis.claims.findings import Case, Difference, Finding, coverage, machine_of
+from harness.analysis.claims.measures import MEASURES
+from harness.analysis.claims.pairs import find_pairs, model_of, paper_dataset
+from harness.analysis.claims.papers import RunClaim, Selector, published
+from harness.analysis.comparison import Comparison
+from harness.analysis.pairing import Paired
 
 
 class Candidate(NamedTuple):
-    pair: Pair
+    pair: Paired
     case: Case
 
     @property
     def cell(self) -> tuple[str, str]:
-        return self.pair.paper_dataset, self.pair.model
+        return paper_dataset(self.pair), model_of(self.pair)
 
 
-def candidates(claim: RunClaim, strategy: Selector, groups: list[Group]) -> list[Candidate]:
+def candidates(claim: RunClaim, strategy: Selector, comparisons: list[Comparison]) -> list[Candidate]:
     """Nearest to the paper's experiment first."""
     against = published().strategies[claim.against] if claim.against else None
     measure, found = MEASURES[claim.measure], []
-    for pair in find_pairs(groups, strategy, against):
+    for pair in find_pairs(comparisons, strategy, against):
         value, run = measure.of(pair), pair.first
         if not math.isnan(value):
             case = Case(
@@ -43,30 +44,30 @@ def candidates(claim: RunClaim, strategy: Selector, groups: list[Group]) -> list
     return sorted(found, key=lambda candidate: _distance(claim, *candidate))
 
 
-def _distance(claim: RunClaim, pair: Pair, case: Case) -> tuple[Any, ...]:
+def _distance(claim: RunClaim, pair: Paired, case: Case) -> tuple[Any, ...]:
     """The IDs are hashes of what was known before the runs, so they break ties blindly."""
     options = pair.first.options
     return (
         bool(pair.first.data.get("synthetic")),
         case.dataset not in claim.datasets,
-        pair.paper_dataset not in claim.datasets,
-        pair.model not in claim.models,
-        -options["model"].get("layers", 0) if claim.deepest else 0,
+        paper_dataset(pair) not in claim.datasets,
+        model_of(pair) not in claim.models,
+        -options.model.values.get("layers", 0) if claim.deepest else 0,
         len(case.differences),
         -len(pair.runs),
-        -options["settings"]["epochs"],
+        -options.settings.epochs,
         case.engine != "reference",
         case.ids,
     )
 
 
-def run_finding(claim: RunClaim, groups: list[Group]) -> Finding:
+def run_finding(claim: RunClaim, comparisons: list[Comparison]) -> Finding:
     """The nearest runs in each of the claim's cells; or, if all are empty, the nearest of all.
 
     A claim's figures are read against each other, so they keep to the cells that all of them have, if there are any.
     """
     cells = list(product(claim.datasets, claim.models))
-    rankings = [candidates(claim, published().strategies[name], groups) for name in claim.strategies]
+    rankings = [candidates(claim, published().strategies[name], comparisons) for name in claim.strategies]
     measured = [{candidate.cell for candidate in ranked} for ranked in rankings if ranked]
     shared = [cell for cell in cells if all(cell in own for own in measured)]
     cases: list[list[Case]] = []

@@ -1,0 +1,1 @@
+"""The papers' published figures, judged against what the records measure."""

@@ -1,0 +1,295 @@
+"""One comparison: the runs of several strategies on one dataset and model, judged against a baseline.
+
+The planner asks a `Comparison` what to run next, and the report and the claims ask it what was found.
+"""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from statistics import fmean
+from typing import Self
+
+from harness.analysis.answers import seeds_for_precision
+from harness.analysis.crossing import MARGIN, Goal, Stop, Unit
+from harness.analysis.estimator import Costs, mean_and_margin, speedup
+from harness.analysis.pairing import Paired
+from harness.analysis.tuning import Tuning
+from harness.errors import InputError
+from harness.store.design import Crossing, Design
+from harness.store.folders import Folders
+from harness.store.record import Entry, Manifest, Record
+
+OTHER_MARGINS = (0.002, 0.02)
+
+
+class NothingFinished(InputError):
+    pass
+
+
+@dataclass
+class Comparison:
+    """The runs of one dataset, model, protocol and engine.
+
+    A series is all the seeds of one strategy or control. The suite's strategies come first, in their order.
+    """
+
+    dataset: str
+    model: str
+    protocol: str
+    engine: str
+    given_target: float | None = None
+    runs: dict[str, list[Record]] = field(default_factory=dict)
+    """By the name of their series: `Record.series`, or the label that a user gave it."""
+    trials: list[Record] = field(default_factory=list)
+    pilots: list[Record] = field(default_factory=list)
+    """The target-setting runs. Like the tuning trials, they are never pooled with results."""
+    listed: list[Record] = field(default_factory=list)
+    """The runs of the strategies that the sweep named, whichever series are shown."""
+    added: set[int] = field(default_factory=set)
+    """The seeds that were added once the target was fixed."""
+    design: Design = field(default_factory=Design)
+    tuned_for_accuracy: bool = False
+    sweep: Manifest | None = None
+    chosen_baseline: str | None = None
+    chosen_crossing: Crossing | None = None
+
+    @classmethod
+    def all_of(cls, runs: Iterable[tuple[Entry, Record]], sweep: Manifest | None = None) -> list[Self]:
+        """Sort runs into comparisons. Runs of different engines are never in one comparison."""
+        found: dict[tuple[str, str, str, str], Self] = {}
+        for entry, run in runs:
+            key = (run.dataset, run.model, run.protocol, run.engine)
+            if key not in found:
+                found[key] = cls(
+                    *key, design=entry.design, tuned_for_accuracy=entry.tuned_for_accuracy, sweep=sweep
+                )
+            found[key].add(entry, run)
+        for comparison in found.values():
+            in_order = sorted(comparison.runs.values(), key=lambda runs: runs[0].control is not None)
+            comparison.runs = {runs[0].series: runs for runs in map(_pooled, in_order)}
+        return [*found.values()]
+
+    def add(self, entry: Entry, run: Record) -> None:
+        self.given_target = self.given_target or entry.target
+        if not run.in_series:
+            (self.trials if run.role == "tuning" else self.pilots).append(run)
+            return
+        self.runs.setdefault(run.purpose, []).append(run)
+        self.listed += [] if run.control else [run]
+        if entry.added:
+            self.added.add(run.seed)
+
+    def by_machine(self) -> list[Self]:
+        """Split the comparison by the hardware and the number of threads that its runs had."""
+        machines: dict[str, dict[str, list[Record]]] = {}
+        for name, runs in self.runs.items():
+            for run in runs:
+                machine = json.dumps([run.hardware, run.device, run.threads], sort_keys=True)
+                machines.setdefault(machine, {}).setdefault(name, []).append(run)
+        return [replace(self, runs=runs) for runs in machines.values()]
+
+    # What it is called
+
+    @property
+    def title(self) -> str:
+        return f"{self.model} on {self.dataset} ({self.protocol} protocol, {self.engine} engine)"
+
+    @property
+    def key(self) -> str:
+        """For the names of its tables."""
+        unusual = [name for name in (self.protocol, self.engine) if name not in ("default", "tuned")]
+        return " ".join([self.dataset, self.model, *unusual])
+
+    def cell(self) -> dict[str, str]:
+        """The columns that name the comparison in a tidy table."""
+        return {key: getattr(self, key) for key in ("dataset", "model", "protocol", "engine")}
+
+    def brief(self, series: str) -> str:
+        """A control's purpose without its spec, for text that stands beside the full name."""
+        run = self.first(series)
+        if not run.control or series != run.series:
+            return series
+        return run.spec if run.control.kind == "frontier" else str(run.control)
+
+    # Its series
+
+    @property
+    def all_runs(self) -> list[Record]:
+        """The runs of all series, without tuning trials and target-setting runs."""
+        return [run for runs in self.runs.values() for run in runs]
+
+    @property
+    def metric(self) -> str:
+        return self.all_runs[0].metric
+
+    @property
+    def trained(self) -> bool:
+        """False where there is no time to compare, as with EdgeBank."""
+        return any(run.status == "failed" or (run.curve and run.curve[-1].steps) for run in self.all_runs)
+
+    @property
+    def baseline(self) -> str:
+        """The series that a user chose, or else the first series that applies to the model."""
+        return self.chosen_baseline or next(filter(self.tried, self.runs), next(iter(self.runs)))
+
+    @property
+    def others(self) -> list[str]:
+        """The series that are compared with the baseline."""
+        return [name for name in self.runs if name != self.baseline and self.tried(name)]
+
+    def finished(self, series: str) -> list[Record]:
+        return [run for run in self.runs[series] if run.status == "ok"]
+
+    def tried(self, series: str) -> list[Record]:
+        """The runs that finished or failed."""
+        return [run for run in self.runs[series] if run.status != "skipped"]
+
+    def first(self, series: str) -> Record:
+        """A run that stands for what the series' runs share: the spec, the options and the learning rate."""
+        return self.runs[series][0]
+
+    def controlled(self, series: str) -> str | None:
+        """The series for which this series is a control."""
+        control = self.first(series).control
+        named = {runs[0].strategy: name for name, runs in self.runs.items() if not runs[0].control}
+        return named.get(control.of) if control and control.of else None
+
+    def paired(self, series: str, rival: str) -> Paired:
+        """The finished runs of two series, in the seeds that both have."""
+        return Paired.by_seed(self.finished(series), self.finished(rival))
+
+    # Its target
+
+    @property
+    def crossing(self) -> Crossing:
+        return self.chosen_crossing or self.design.crossing
+
+    @property
+    def setters(self) -> list[Record]:
+        """The runs that set the target: the target-setting runs, or else the baseline's first seeds."""
+        pilots = [run for run in self.pilots if run.status == "ok"]
+        own = self.finished(self.baseline) if self.runs else []
+        return pilots or [run for run in own if run.seed not in self.added]
+
+    @cached_property
+    def goal(self) -> Goal:
+        return Goal(self.given_target, self.crossing) if self.given_target else self.goal_at(MARGIN)
+
+    def goal_at(self, margin: float) -> Goal:
+        return Goal.set_by(self.setters, self.crossing, margin)
+
+    @property
+    def target(self) -> float:
+        return self.goal.target
+
+    @property
+    def has_target(self) -> bool:
+        return not math.isnan(self.target)
+
+    @property
+    def aim(self) -> str:
+        return f"validation {self.metric.upper()} {self.target:.4f}"
+
+    @property
+    def floor(self) -> float:
+        """The validation result of the heuristic baseline; NaN where no record holds it."""
+        return next((run.floor for run in self.all_runs if run.floor), math.nan)
+
+    # What each series needed
+
+    def costs(self, series: str, unit: Unit = "train_seconds") -> Costs:
+        """What each seed needed to reach the target."""
+        return self._costs(series, unit)
+
+    @cached_property
+    def _costs(self) -> Callable[[str, Unit], Costs]:
+        """Nearly every cell of every table asks for them."""
+        return cache(lambda series, unit: self.goal.costs(self.runs[series], unit))
+
+    def reached(self, series: str) -> int:
+        return sum(not cost.missed for cost in self.costs(series).values())
+
+    def epoch_seconds(self, series: str) -> dict[int, float]:
+        """By seed, over the whole run."""
+        ends = {run.seed: run.curve[-1] for run in self.finished(series)}
+        return {seed: end.train_seconds / end.epoch for seed, end in ends.items() if end.epoch}
+
+    @cached_property
+    def equal_time(self) -> float:
+        """At which accuracies are compared: the baseline's time to the target, once every run has had a mark."""
+        firsts = (run.curve[0].train_seconds for name in self.runs for run in self.finished(name))
+        usual = self.goal.usual_seconds(self.setters)
+        return max([0 if math.isnan(usual) else usual, *firsts])
+
+    def at_equal_time(self, series: str) -> tuple[float, float]:
+        """The mean level that it had held by then, and half the width of its interval."""
+        return mean_and_margin([self.goal.attained_by(run, self.equal_time) for run in self.finished(series)])
+
+    # What to run next
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        return Tuning(self.trials, self.design.crossing, self.given_target, self.tuned_for_accuracy)
+
+    @property
+    def stop(self) -> Stop | None:
+        """When a later run may end early; None until target-setting runs have fixed the target."""
+        fixed = any(run.status == "ok" for run in self.pilots)
+        return Stop(self.goal, self.goal.usual_seconds(self.setters)) if fixed else None
+
+    @property
+    def longest(self) -> Record | None:
+        """The run that trained for longest, whose time the other strategies get under `equal_time`."""
+        finished = [run for run in (*self.trials, *self.pilots, *self.all_runs) if run.status == "ok"]
+        return max(finished, key=lambda run: run.curve[-1].train_seconds, default=None)
+
+    def seeds_for(self, precision: float) -> int:
+        """The seeds that the widest interval needs. All series get them, so that any two can be compared."""
+        found = (speedup(self.costs(self.baseline), self.costs(name)) for name in self.others)
+        return max((seeds_for_precision(each, precision) for each in found), default=0)
+
+
+def read_comparisons(folders: Folders) -> list[Comparison]:
+    """Only the manifest's runs are read, so records of other code, data or machines are never pooled."""
+    if not folders.manifest.is_file():
+        raise NothingFinished(
+            f"{folders.results} has no manifest.json. Give a suite's folder, such as results/quick."
+        )
+    manifest, runs = folders.recorded()
+    comparisons = [comparison for comparison in Comparison.all_of(runs, manifest) if comparison.runs]
+    if not comparisons:
+        but = ", apart from tuning trials and pilots" if runs else ""
+        raise NothingFinished(f"None of the runs in {folders.manifest} has finished yet{but}.")
+    return comparisons
+
+
+def spanning(comparisons: list[Comparison]) -> list[Comparison]:
+    """Join the models that were given one target: each joined comparison has a series per model and strategy."""
+    alike: dict[tuple[object, ...], list[Comparison]] = {}
+    for each in (each for each in comparisons if each.trained and each.given_target):
+        key = (each.dataset, each.protocol, each.engine, each.given_target, each.crossing)
+        alike.setdefault(key, []).append(each)
+    return [
+        replace(
+            first,
+            model="all models",
+            runs={
+                f"{each.model} · {name}": runs for each in (first, *rest) for name, runs in each.runs.items()
+            },
+            chosen_baseline=f"{first.model} · {first.baseline}",
+        )
+        for first, *rest in alike.values()
+        if rest
+    ]
+
+
+def _pooled(runs: list[Record]) -> list[Record]:
+    """A matched control has another size in each seed, and its series is named by the mean size."""
+    if len({run.strategy for run in runs}) > 1:
+        size = round(fmean(run.options.strategy[0].values["size"] for run in runs))
+        for run in runs:
+            run.pool_as(re.sub(r"size=\d+", f"size={size}", runs[0].strategy, count=1))
+    return runs

@@ -1,0 +1,61 @@
+"""Bring the records and manifests of earlier releases up to date. No other module knows what those lacked.
+
+The files themselves are never changed: they are upgraded each time that they are read.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+Content = dict[str, Any]
+SETTINGS_OF_0_1_0 = {"train_negatives": "training", "scale": False}
+BATCHING_RULES_OF_0_1_0 = ("fixed", "cascade")
+"""Its built-in strategies that are known to change nothing but the batch boundaries."""
+
+
+def upgrade_record(record: Content) -> Content:
+    """Return a record's JSON with every field that today's records have."""
+    options = record["options"]
+    if "scale" not in options["settings"]:
+        options["settings"] = SETTINGS_OF_0_1_0 | options["settings"]
+        record["data"]["keeps_zero_features"] = True
+    if record.get("only_cuts") is None:
+        parts = options["strategy"]
+        record["only_cuts"] = all(p["name"] in BATCHING_RULES_OF_0_1_0 and not p["refresh"] for p in parts)
+    return record
+
+
+def upgrade_manifest(manifest: Content, records: Mapping[str, Content] = {}) -> Content:
+    """Return a manifest's JSON with a design for every run. `records` are its upgraded records, by ID."""
+    comparisons: dict[tuple[str, ...], list[Content]] = {}
+    for record in records.values():
+        comparisons.setdefault(_cell(record), []).append(record)
+    for entry in manifest["runs"]:
+        if entry.get("design") is None:
+            beside = comparisons[_cell(records[entry["id"]])] if entry["id"] in records else []
+            entry |= {"design": _design_shown_by(beside), "tuned_for_accuracy": True}
+        entry.setdefault("tuned_for_accuracy", entry["design"].get("crossing") == "first")
+    return manifest
+
+
+def _cell(record: Content) -> tuple[str, ...]:
+    return tuple(record[key] for key in ("dataset", "model", "protocol", "engine"))
+
+
+def _design_shown_by(records: list[Content]) -> Content:
+    """Manifests of 0.1.0 have no design, so it is read off the trials and the controls that ran."""
+    trials = [record["options"] for record in records if record["role"] == "tuning"]
+    sizes = sorted({*_fixed_sizes(trials)})
+    kinds = {record["control"]["kind"] for record in records if record.get("control")}
+    kinds |= {"best"} if len(sizes) > 1 else set()
+    design: Content = {"controls": [kind for kind in ("matched", "fresh", "best") if kind in kinds]}
+    if trials:
+        rates = sorted({trial["settings"]["lr"] for trial in trials})
+        design |= {"tune": True, "lr_grid": rates, "tune_trials": len(rates), "size_grid": sizes or None}
+        design["tune_epochs"] = trials[0]["settings"]["epochs"]
+    return design
+
+
+def _fixed_sizes(trials: list[Content]) -> Iterable[int]:
+    for first, *others in (trial["strategy"] for trial in trials):
+        if first["name"] == "fixed" and not (others or first["refresh"]) and first["lr_scale"] == "none":
+            yield first["size"]
