@@ -14,6 +14,10 @@ class RunError(RuntimeError):
     """A run cannot go on: a plugin broke its contract, or training diverged."""
 
 
+class Diverged(RunError):
+    """The loss or the scores are no longer finite."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest right one."""
     choices = sorted(known)

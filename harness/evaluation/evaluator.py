@@ -1,7 +1,7 @@
 """One evaluator for every strategy: frozen weights, replayed memory, no cache, fixed negatives."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from harness.data.split import Split
-from harness.errors import InputError, RunError
+from harness.errors import Diverged, InputError
+from harness.evaluation.batches import KEY, EvaluationBatch, safe_to_write, scoring_order
 from harness.evaluation.protocols import Protocol
 from harness.evaluation.rivals import Rivals
 from harness.kernels.gpu.replays import Replays, Result
@@ -20,8 +21,6 @@ from harness.models.parts.versions import VersionRule
 from harness.models.recency import Recency
 
 Part = Literal["val", "test"]
-KEY = 0
-"""Evaluation draws the same negatives and neighbours in every run, whatever its seed."""
 
 
 class Snapshot(NamedTuple):
@@ -72,6 +71,10 @@ class Evaluator:
         self._unseen = torch.from_numpy(~(seen[stream.src] & seen[stream.dst]))
         fit = graph.engine.static and self._trains and Needs.HOST_IN_PASS not in self.network.step_needs()
         self.replays = Replays(graph.device) if fit else None
+        self.moments = (
+            graph.time if protocol.hides_equal_times else torch.arange(len(stream)).to(graph.device)
+        )
+        """Events with the same value here are hidden from each other."""
         self._held = graph.src.new_zeros(self.batch_size)
         """The events of the batch that a graph replays."""
 
@@ -99,6 +102,14 @@ class Evaluator:
         # Scores of 0 and 1 are no logits, and have no loss.
         return {name: value if self._trains or "loss" not in name else None for name, value in found.items()}
 
+    def shows_equal_times(self) -> bool:
+        """Whether some event is scored while the model's state holds another event of the same time."""
+        time = self.network.graph.time
+        firsts = torch.cat([self._events[part][:: self.batch_size] for part in ("val", "test")])
+        keeps_state = self.network.state_buffers() or type(self.network).remember is not Network.remember
+        tied = (time[firsts] == time[firsts - 1]) & (self.moments[firsts] != self.moments[firsts - 1])
+        return bool(keeps_state and tied.any())
+
     def floor(self) -> float | None:
         """The validation result of the untrained `recency` model, on the same pairs."""
         other = copy.copy(self)
@@ -110,24 +121,25 @@ class Evaluator:
     def logits(self, snapshot: Snapshot, part: Part) -> Tensor:
         """[(true, negatives...), events]."""
 
-        def scored(batch: Pass) -> Tensor:
+        def scored(batch: EvaluationBatch) -> Tensor:
+            steps, write = batch.passes(self._roots // sum(map(len, self.pairs)), self.rule)
             found = [
                 self.network(*(side.index_select(1, step.events - self._first) for side in self.pairs), step)
-                for step in slices(batch, self._roots // sum(map(len, self.pairs)))
+                for step in steps
             ]
-            self.network.remember(batch)
-            return torch.cat(found, dim=1)
+            self.network.remember(write)
+            return torch.cat(found, dim=1) if found else torch.empty(0)
 
-        self._go_to(snapshot, part)
         # The next replay overwrites a result.
-        return torch.cat([each.clone() for each in self._over(self._events[part], scored)], dim=1).cpu()
+        found = [each.clone() for each in self._over(self._go_to(snapshot, part), scored) if len(each)]
+        return torch.cat(found, dim=1).cpu()
 
     @torch.no_grad()
     def _reciprocal_ranks(self, snapshot: Snapshot, part: Part, rivals: Rivals) -> Tensor:
         graph, ranks = self.network.graph, []
-        self._go_to(snapshot, part)
-        for batch in batches(self._events[part], self.batch_size, self.rule):
-            for step in slices(batch, self._roots // (rivals.most + 2)):
+        for batch in self._go_to(snapshot, part):
+            steps, write = batch.passes(self._roots // (rivals.most + 2), self.rule)
+            for step in steps:
                 others, counted = map(torch.from_numpy, rivals.of(step.events.cpu().numpy()))
                 destinations = torch.cat([graph.dst[None, step.events], others.to(graph.device)])
                 logits = [
@@ -135,32 +147,47 @@ class Evaluator:
                     for some in destinations.split(self._roots)
                 ]
                 ranks += rivals.reciprocal_ranks(_finite(torch.cat(logits).cpu()), counted).tolist()
-            self.network.remember(batch)
+            self.network.remember(write)
         return torch.tensor(ranks, dtype=torch.float64)
 
-    def _go_to(self, snapshot: Snapshot, part: Part) -> None:
-        """Give the network these weights, and all events before the part."""
+    def _go_to(self, snapshot: Snapshot, part: Part) -> Iterator[EvaluationBatch]:
+        """Give the network these weights and the events before the part, and return the batches that remain."""
         network, snapshot = self.network, snapshot if part == "val" else Snapshot(snapshot.weights)
         load_into(network, snapshot.weights)
         for name, contents in (snapshot.memory or {}).items():
             network.state_buffers()[name].copy_(contents)
-        for events in [self._events["train"][snapshot.position :]] + [self._events["val"]] * (part == "test"):
-            if self._graphs and network.state_buffers():
-                for _ in self._over(events, network.remember):
-                    pass
+
+        def remember(batch: EvaluationBatch) -> None:
+            network.remember(Pass(batch.written, KEY, rule=self.rule))
+
+        scored, size, waiting = self._events[part], self.batch_size, list[Tensor]()
+        unseen = self._events["train"][snapshot.position :]
+        for earlier in [unseen] if part == "val" else [unseen, self._events["val"]]:
+            safe = safe_to_write(earlier, scored[0], self.moments, size)
+            waiting += earlier[safe:].split(size)
+            if self._graphs and network.state_buffers() and safe:
+                batches = (EvaluationBatch(each, each) for each in earlier[:safe].split(size))
+                list(self._over(batches, remember))
             else:
-                network.catch_up(Pass(events, KEY, rule=self.rule), self.batch_size)
+                network.catch_up(Pass(earlier[:safe], KEY, rule=self.rule), size)
+        return scoring_order(scored, [*waiting, *scored.split(size)], self.moments)
 
     @property
     def _graphs(self) -> Replays | None:
         return None if self.rule and Needs.HOST_IN_PASS in self.rule_needs else self.replays
 
-    def _over(self, events: Tensor, work: Callable[[Pass], Result]) -> Iterator[Result]:
-        """Its result for each batch in turn. A GPU replays it for all but a short last one."""
-        for batch in batches(events, self.batch_size, self.rule):
-            if (graphs := self._graphs) and len(batch.events) == self.batch_size:
-                self._held.copy_(batch.events)
-                yield graphs.run(work.__name__, lambda: work(Pass(self._held, KEY, rule=self.rule)))
+    def _over(
+        self, batches: Iterable[EvaluationBatch], work: Callable[[EvaluationBatch], Result]
+    ) -> Iterator[Result]:
+        """Yield the result of `work` for each batch. A GPU replays it for full batches that score their own events."""
+        for batch in batches:
+            if (
+                (graphs := self._graphs)
+                and batch.scored is batch.written
+                and len(batch.written) == self.batch_size
+            ):
+                self._held.copy_(batch.written)
+                yield graphs.run(work.__name__, lambda: work(EvaluationBatch(self._held, self._held)))
             else:
                 yield work(batch)
 
@@ -178,19 +205,7 @@ def load_into(network: Network, weights: Mapping[str, Any]) -> None:
     network.forget()
 
 
-def batches(events: Tensor, size: int, rule: VersionRule | None) -> Iterator[Pass]:
-    return (Pass(events[start : start + size], KEY, rule=rule) for start in range(0, len(events), size))
-
-
-def slices(batch: Pass, size: int) -> list[Pass]:
-    if len(batch.events) <= size:
-        return [batch]
-    return [
-        Pass(events, KEY, rule=batch.rule, batch=batch.events) for events in batch.events.split(max(size, 1))
-    ]
-
-
 def _finite(logits: Tensor) -> Tensor:
     if not logits.isfinite().all():
-        raise RunError("The model's scores are not finite; try a lower learning rate.")
+        raise Diverged("The model's scores are not finite; try a lower learning rate.")
     return logits

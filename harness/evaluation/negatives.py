@@ -32,6 +32,7 @@ class GrowingPool:
     Validation draws from the whole stream's destinations, a share of which have yet to appear. Drawn from any one
     set, that share falls through each epoch, and a model learns and unlearns it as a cue. Here an event draws from
     the destinations of a stretch of the stream that is as much longer than its past as validation's is.
+    The stretch never reaches into the test events.
     """
 
     def __init__(self, stream: EventStream, split: Split) -> None:
@@ -40,7 +41,7 @@ class GrowingPool:
         self._nodes, self._rank = nodes[order], np.zeros(stream.num_nodes, np.int64)
         self._rank[self._nodes] = np.arange(len(nodes))
         horizons = np.arange(1, split.train_end + 1) * (2 * len(stream) / sum(split))
-        self._sizes = np.searchsorted(debuts[order], horizons).clip(min=2)
+        self._sizes = np.searchsorted(debuts[order], horizons.clip(max=split.val_end)).clip(min=2)
 
     def draw(self, true: np.ndarray, key: int) -> np.ndarray:
         """For each training event, one other than its `true` destination."""

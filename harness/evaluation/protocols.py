@@ -24,6 +24,8 @@ class Protocol:
     """Whether validation starts from the training run's memory. The test always replays."""
     follows_paper: ClassVar[bool] = False
     """Whether it keeps a paper's training negatives and raw values too, whatever the settings."""
+    hides_equal_times: ClassVar[bool] = True
+    """False where it keeps a library's rule, by which a model's state may hold events of the time being scored."""
 
     def training_events(self, stream: EventStream, split: Split) -> slice | np.ndarray:
         return slice(split.train_end)
@@ -76,6 +78,7 @@ class TGB(Protocol):
     """AP, AUC and loss are those of `default`."""
 
     metric = "mrr"
+    hides_equal_times = False
 
     def rivals(self, stream: EventStream) -> Rivals:
         return TgbRivals(stream) if stream.origin.tgb else Rivals(stream)
@@ -98,6 +101,7 @@ class Ranking(Protocol):
 
 class DyGLib(Protocol):
     follows_paper = True
+    hides_equal_times = False
 
     def training_events(self, stream: EventStream, split: Split) -> np.ndarray:
         """A tenth of all nodes, drawn from those active after training, lose their training events."""
@@ -116,6 +120,7 @@ class DyGLib(Protocol):
 class TGL(Protocol):
     batch_size = 900
     carries_memory = True
+    hides_equal_times = False
     follows_paper = True
 
     def random_destinations(self, stream: EventStream, first: int, key: int) -> np.ndarray:

@@ -34,14 +34,14 @@ class RecencyNetwork(PairNetwork):
         self.sampling = Sampling(neighbours)
 
     def score(self, pairs: Pairs, step: Pass) -> Tensor:
-        partners, weights = self._past(pairs.sources, pairs.events)
+        partners, weights = self._past(pairs.sources)
         met = (weights * (partners == pairs.destinations.nodes[:, None])).sum(dim=1)
-        return met + self._past(pairs.destinations, pairs.events)[1].mean(dim=1)
+        return met + self._past(pairs.destinations)[1].mean(dim=1)
 
-    def _past(self, ends: Queries, events: Tensor) -> tuple[Tensor, Tensor]:
+    def _past(self, ends: Queries) -> tuple[Tensor, Tensor]:
         """Partners and weights, [pairs, neighbours]. Ages count events, so the unit of time is nothing to it."""
         found = self.graph.neighbours(ends, self.sampling)
-        ages = (events[:, None] - found.events).clamp(min=1)
+        ages = (torch.searchsorted(self.graph.time, ends.times)[:, None] - found.events).clamp(min=1)
         return found.nodes, ages.float().rsqrt() * (found.times < ends.times[:, None])
 
 

@@ -152,6 +152,10 @@ class Record(Stored):
     """For a user's own data: how it was read, and what was assumed."""
     tf32: bool | None = None
     """On a GPU: whether its matrix products were allowed TF32."""
+    earlier_tie_rule: bool = False
+    """Whether it is from before 0.3.0, when evaluation let a model's state hold events of the time being scored."""
+    not_finite: bool = False
+    """Whether it failed because its loss or its scores were no longer finite."""
     _pooled: str | None = None
 
     @property

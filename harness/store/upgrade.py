@@ -10,6 +10,8 @@ Content = dict[str, Any]
 SETTINGS_OF_0_1_0 = {"train_negatives": "training", "scale": False}
 BATCHING_RULES_OF_0_1_0 = ("fixed", "cascade")
 """Its built-in strategies that are known to change nothing but the batch boundaries."""
+UNCHANGED_PROTOCOLS = ("dyglib", "tgl", "tgb")
+"""They treat equal times as they did before 0.3.0."""
 
 
 def upgrade_record(record: Content) -> Content:
@@ -21,6 +23,8 @@ def upgrade_record(record: Content) -> Content:
     if record.get("only_cuts") is None:
         parts = options["strategy"]
         record["only_cuts"] = all(p["name"] in BATCHING_RULES_OF_0_1_0 and not p["refresh"] for p in parts)
+    record.setdefault("earlier_tie_rule", record["protocol"] not in UNCHANGED_PROTOCOLS)
+    record.setdefault("not_finite", "try a lower learning rate" in (record.get("reason") or ""))
     return record
 
 

@@ -15,7 +15,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from harness.data import EventStream, chronological_split
 from harness.data.read.ids import plain_names
 from harness.errors import InputError
-from harness.evaluation.evaluator import batches, load_into, slices
+from harness.evaluation.batches import scoring_order
+from harness.evaluation.evaluator import load_into
 from harness.experiments.run.again import Saved
 from harness.experiments.run.setup import exact_slice
 
@@ -68,10 +69,12 @@ def source_embeddings(saved: Saved) -> Tensor:
     network, size = evaluator.network, exact_slice(saved.stream, saved.model, saved.settings)
     load_into(network, saved.snapshot.weights)
     events = torch.arange(len(saved.stream), device=network.graph.device)
-    for part in events.tensor_split(chronological_split(saved.stream)):
-        for batch in batches(part, evaluator.batch_size, saved.rule):
-            rows += [network.embed_sources(step).cpu() for step in slices(batch, size)]
-            network.remember(batch)
+    parts = events.tensor_split(chronological_split(saved.stream))
+    written = [batch for part in parts for batch in part.split(evaluator.batch_size)]
+    for batch in scoring_order(events, written, evaluator.moments):
+        steps, write = batch.passes(size, saved.rule)
+        rows += [network.embed_sources(step).cpu() for step in steps]
+        network.remember(write)
     return torch.cat(rows)
 
 

@@ -13,7 +13,8 @@ from harness.data import EventStream, chronological_split
 from harness.data.later import SIDES, Directory, load_later, time_as_given, time_in
 from harness.data.scale import usual_gap
 from harness.errors import InputError
-from harness.evaluation.evaluator import KEY, load_into
+from harness.evaluation.batches import KEY
+from harness.evaluation.evaluator import load_into
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.run.again import Saved
 from harness.experiments.run.setup import exact_slice, graph_as_trained

@@ -77,6 +77,7 @@ def _evaluation(trainer: _Noting) -> dict[str, Tensor]:
     events, slice_events = len(trainer.graph.stream), trainer.execution.slice_events
     split, size = Split(events // 2, events - 1), max(events // 7, 1)
     evaluator = Evaluator(trainer.graph, trainer.model, split, PROTOCOLS["default"], size, slice_events)
+    evaluator.moments = torch.arange(events, device=trainer.graph.device)  # equal times would prevent replays
     evaluator.rule, evaluator.rule_needs = trainer.rule, trainer.rule_needs
     weights = trainer.network.state_dict()
     evaluator.logits(Snapshot(weights | {name: -weights[name] for name in trainer.weights}), "val")

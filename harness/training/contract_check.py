@@ -40,6 +40,7 @@ class ContractCheck:
         evaluation = {
             "evaluation repeats": self._evaluation_repeats,
             "evaluation is causal": self._evaluation_causal,
+            "equal times are hidden": self._hides_equal_times,
         }
         for name, check in (training | evaluation if self._model.facts().trains else evaluation).items():
             try:
@@ -163,6 +164,21 @@ class ContractCheck:
             ) is not None:
                 return f"changing event {j} and later ones moved the score of event {first + moved}"
         return None
+
+    def _hides_equal_times(self) -> str | None:
+        """The events around a batch boundary get one time. Changing them must move none of their own scores."""
+        probe, first = self._trained(), len(self._stream) // 2
+        boundary = first + min(EVALUATION_BATCH, first // 2)
+        start, end = boundary - EVALUATION_BATCH // 4, boundary + EVALUATION_BATCH // 4
+        time = self._stream.time.copy()
+        time[start:end] = time[start]
+        tied, snapshot = replace(self._stream, time=time), Snapshot(probe.evaluated_weights())
+        usual, changed = (self._evaluator(stream, probe) for stream in (tied, _changed_from(tied, start)))
+        changed.pairs = usual.pairs
+        moved = first_difference(usual.logits(snapshot, "val"), changed.logits(snapshot, "val"), end - first)
+        if moved is None:
+            return None
+        return f"the score of event {first + moved} depends on other events of its own time; read only earlier times"
 
 
 def _mismatch(first: list[Trace], second: list[Trace], problem: str) -> str | None:

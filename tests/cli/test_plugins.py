@@ -81,7 +81,7 @@ def write_plugin(path, body=CUTS):
 )
 def test_every_built_in_passes_the_check(cli, spec):
     status, out, _ = cli(f"check {spec}")
-    assert status == 0 and out.count("  ok ") == 7, out
+    assert status == 0 and out.count("  ok ") == 8, out
 
 
 @pytest.mark.parametrize("spec", ["orca:causal=false", "orca:causal=false,budget=40"])
@@ -114,7 +114,7 @@ def test_all_the_examples_join(cli):
     files = [word for path in EXAMPLES for word in ("--plugin", str(path))]
     spec = "cascade+cosine+half+rmsprop+averaged+prism+orca:budget=40"
     status, out, _ = cli(["check", spec, *files])
-    assert status == 0 and out.count("  ok ") == 7, out
+    assert status == 0 and out.count("  ok ") == 8, out
 
 
 def test_the_check_warns_of_a_method_that_is_nearly_a_hook(workdir, cli):
@@ -128,7 +128,7 @@ def test_the_check_warns_of_a_method_that_is_nearly_a_hook(workdir, cli):
 
 def test_the_check_passes_models_that_do_not_train(cli):
     status, out, _ = cli("check fixed --model edgebank:window=[1,0.15]")
-    assert status == 0 and out.count("  ok ") == 4
+    assert status == 0 and out.count("  ok ") == 6
     assert cli("check fixed --model recency")[0] == 0
 
 
@@ -158,6 +158,7 @@ class Scores(PairNetwork):
         ("torch.isin(nodes, graph.dst[step.events])", "evaluation is causal"),
         ("pairs.sources.times / graph.time.max()", "evaluation is causal"),
         ("nodes * self.calls", "evaluation repeats"),
+        ("graph.edge_features.gather(pairs.events - 1)[:, 0]", "equal times are hidden"),
     ],
 )
 def test_the_check_names_a_fault_in_evaluation(workdir, cli, score, fault):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,7 @@ import torch
 from harness.data import Split
 from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
-from tests.streams import MODELS, graph_of, plugins, random_stream, stream_of, train_epoch, trainer_of
+from tests.streams import MODELS, NEWER, graph_of, plugins, random_stream, stream_of, train_epoch, trainer_of
 
 
 def evaluator_of(stream, split, model=MODELS["tgn"], protocol="default", batch_size=10):
@@ -48,6 +50,7 @@ def test_without_memory_scores_do_not_depend_on_the_batch_size(model):
 @pytest.mark.parametrize(("size", "same"), [(10, True), (40, False)])
 def test_only_tgls_validation_carries_the_training_memory(size, same, position):
     stream = random_stream(0)
+    stream = replace(stream, time=stream.time + np.arange(len(stream)))  # the two differ on equal times too
     trainer = trainer_of(stream.select(slice(80)), strategy=f"fixed:size={size}", lr=0)
     trainer.train_until(position)
     evaluators = [evaluator_of(stream, Split(80, 100), protocol=name) for name in ("default", "tgl")]
@@ -79,3 +82,42 @@ def test_edgebank_knows_the_pairs_before_its_batch(window, protocol):
         assert logits[:, column].tolist() == [
             (sources[r, column], destinations[r, column]) in kept for r in (0, 1)
         ]
+
+
+STATEFUL = [MODELS["tgn"], MODELS["jodie"], MODELS["apan"], *NEWER.values(), "edgebank:window=0.5", "recency"]
+
+
+def daily_stream(seed, day):
+    """Twelve days of nine events. Only the events of `day` depend on the seed."""
+    usual, other = (random_stream(each, events=108, nodes=8) for each in (0, seed))
+    days = np.arange(108) // 9
+    ends = (np.where(days == day, getattr(other, end), getattr(usual, end)) for end in ("src", "dst"))
+    return stream_of(zip(*ends, days * 50, strict=True), nodes=8)
+
+
+@pytest.mark.parametrize("model", STATEFUL)
+@pytest.mark.parametrize(
+    ("batch_size", "split"), [(1, Split(54, 90)), (4, Split(58, 90)), (20, Split(67, 104))]
+)
+def test_no_score_depends_on_an_event_of_its_own_time(model, batch_size, split):
+    """The last two splits fall within a day, as a dataset's own split may."""
+    usual = evaluator_of(daily_stream(0, 0), split, model, batch_size=batch_size)
+    snapshot, later_scores_moved = usual.snapshot(usual.network, 0), False
+    for day in (split.train_end // 9, 8):
+        changed = evaluator_of(daily_stream(1, day), split, model, batch_size=batch_size)
+        changed.pairs, end = usual.pairs, 9 * (day + 1) - split.train_end
+        expected, found = (each.logits(snapshot, "val") for each in (usual, changed))
+        torch.testing.assert_close(found[:, :end], expected[:, :end])
+        later_scores_moved |= not found[:, end:].equal(expected[:, end:])
+    assert later_scores_moved
+
+
+@pytest.mark.parametrize("protocol", ["default", "historical", "dyglib", "tgl", "tgb"])
+def test_only_a_librarys_protocol_shows_edgebank_the_twin_of_an_event(protocol):
+    """Every pair is new, and is listed twice at one time."""
+    stream = stream_of([(j // 2, 50 + j // 2, j // 2) for j in range(60)])
+    evaluator = evaluator_of(stream, Split(40, 50), "edgebank", protocol, batch_size=1)
+    shown = protocol in ("dyglib", "tgl", "tgb")
+    assert own_logits(evaluator, "val")[0].tolist() == [0, shown] * 5
+    assert evaluator.shows_equal_times() == shown
+    assert not evaluator_of(stream, Split(40, 50), "recency", protocol, batch_size=1).shows_equal_times()

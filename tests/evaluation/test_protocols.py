@@ -96,11 +96,13 @@ def test_the_growing_pool_holds_as_many_unseen_negatives_at_every_point_as_valid
         : split.val_end - len(true)
     ]
     share = np.mean(unseen(validation, stream.dst[slice(*split)]))
-    assert unseen(GrowingPool(stream, split).draw(true, 0), true) == pytest.approx([share] * 4, abs=0.03)
+    *before, last = unseen(GrowingPool(stream, split).draw(true, 0), true)
+    assert before == pytest.approx([share] * 3, abs=0.03) and share - 0.05 < last < share
     early, *_, late = unseen(
         PROTOCOLS["default"].random_destinations(stream.select(slice(len(true))), 0, 0), true
     )
     assert early > 0.8 and late < 0.2
+    assert GrowingPool(stream, split).draw(true, 0).max() <= stream.dst[split.val_end - 1]
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_the_check_of_a_run_finds_an_evaluation_that_keeps_old_weights(cpu_graph
 
     def moving_the_weights(self, *given):
         self.network.scorer.out.weight.data = self.network.scorer.out.weight.data.clone()
-        usual(self, *given)
+        return usual(self, *given)
 
     monkeypatch.setattr(Evaluator, "_go_to", moving_the_weights)
     graph = graph_of(random_stream(0, events=250), StaticEngine())

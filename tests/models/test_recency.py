@@ -13,7 +13,8 @@ def plain(stream, event, source, destination, neighbours):
             for e in range(event)
             if stream.time[e] < stream.time[event] and node in (stream.src[e], stream.dst[e])
         ]
-        return [(stream.src[e] + stream.dst[e] - node, (event - e) ** -0.5) for e in own[-neighbours:]]
+        earlier = (stream.time < stream.time[event]).sum()
+        return [(stream.src[e] + stream.dst[e] - node, (earlier - e) ** -0.5) for e in own[-neighbours:]]
 
     met = sum(weight for partner, weight in past(source) if partner == destination)
     return met + sum(weight for _, weight in past(destination)) / neighbours

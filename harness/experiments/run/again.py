@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from harness.data import EventStream, load
 from harness.data.later import load_later
 from harness.errors import InputError
@@ -80,10 +82,10 @@ class Saved:
             part: evaluator.evaluate(self.snapshot, part) for part in ("val", "test")
         }
         ours, recorded = results["test"].get(record.metric) or 0, record.test[record.metric] or 0
-        warning = (
-            f"The record has a test {record.metric.upper()} of {recorded:.4f}: "
-            "the model's code, or its evaluation, has changed."
-        )
+        cause = "the model's code, or its evaluation, has changed."
+        if record.earlier_tie_rule and (np.diff(self.stream.time) == 0).any():
+            cause = "before 0.3.0, evaluation let the model see other events of the time being scored."
+        warning = f"The record has a test {record.metric.upper()} of {recorded:.4f}: {cause}"
         differs = protocol == record.protocol and abs(ours - recorded) > 0.002
         return {"protocol": protocol, **results} | ({"warning": warning} if differs else {})
 

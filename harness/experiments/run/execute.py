@@ -13,7 +13,7 @@ import torch
 from pydantic_core import to_jsonable_python
 
 from harness.data import EventStream
-from harness.errors import RunError
+from harness.errors import Diverged
 from harness.evaluation.evaluator import Snapshot
 from harness.experiments.planning.job import Job
 from harness.experiments.run.setup import set_up
@@ -114,7 +114,7 @@ class Run:
         self._loss, self._scored = self._loss.zero_(), 0
         epoch = trainer.events / len(trainer.graph.stream)
         if loss is not None and not math.isfinite(loss):
-            raise RunError(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
+            raise Diverged(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
         position = trainer.position or min(trainer.events, len(trainer.graph.stream))
         snapshot = self.evaluator.snapshot(trainer.network, position, weights)
         val = self.evaluator.evaluate(snapshot, "val")

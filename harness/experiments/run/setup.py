@@ -116,4 +116,9 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
             refining.name,
         )
     record.warnings += trainer.warnings() if trains else []
+    if evaluator.shows_equal_times():
+        record.warnings.append(
+            f"Some events have equal times. As in its source, the {settings.protocol} protocol lets the model's "
+            "state take in events of the time being scored, which can raise the results."
+        )
     return trainer, evaluator

@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock
 
 from harness.data import EventStream
-from harness.errors import RunError, describe
+from harness.errors import Diverged, RunError, describe
 from harness.experiments import provenance
 from harness.experiments.planning.job import Job
 from harness.experiments.planning.step import with_settings
@@ -61,6 +61,7 @@ class Task:
                     raise
                 except Exception as error:
                     record.status, record.reason = "failed", describe(error)
+                    record.not_finite = isinstance(error, Diverged)
                 self.folders.keep(record)
         # A run that lacked memory or disk may go on later. Windows refuses to remove a lock that is held.
         for leftover in state.parent.glob(f"*{record.id}*") if record.status == "ok" else ():

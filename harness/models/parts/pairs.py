@@ -18,7 +18,7 @@ class Pairs(NamedTuple):
     sources: Queries
     destinations: Queries
     events: Tensor
-    """The position of the event that each is asked for. All that is read must come before it."""
+    """The position of the event that each is asked for. All that is read must be of an earlier time."""
 
 
 class PairNetwork(Network):
