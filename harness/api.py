@@ -84,7 +84,7 @@ def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
     plan_profiles = partial(profiling.plan, [suite], sweep.plugins, sweep.data_dir, sweep.objects)
     studies = plan_profiles() if suite.studies else []
     with ExitStack() as held:
-        records = [] if studies else held.enter_context(sweep.swept(rerun, quiet))
+        records = held.enter_context(folders.held(quiet) if studies else sweep.swept(rerun, quiet)) or []
         failed = {
             (r.dataset, r.model, spec)
             for r in records

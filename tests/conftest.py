@@ -9,6 +9,8 @@ from harness.cli import main
 from harness.kernels.engine import use_threads
 from tests.streams import random_stream
 
+# Workers share the cores, so every run would be disturbed. The tests of that measurement turn it on again.
+os.environ["CASCADE_BENCH_IGNORE_LOAD"] = "1"
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 

@@ -7,7 +7,7 @@ from typing import Literal
 from harness.analysis.estimator import Estimate, t_limit
 from harness.store.design import FIRST_SEEDS
 
-Answer = Literal["faster", "slower", "tie", "undecided"]
+Answer = Literal["faster", "slower", "tie", "undecided", "diverged", "failed"]
 TIE = 1.25
 """A tie's interval lies between 1 over this and this."""
 MISSES_IN_A_TIE = 0.1

@@ -9,12 +9,13 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from statistics import fmean
+from statistics import fmean, median_low
 from typing import Self
 
 from harness.analysis.answers import seeds_for_precision
 from harness.analysis.crossing import MARGIN, Goal, Stop, Unit
 from harness.analysis.estimator import Costs, mean_and_margin, speedup
+from harness.analysis.outcomes import cost_of, has_diverged, undisturbed, was_disturbed
 from harness.analysis.pairing import Paired
 from harness.analysis.tuning import Tuning
 from harness.errors import InputError
@@ -55,16 +56,18 @@ class Comparison:
     sweep: Manifest | None = None
     chosen_baseline: str | None = None
     chosen_crossing: Crossing | None = None
+    models: dict[str, "Comparison"] = field(default_factory=dict)
+    """Where it spans several models: the comparison of each."""
 
     @classmethod
     def all_of(cls, runs: Iterable[tuple[Entry, Record]], sweep: Manifest | None = None) -> list[Self]:
-        """Sort runs into comparisons. Runs of different engines are never in one comparison."""
-        found: dict[tuple[str, str, str, str], Self] = {}
+        """Sort runs into comparisons. Runs of different engines, or rules for equal times, are never in one."""
+        found: dict[tuple[object, ...], Self] = {}
         for entry, run in runs:
-            key = (run.dataset, run.model, run.protocol, run.engine)
-            if key not in found:
+            cell = (run.dataset, run.model, run.protocol, run.engine)
+            if (key := (*cell, run.earlier_tie_rule)) not in found:
                 found[key] = cls(
-                    *key, design=entry.design, tuned_for_accuracy=entry.tuned_for_accuracy, sweep=sweep
+                    *cell, design=entry.design, tuned_for_accuracy=entry.tuned_for_accuracy, sweep=sweep
                 )
             found[key].add(entry, run)
         for comparison in found.values():
@@ -126,6 +129,10 @@ class Comparison:
         return self.all_runs[0].metric
 
     @property
+    def earlier_tie_rule(self) -> bool:
+        return self.all_runs[0].earlier_tie_rule
+
+    @property
     def trained(self) -> bool:
         """False where there is no time to compare, as with EdgeBank."""
         return any(run.status == "failed" or (run.curve and run.curve[-1].steps) for run in self.all_runs)
@@ -146,6 +153,16 @@ class Comparison:
     def tried(self, series: str) -> list[Record]:
         """The runs that finished or failed."""
         return [run for run in self.runs[series] if run.status != "skipped"]
+
+    def timed(self, series: str) -> list[Record]:
+        """The finished runs whose seconds count: those that other work did not disturb."""
+        return undisturbed(self.finished(series))
+
+    def diverged(self, series: str) -> int:
+        return sum(map(has_diverged, self.runs[series]))
+
+    def disturbed(self, series: str) -> int:
+        return sum(map(was_disturbed, self.runs[series]))
 
     def first(self, series: str) -> Record:
         """A run that stands for what the series' runs share: the spec, the options and the learning rate."""
@@ -176,10 +193,18 @@ class Comparison:
 
     @cached_property
     def goal(self) -> Goal:
-        return Goal(self.given_target, self.crossing) if self.given_target else self.goal_at(MARGIN)
+        given = self.given_target
+        return Goal(given, self.crossing) if given else Goal.set_by(self.setters, self.crossing)
 
-    def goal_at(self, margin: float) -> Goal:
-        return Goal.set_by(self.setters, self.crossing, margin)
+    @property
+    def stopped_at_target(self) -> bool:
+        return any(run.stopped_at_target for run in self.all_runs)
+
+    @property
+    def other_goals(self) -> dict[float, Goal]:
+        """The goals that other margins give. Runs that stopped at the target say nothing of a higher target."""
+        margins = [margin for margin in OTHER_MARGINS if margin > MARGIN or not self.stopped_at_target]
+        return {margin: Goal(self.target + MARGIN - margin, self.crossing) for margin in margins}
 
     @property
     def target(self) -> float:
@@ -200,45 +225,75 @@ class Comparison:
 
     # What each series needed
 
-    def costs(self, series: str, unit: Unit = "train_seconds") -> Costs:
-        """What each seed needed to reach the target."""
-        return self._costs(series, unit)
+    def costs(self, series: str, unit: Unit = "train_seconds", goal: Goal | None = None) -> Costs:
+        """What each seed needed to reach the target, or another goal. A disturbed run has no seconds."""
+        return self._costs(series, unit, goal or self.goal)
 
     @cached_property
-    def _costs(self) -> Callable[[str, Unit], Costs]:
+    def _costs(self) -> Callable[[str, Unit, Goal], Costs]:
         """Nearly every cell of every table asks for them."""
-        return cache(lambda series, unit: self.goal.costs(self.runs[series], unit))
+
+        def costs(series: str, unit: Unit, goal: Goal) -> Costs:
+            runs = undisturbed(self.tried(series)) if unit == "train_seconds" else self.tried(series)
+            ends = [getattr(run.curve[-1], unit) for run in runs if run.status == "ok"]
+            if not ends or math.isnan(goal.target):
+                return {}
+            return {run.seed: cost_of(run, goal, unit, max(ends)) for run in runs}
+
+        return cache(costs)
 
     def reached(self, series: str) -> int:
-        return sum(not cost.missed for cost in self.costs(series).values())
+        return sum(not cost.missed for cost in self.costs(series, "events").values())
 
     def epoch_seconds(self, series: str) -> dict[int, float]:
         """By seed, over the whole run."""
-        ends = {run.seed: run.curve[-1] for run in self.finished(series)}
+        ends = {run.seed: run.curve[-1] for run in self.timed(series)}
         return {seed: end.train_seconds / end.epoch for seed, end in ends.items() if end.epoch}
+
+    @property
+    def _usual_seconds(self) -> float:
+        return self.goal.usual_seconds(undisturbed(self.setters) or self.setters)
 
     @cached_property
     def equal_time(self) -> float:
-        """At which accuracies are compared: the baseline's time to the target, once every run has had a mark."""
-        firsts = (run.curve[0].train_seconds for name in self.runs for run in self.finished(name))
-        usual = self.goal.usual_seconds(self.setters)
-        return max([0 if math.isnan(usual) else usual, *firsts])
+        """The time at which accuracies are compared.
+
+        It is the baseline's median time to the target, or later if half of some series' runs have no evaluation yet.
+        """
+        firsts = (
+            median_low(run.curve[0].train_seconds for run in runs)
+            for runs in map(self.timed, self.runs)
+            if runs
+        )
+        return max([0 if math.isnan(self._usual_seconds) else self._usual_seconds, *firsts])
 
     def at_equal_time(self, series: str) -> tuple[float, float]:
-        """The mean level that it had held by then, and half the width of its interval."""
-        return mean_and_margin([self.goal.attained_by(run, self.equal_time) for run in self.finished(series)])
+        """The mean sustained accuracy of the runs that had been evaluated by then, and half its interval's width."""
+        begun = [run for run in self.timed(series) if run.curve[0].train_seconds <= self.equal_time]
+        return mean_and_margin([self.goal.attained_by(run, self.equal_time) for run in begun])
 
-    # What to run next
+    # Its tuning
 
     @cached_property
     def tuning(self) -> Tuning:
-        return Tuning(self.trials, self.design.crossing, self.given_target, self.tuned_for_accuracy)
+        firsts = [runs[0] for runs in self.runs.values()]
+        return Tuning(self.trials, self.design.crossing, self.given_target, self.tuned_for_accuracy, firsts)
+
+    def tuning_of(self, series: str) -> Tuning:
+        """The tuning of the series' own model, which matters where a comparison spans models."""
+        return self.models.get(self.first(series).model, self).tuning
+
+    def is_tuned(self, series: str) -> bool:
+        """Whether the series' learning rate was chosen from several."""
+        return len({each.lr for each in self.tuning_of(series).search_for(self.first(series))[1]}) > 1
+
+    # What to run next
 
     @property
     def stop(self) -> Stop | None:
         """When a later run may end early; None until target-setting runs have fixed the target."""
         fixed = any(run.status == "ok" for run in self.pilots)
-        return Stop(self.goal, self.goal.usual_seconds(self.setters)) if fixed else None
+        return Stop(self.goal, self._usual_seconds) if fixed else None
 
     @property
     def longest(self) -> Record | None:
@@ -270,7 +325,8 @@ def spanning(comparisons: list[Comparison]) -> list[Comparison]:
     """Join the models that were given one target: each joined comparison has a series per model and strategy."""
     alike: dict[tuple[object, ...], list[Comparison]] = {}
     for each in (each for each in comparisons if each.trained and each.given_target):
-        key = (each.dataset, each.protocol, each.engine, each.given_target, each.crossing)
+        key: tuple[object, ...] = (each.dataset, each.protocol, each.engine, each.given_target, each.crossing)
+        key += (each.earlier_tie_rule,)
         alike.setdefault(key, []).append(each)
     return [
         replace(
@@ -280,6 +336,7 @@ def spanning(comparisons: list[Comparison]) -> list[Comparison]:
                 f"{each.model} · {name}": runs for each in (first, *rest) for name, runs in each.runs.items()
             },
             chosen_baseline=f"{first.model} · {first.baseline}",
+            models={each.model: each for each in (first, *rest)},
         )
         for first, *rest in alike.values()
         if rest

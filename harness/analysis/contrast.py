@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from harness.analysis.answers import Answer, answer, seeds_to_decide
 from harness.analysis.comparison import Comparison
-from harness.analysis.crossing import Unit
-from harness.analysis.estimator import Costs, Estimate, exact, speedup, typical
+from harness.analysis.crossing import Goal, Unit
+from harness.analysis.estimator import NEVER, Costs, Estimate, exact, scatter, speedup, typical, widened
 
 
 @dataclass(frozen=True)
@@ -18,31 +20,68 @@ class Contrast:
     series: str
     rival: str
 
-    def _ratio(self, theirs: Costs, own: Costs) -> Estimate:
-        return Estimate(1, 1, 1, len(own)) if self.series == self.rival and own else speedup(theirs, own)
+    @property
+    def _sides(self) -> tuple[str, str]:
+        return self.rival, self.series
+
+    @cached_property
+    def machine_busy(self) -> bool:
+        """Whether other work disturbed a run in half of the seeds or more. The seconds then give no ratio."""
+        seeds = len(self.comparison.paired(self.series, self.rival).runs)
+        theirs, own = ({run.seed for run in self.comparison.timed(name)} for name in self._sides)
+        return 2 * len(theirs & own) <= seeds > 0
+
+    @property
+    def is_tuned(self) -> bool:
+        return all(map(self.comparison.is_tuned, self._sides))
+
+    @cached_property
+    def _tuning_luck(self) -> np.ndarray:
+        """Draws of how far the log speedup would move, had both sides been given their best candidates."""
+        comparison, rng = self.comparison, np.random.default_rng(0)
+        sides = [(comparison.tuning_of(name), comparison.first(name), name) for name in self._sides]
+        first, second = (tuning.fingerprint(run) for tuning, run, _ in sides)
+        if first == second or not comparison.has_target:
+            return np.zeros(1)
+        theirs, own = (
+            tuning.regret(run, scatter(comparison.costs(name, "events")), comparison.goal, rng)
+            for tuning, run, name in sides
+        )
+        return own - theirs
+
+    def _ratio(self, theirs: Costs, own: Costs, by_clock: bool = True) -> Estimate:
+        if self.series == self.rival and own:
+            return Estimate(1, 1, 1, len(own))
+        return Estimate(math.nan) if by_clock and self.machine_busy else speedup(theirs, own)
 
     def _cost(self, theirs: Costs, own: Costs) -> Estimate:
         """The rival's over their ratio, so that a row's figures agree whatever seeds failed or missed."""
-        alone, paired = typical(own), typical(theirs).point / self._ratio(theirs, own).point
+        alone, paired = typical(own), typical(theirs).point / self._ratio(theirs, own, by_clock=False).point
         if alone.bound or not paired > 0:
             return alone
         shift = paired / alone.value
         return alone._replace(value=paired, low=alone.low * shift, high=alone.high * shift)
 
-    def _to_target(self, unit: Unit) -> tuple[Costs, Costs]:
-        return self.comparison.costs(self.rival, unit), self.comparison.costs(self.series, unit)
+    def _to_target(self, unit: Unit, goal: Goal | None = None) -> tuple[Costs, Costs]:
+        return self.comparison.costs(self.rival, unit, goal), self.comparison.costs(self.series, unit, goal)
 
     def _epoch(self) -> tuple[Costs, Costs]:
-        return exact(self.comparison.epoch_seconds(self.rival)), exact(
-            self.comparison.epoch_seconds(self.series)
-        )
+        theirs, own = (exact(self.comparison.epoch_seconds(name)) for name in self._sides)
+        return theirs, own
 
-    def ratio(self, unit: Unit) -> Estimate:
-        """What the rival needs to reach the target, over what the series needs."""
-        return self._ratio(*self._to_target(unit))
+    def _as_run(self, unit: Unit, goal: Goal | None = None) -> Estimate:
+        """The ratio at the learning rates that ran. Its interval allows for the seeds alone."""
+        return self._ratio(*self._to_target(unit, goal), by_clock=unit == "train_seconds")
 
-    def needs(self, unit: Unit) -> Estimate:
-        return self._cost(*self._to_target(unit))
+    def ratio(self, unit: Unit, goal: Goal | None = None) -> Estimate:
+        """What the rival needs to reach the target, or another goal, over what the series needs.
+
+        The interval allows for the seeds, and for either side's tuning having chosen a worse candidate.
+        """
+        return widened(self._as_run(unit, goal), self._tuning_luck)
+
+    def needs(self, unit: Unit, goal: Goal | None = None) -> Estimate:
+        return self._cost(*self._to_target(unit, goal))
 
     @cached_property
     def to_target(self) -> Estimate:
@@ -61,12 +100,6 @@ class Contrast:
     def per_epoch_to_target(self) -> float:
         """Over the epochs before the crossing. `per_epoch` spreads preparation over later ones too."""
         return self.to_target.point / self.ratio("epoch").point
-
-    def at_margin(self, margin: float) -> tuple[Estimate, Estimate]:
-        """The series' seconds and its speedup, to the target that another margin would have given."""
-        goal, runs = self.comparison.goal_at(margin), self.comparison.runs
-        own = goal.costs(runs[self.series])
-        return typical(own), speedup(goal.costs(runs[self.rival]), own)
 
     @property
     def relative_loss(self) -> float:
@@ -89,7 +122,15 @@ class Contrast:
 
     @property
     def answer(self) -> Answer:
-        return answer(self.to_target)
+        return self._breakdown or answer(self.to_target)
+
+    @property
+    def _breakdown(self) -> Answer | None:
+        """The answer for a series of which half the runs or more diverged, or all crashed."""
+        comparison, tried = self.comparison, len(self.comparison.tried(self.series))
+        if 2 * comparison.diverged(self.series) >= tried > 0:
+            return "diverged"
+        return "failed" if tried and not comparison.finished(self.series) else None
 
     @property
     def verdict(self) -> str:
@@ -97,54 +138,81 @@ class Contrast:
         return "baseline" if self.series == self.rival else self.answer
 
     @property
+    def verdict_with_count(self) -> str:
+        """The verdict, with the number of the series' own runs that diverged."""
+        return self.with_count(self.verdict)
+
+    def with_count(self, word: str) -> str:
+        return _qualified(word, self._count(self.series, word))
+
+    def _count(self, name: str, word: str = "") -> str:
+        """Say how many of a side's runs diverged, to follow `word`."""
+        diverged, whose = self.comparison.diverged(name), "" if name == self.series else f" of {name}"
+        count = f"{diverged} of {len(self.comparison.tried(name))} runs{whose}"
+        return "" if not diverged else count if word == "diverged" and not whose else f"{count} diverged"
+
+    @property
+    def _limited_by_tuning(self) -> bool:
+        """Whether the doubt about the tuning would leave the answer open, however many seeds the results had."""
+        found = self._as_run("train_seconds")
+        exactly = found._replace(
+            low=found.low and found.value, high=math.inf if found.bound == "over" else found.value
+        )
+        return (
+            answer(found) != "undecided"
+            or answer(exactly) != answer(widened(exactly, self._tuning_luck)) == "undecided"
+        )
+
+    @property
     def seeds_needed(self) -> int | None:
-        return seeds_to_decide(self.to_target) if self.answer == "undecided" else None
+        if (
+            self.answer != "undecided"
+            or self._limited_by_tuning
+            or any(map(self._never_reached, self._sides))
+        ):
+            return None
+        return seeds_to_decide(self.to_target)
+
+    def _never_reached(self, name: str) -> bool:
+        return NEVER in self.comparison.costs(name, "events").values()
 
     @property
     def finding(self) -> str:
-        """The answer and, where there is none, what it would take."""
-        return f"undecided ({self._obstacle})" if self.answer == "undecided" else self.answer
+        """The answer with all that limits it: the rate if it is untuned, diverged runs, and what would settle it."""
+        word: str = self.answer
+        counts = [self._count(name, word) for name in dict.fromkeys((self.series, self.rival))]
+        if not (self.is_tuned or word == "failed"):
+            rates = dict.fromkeys(f"{self.comparison.first(name).lr:g}" for name in (self.series, self.rival))
+            word, counts = f"{word} at lr {' against '.join(rates)}", ["untuned", *counts]
+        return _qualified(word, *counts, self._obstacle if self.answer == "undecided" else "")
 
     @property
     def _obstacle(self) -> str:
-        comparison, both = self.comparison, (self.series, self.rival)
-        if not all(map(comparison.finished, both)):
+        comparison = self.comparison
+        if self.machine_busy:
+            return "machine busy"
+        if not all(map(comparison.finished, self._sides)):
             return "runs failed"
+        if any(map(self._never_reached, self._sides)):
+            return ""  # the count of diverged runs says it
         if self.seeds_needed:
             return f"needs {self.seeds_needed} seeds"
+        if self._limited_by_tuning:
+            return "needs more tuning seeds"
         if not self.to_target.seeds:
             return "no seed in common" if comparison.has_target else "no target"
-        costs = [cost for name in both for cost in comparison.costs(name).values()]
+        costs = [cost for name in self._sides for cost in comparison.costs(name).values()]
         if any(cost.most == 0 for cost in costs):
             return "met untrained"
         early, missed = sum(cost.least == 0 for cost in costs), sum(cost.missed for cost in costs)
         return "needs more marks" if early > missed else "needs longer runs"
 
     @property
-    def lead(self) -> tuple[bool, float]:
+    def lead(self) -> tuple[bool, bool, float]:
         """For ranking: evidence first, and then the estimate."""
         value = self.to_target.value
-        return self.answer == "faster", -math.inf if math.isnan(value) else value
+        return self.answer == "faster", not self._breakdown, -math.inf if math.isnan(value) else value
 
 
-def winner_of(comparison: Comparison) -> str | None:
-    """The series that is shown to be faster than every other series, if there is one."""
-    names = list(filter(comparison.finished, comparison.runs))
-
-    def beats_all(name: str) -> bool:
-        return all(Contrast(comparison, name, other).answer == "faster" for other in names if other != name)
-
-    return next(filter(beats_all, names), None) if len(names) > 1 else None
-
-
-def soonest_first(comparison: Comparison) -> list[Contrast]:
-    """Every series against the baseline, in the order in which they reach the target."""
-
-    def place(name: str) -> tuple[bool, float]:
-        seconds = typical(comparison.costs(name)).point
-        return 2 * comparison.reached(name) <= len(comparison.tried(name)), math.inf if math.isnan(
-            seconds
-        ) else seconds
-
-    names = sorted(filter(comparison.tried, comparison.runs), key=place)
-    return [Contrast(comparison, name, comparison.baseline) for name in names]
+def _qualified(word: str, *remarks: str) -> str:
+    return f"{word} ({said})" if (said := "; ".join(filter(None, remarks))) else word

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from harness.analysis.estimator import Cost, Costs, median, typical
+from harness.analysis.estimator import Cost, median
 from harness.store.design import Crossing
 from harness.store.record import Point, Record
 
@@ -61,10 +61,10 @@ class Goal:
     crossing: Crossing = "held"
 
     @classmethod
-    def set_by(cls, runs: Sequence[Record], crossing: Crossing, margin: float = MARGIN) -> "Goal":
+    def set_by(cls, runs: Sequence[Record], crossing: Crossing) -> "Goal":
         """The median of the finished runs' highest levels, less a margin."""
         highest = (float(levels(run, crossing).max()) for run in runs if run.status == "ok")
-        return cls(median(highest) - margin, crossing)
+        return cls(median(highest) - MARGIN, crossing)
 
     def cost(self, run: Record, unit: Unit = "train_seconds") -> Cost:
         found, spent = levels(run, self.crossing), column(run, unit).tolist()
@@ -81,22 +81,10 @@ class Goal:
         between = float(np.interp(self.target, found[mark - 1 : mark + 1], spent[mark - 1 : mark + 1]))
         return Cost(between, between)
 
-    def costs(self, runs: Sequence[Record], unit: Unit = "train_seconds") -> Costs:
-        """Of one series. A run that failed is a miss, with the budget of the longest that did not."""
-        ends = [getattr(run.curve[-1], unit) for run in runs if run.status == "ok"]
-        if not ends or math.isnan(self.target):
-            return {}
-        return {
-            run.seed: self.cost(run, unit) if run.status == "ok" else Cost(max(ends), math.inf)
-            for run in runs
-            if run.status != "skipped"
-        }
-
     def usual_seconds(self, runs: Sequence[Record]) -> float:
-        """What a series takes to reach it or, if that is unknown, to end. Accuracies are compared at the baseline's."""
-        found = typical(self.costs(runs)).value
-        ends = (run.curve[-1].train_seconds for run in runs if run.status == "ok")
-        return median(ends) if math.isnan(found) else found
+        """The median time in which finished runs reach the target or, where half of them do not, end."""
+        found = median(self.cost(run).most for run in runs)
+        return found if math.isfinite(found) else median(run.curve[-1].train_seconds for run in runs)
 
     def is_settled(self, run: Record, seconds: float) -> bool:
         """Whether more training could change neither the crossing nor the level at `seconds`."""

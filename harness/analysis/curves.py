@@ -1,7 +1,7 @@
 """Several seeds as one line of a figure: their median, between the least and the greatest."""
 
 from collections.abc import Iterable, Sequence
-from statistics import fmean
+from statistics import fmean, median_low
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ def spread(name: str, values: Sequence[float]) -> dict[str, float]:
 
 
 def band(curves: Iterable[Curve], x: str, y: str, hold: bool) -> pd.DataFrame:
-    """The median, least and greatest of the seeds' curves, from when all have begun until the last one ends.
+    """The median, least and greatest of the seeds' curves, from when half have begun until the last one ends.
 
     With `hold`, a seed that has stopped keeps its last value, so that the line does not jump to the seeds that
     trained longest. `running` counts those that have not stopped.
@@ -26,10 +26,13 @@ def band(curves: Iterable[Curve], x: str, y: str, hold: bool) -> pd.DataFrame:
         return pd.DataFrame()
     longest = max(map(len, seeds))
     marks = [np.median([seed[index, 0] for seed in seeds if index < len(seed)]) for index in range(longest)]
-    first, last = max(seed[0, 0] for seed in seeds), max(seed[-1, 0] for seed in seeds)
+    first, last = median_low(seed[0, 0] for seed in seeds), max(seed[-1, 0] for seed in seeds)
     grid = np.unique(np.clip([*marks, last], first, last))
     values = np.array(
-        [np.interp(grid, seed[:, 0], seed[:, 1], right=None if hold else np.nan) for seed in seeds]
+        [
+            np.interp(grid, seed[:, 0], seed[:, 1], left=np.nan, right=None if hold else np.nan)
+            for seed in seeds
+        ]
     )
     return pd.DataFrame(
         {

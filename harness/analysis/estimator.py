@@ -3,6 +3,7 @@
 Putting a miss at its budget would pull the ratio toward 1. So it is filled in many times, with longer times that
 are plausible given the other runs, and the interval is that of all the resulting t-distributions together.
 Where too few runs of a series have a time to go by, only the limit that their budgets prove is given.
+A run that diverged before the target has no time at all: its seed is left out, and the other seeds give a limit.
 """
 
 import math
@@ -33,6 +34,8 @@ class Cost(NamedTuple):
         return self.most == math.inf
 
 
+NEVER = Cost(math.inf, math.inf)
+"""The cost of a run that diverged without reaching the target."""
 Costs = Mapping[int, Cost]
 """By seed."""
 
@@ -76,7 +79,10 @@ def exact(values: Mapping[int, float]) -> Costs:
 
 def speedup(baseline: Costs, other: Costs) -> Estimate:
     """The geometric mean of the baseline's cost over the other's, in the seeds that both have."""
-    return _estimate(tuple((baseline[seed], other[seed]) for seed in sorted(baseline.keys() & other.keys())))
+    pairs = [(baseline[seed], other[seed]) for seed in sorted(baseline.keys() & other.keys())]
+    # A seed in which both sides diverged favours neither.
+    never = {pair.index(NEVER) for pair in pairs if pair.count(NEVER) == 1}
+    return _estimate(tuple(pair for pair in pairs if NEVER not in pair), 0 in never, 1 in never)
 
 
 def typical(costs: Costs) -> Estimate:
@@ -85,7 +91,7 @@ def typical(costs: Costs) -> Estimate:
 
 
 @lru_cache(maxsize=4096)
-def _estimate(pairs: tuple[tuple[Cost, Cost], ...]) -> Estimate:
+def _estimate(pairs: tuple[tuple[Cost, Cost], ...], baseline_never: bool, other_never: bool) -> Estimate:
     seeds = len(pairs)
     nothing = Estimate(math.nan, seeds=seeds)
     if not seeds:
@@ -99,7 +105,8 @@ def _estimate(pairs: tuple[tuple[Cost, Cost], ...]) -> Estimate:
     measured = least == most
     hidden = ~measured & (measured.sum(axis=1, keepdims=True) <= seeds / 2)
     longer, shorter = (hidden & (most == np.inf)).any(axis=1), (hidden & (most < np.inf)).any(axis=1)
-    may_be_lower, may_be_higher = shorter[0] or longer[1], longer[0] or shorter[1]
+    may_be_lower = shorter[0] or longer[1] or other_never
+    may_be_higher = longer[0] or shorter[1] or baseline_never
     if may_be_lower and may_be_higher:
         return nothing
     filled = _filled(start, np.where(hidden, start, least), np.where(hidden, start, most))
@@ -161,6 +168,32 @@ def _quantiles(differences: np.ndarray) -> np.ndarray:
             for own, share in zip(each, shares, strict=True)
         ]
     )
+
+
+def widened(found: Estimate, shifts: np.ndarray) -> Estimate:
+    """Allow for a further error in the logarithm of a ratio, of which `shifts` are draws. No limit moves inward."""
+    if found.seeds < 2 or math.isnan(found.value) or not shifts.any():
+        return found
+    errors = special.stdtrit(found.seeds - 1, (np.arange(len(shifts)) + 0.5) / len(shifts)) / t_limit(
+        found.seeds
+    )
+
+    def moved(limit: float, share: float) -> float:
+        if limit in (0, math.inf):
+            return limit
+        return found.value * math.exp(
+            np.quantile(errors * abs(math.log(limit / found.value)) + shifts, share)
+        )
+
+    return found._replace(
+        low=min(found.low, moved(found.low, TAIL)), high=max(found.high, moved(found.high, 1 - TAIL))
+    )
+
+
+def scatter(costs: Costs) -> float:
+    """The standard deviation of the logarithms of the measured costs; the prior's where too few were measured."""
+    measured = [cost.most for cost in costs.values() if 0 < cost.least == cost.most < math.inf]
+    return float(np.log(measured).std(ddof=1)) if len(measured) > SPREAD_RUNS else SPREAD
 
 
 def t_limit(seeds: int) -> float:

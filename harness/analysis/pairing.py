@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from harness.analysis.crossing import best_point
 from harness.analysis.estimator import exact, median, speedup
+from harness.analysis.outcomes import undisturbed
 from harness.store.record import Record
 
 
@@ -24,6 +25,11 @@ class Paired(NamedTuple):
     @property
     def first(self) -> Record:
         return self.runs[0]
+
+    def speedup_by_clock(self, seconds: Callable[[Record], float]) -> float:
+        """The speedup over the seeds in which neither run was disturbed; NaN unless most seeds are such."""
+        quiet = self.by_seed(*map(undisturbed, self))
+        return quiet.speedup(seconds) if 2 * len(quiet.runs) > len(self.runs) else math.nan
 
     def speedup(self, cost: Callable[[Record], float]) -> float:
         """The geometric mean of the baseline's cost over the series' cost."""

@@ -7,8 +7,9 @@ import pandas as pd
 
 from harness.analysis.comparison import OTHER_MARGINS, Comparison
 from harness.analysis.contrast import Contrast
-from harness.analysis.crossing import Unit, best_point
+from harness.analysis.crossing import Goal, Unit, best_point
 from harness.analysis.estimator import Estimate, median
+from harness.analysis.outcomes import outcome_of
 from harness.store.record import Record
 
 IDENTITY = ("id", "dataset", "model", "protocol", "engine", "strategy", "seed", "role")
@@ -60,8 +61,9 @@ def _row(comparison: Comparison, series: str) -> dict[str, Any]:
         "reason": next((run.reason for run in comparison.runs[series] if run.reason), ""),
     }
     for margin in OTHER_MARGINS:
-        seconds, ratio = against.at_margin(margin)
-        row |= {f"seconds_at_margin_{margin}": _amount(seconds), f"speedup_at_margin_{margin}": ratio.point}
+        goal = comparison.other_goals.get(margin, Goal(math.nan))
+        row[f"seconds_at_margin_{margin}"] = _amount(against.needs("train_seconds", goal))
+        row[f"speedup_at_margin_{margin}"] = against.ratio("train_seconds", goal).point
     level, spread = comparison.at_equal_time(series)
     return row | {
         "verdict": against.verdict,
@@ -72,6 +74,9 @@ def _row(comparison: Comparison, series: str) -> dict[str, Any]:
         "equal_time_seconds": comparison.equal_time,
         **Estimate(level, level - spread, level + spread).columns("accuracy_at_equal_time"),
         "floor": comparison.floor,
+        "diverged": comparison.diverged(series),
+        "disturbed": comparison.disturbed(series),
+        "tuned": comparison.is_tuned(series),
     }
 
 
@@ -118,6 +123,9 @@ def runs_table(comparisons: list[Comparison]) -> pd.DataFrame:
             **{key: getattr(run, key) for key in ("lr", "status", "reason", "device", "threads")},
             **(run.curve[-1].model_dump(exclude={"val", "train_loss"}) if run.curve else {}),
             **{f"test_{name}": value for name, value in run.test.items()},
+            "outcome": outcome_of(run, comparison.tuning.goal if run.role == "tuning" else comparison.goal),
+            "disturbed_share": run.disturbed_share,
+            "earlier_tie_rule": run.earlier_tie_rule,
         }
         for comparison in comparisons
         for identity, run in _named_runs(comparison)

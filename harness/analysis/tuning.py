@@ -1,80 +1,147 @@
-"""The tuning trials of one comparison: which candidate wins, and how the grid should grow."""
+"""The tuning trials of one model: which candidate wins, what to try next, and how far the choice may be wrong.
+
+A candidate is a strategy with one learning rate, and one value from each of its lists. Its trials differ by seed.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
-from harness.analysis.crossing import Goal, column, levels
+import numpy as np
+
+from harness.analysis.crossing import Goal, levels
+from harness.analysis.estimator import median
+from harness.analysis.outcomes import undisturbed
 from harness.store.design import Crossing
 from harness.store.record import Record
 
 TUNING_SEED = 1000
-"""Results use the seeds from 0, and at most 1000 of them. Pilots use those that follow this one."""
+"""Results use the seeds from 0, and at most 1000 of them. Target-setting runs use those that follow this one."""
+REPEAT_SEEDS = 2001
+"""The first of the seeds on which the finalists are repeated."""
+FINALISTS = 2
 HIGHEST_RATE = 10
+PENALTY = 2
+"""A trial that does not reach the target counts as this many times as long as its strategy's longest trial."""
+DRAWS = 4000
 
 
 def score(trial: Record, crossing: Crossing = "first") -> float | None:
-    """The highest level within the trial's time limit. Its first evaluation counts in any case."""
-    if trial.status != "ok":
-        return None
-    counted = (column(trial, "train_seconds") <= _limit(trial)).sum()
-    return float(levels(trial, crossing)[: max(counted, 1)].max())
+    """The trial's highest sustained accuracy; None if the trial failed."""
+    return float(levels(trial, crossing).max()) if trial.status == "ok" else None
 
 
-def _limit(trial: Record) -> float:
-    return trial.options.time_limit or math.inf
+def _candidate(run: Record) -> tuple[str, str | None, float]:
+    return run.strategy, run.chosen, run.lr
 
 
 @dataclass
 class Tuning:
-    """The soonest to the goal wins; and where none reaches it, or there is no target, the one with the best score."""
+    """The candidate that is soonest at the goal wins; if none reaches it, the candidate with the best accuracy.
+
+    A candidate is named by its first trial.
+    """
 
     trials: Sequence[Record]
     crossing: Crossing
     given_target: float | None
     for_accuracy: bool
+    results: Sequence[Record] = ()
+    """Runs that were made with the tuning's choices. What they ran with is the choice, whatever rule made it."""
+
+    @cached_property
+    def _repeats(self) -> dict[tuple[str, str | None, float], list[Record]]:
+        found: dict[tuple[str, str | None, float], list[Record]] = {}
+        for trial in (trial for trial in self.trials if trial.status != "skipped"):
+            found.setdefault(_candidate(trial), []).append(trial)
+        return found
+
+    def repeats(self, candidate: Record) -> list[Record]:
+        """The candidate's trials, one for each seed."""
+        return self._repeats.get(_candidate(candidate), [])
+
+    @cached_property
+    def by_strategy(self) -> dict[str, list[Record]]:
+        """The candidates of each strategy."""
+        found: dict[str, list[Record]] = {}
+        for first, *_ in self._repeats.values():
+            found.setdefault(first.strategy, []).append(first)
+        return found
+
+    @property
+    def of_fixed(self) -> list[Record]:
+        return [first for first, *_ in self._repeats.values() if first.fixed_size]
+
+    def _finalists(self, candidates: Iterable[Record]) -> list[Record]:
+        """The candidates that ran on most seeds. One lucky trial must not beat a mean of several."""
+        finished = [each for each in candidates if self.score(each) is not None]
+        most = max((len(self.repeats(each)) for each in finished), default=0)
+        return [each for each in finished if len(self.repeats(each)) == most]
 
     @cached_property
     def goal(self) -> Goal:
+        """The target that the baseline's most accurate finalist sets."""
         if self.for_accuracy:
             return Goal(math.nan, "first")
-        own = [t for t in self.trials if t.strategy == self.trials[0].strategy and t.status == "ok"]
-        best = max((Goal.set_by([trial], self.crossing).target for trial in own), default=math.nan)
+        baseline = self._finalists(next(iter(self.by_strategy.values()), []))
+        best = max(
+            (Goal.set_by(self.repeats(each), self.crossing).target for each in baseline), default=math.nan
+        )
         return Goal(self.given_target or best, self.crossing)
 
     @property
     def has_target(self) -> bool:
         return not math.isnan(self.goal.target)
 
-    @cached_property
-    def by_strategy(self) -> dict[str, list[Record]]:
-        trials: dict[str, list[Record]] = {}
-        for trial in (trial for trial in self.trials if trial.status != "skipped"):
-            trials.setdefault(trial.strategy, []).append(trial)
-        return trials
+    def score(self, candidate: Record) -> float | None:
+        """The median of its trials' highest sustained accuracy; None if all its trials failed."""
+        crossing: Crossing = "first" if self.for_accuracy else self.crossing
+        found = median(score(trial, crossing) for trial in self.repeats(candidate))
+        return None if math.isnan(found) else found
 
-    @property
-    def of_fixed(self) -> list[Record]:
-        return [trial for trial in self.trials if trial.fixed_size]
+    def _events(self, candidate: Record, goal: Goal) -> list[float]:
+        """The events that each of its trials needed to reach the goal; infinite where it did not."""
+        return [
+            goal.cost(t, "events").most if t.status == "ok" else math.inf for t in self.repeats(candidate)
+        ]
 
-    def score(self, trial: Record) -> float | None:
-        return score(trial, self.goal.crossing)
+    def _log_seconds(self, candidate: Record, goal: Goal) -> float:
+        """The mean over its trials. All rates share one speed, so the clock's noise cannot choose between them."""
+        own = [t for t in self.trials if t.status == "ok" and _candidate(t)[:2] == _candidate(candidate)[:2]]
+        speed = median(t.curve[-1].train_seconds / t.curve[-1].events for t in undisturbed(own) or own)
+        most = PENALTY * max(trial.curve[-1].events for trial in own)
+        return fmean(math.log(speed * min(max(events, 1), most)) for events in self._events(candidate, goal))
 
-    def seconds(self, trial: Record) -> float:
-        needed = self.goal.cost(trial).most if trial.status == "ok" else math.inf
-        return needed if needed <= _limit(trial) else math.inf
+    def seconds(self, candidate: Record) -> float:
+        """The time that the candidate is expected to need; infinite if none of its trials reached the goal."""
+        reached = min(self._events(candidate, self.goal)) < math.inf
+        return math.exp(self._log_seconds(candidate, self.goal)) if reached else math.inf
 
-    def _winner(self, trials: Iterable[Record]) -> Record | None:
-        finished = [trial for trial in trials if trial.status == "ok"]
-        return min(finished, key=lambda trial: (self.seconds(trial), -(self.score(trial) or 0)), default=None)
+    def ranked(self, strategy: str) -> list[Record]:
+        """The strategy's finalists, best first. Until some are repeated, all its candidates are finalists."""
+        return sorted(self._finalists(self.by_strategy.get(strategy, [])), key=self._place)
+
+    def _place(self, candidate: Record) -> tuple[float, float]:
+        return self.seconds(candidate), -(self.score(candidate) or 0)
+
+    def _as_run(self, runs: Iterable[Record]) -> Record | None:
+        return next((trials[0] for run in runs if (trials := self.repeats(run))), None)
 
     def choice(self, strategy: str) -> Record | None:
-        return self._winner(self.by_strategy.get(strategy, []))
+        tuned = (
+            run for run in self.results if run.strategy == strategy and not (run.control and run.control.of)
+        )
+        return self._as_run(tuned) or next(iter(self.ranked(strategy)), None)
 
     @property
     def best_fixed(self) -> Record | None:
-        return self._winner(self.of_fixed)
+        choices = filter(
+            None, (self.choice(spec) for spec in dict.fromkeys(t.strategy for t in self.of_fixed))
+        )
+        controls = (run for run in self.results if run.control and run.control.kind == "best")
+        return self._as_run(controls) or min(choices, key=self._place, default=None)
 
     def next_rate(self, strategy: str) -> float | None:
         best = self.choice(strategy)
@@ -106,6 +173,35 @@ class Tuning:
         if run.control and run.control.kind != "frontier":
             return self.edges(self.best_fixed, among_sizes=True) if run.control.kind == "best" else []
         return self.edges(self.choice(run.strategy))
+
+    def search_for(self, run: Record) -> tuple[Record | None, list[Record]]:
+        """Return the candidate from which a result has its learning rate, and all those that it was chosen from."""
+        if run.control and run.control.kind == "best":
+            return self.best_fixed, self.of_fixed
+        strategy = (run.control and run.control.of) or run.strategy
+        return self.choice(strategy), self.by_strategy.get(strategy, [])
+
+    def fingerprint(self, run: Record) -> object:
+        """A value that is equal for two results whose trials trained alike, so that luck cannot have parted them."""
+        chosen, candidates = self.search_for(run)
+        return chosen and chosen.lr, [
+            (each.lr, self._events(each, self.goal), self.for_accuracy and self.score(each))
+            for each in candidates
+        ]
+
+    def regret(self, run: Record, spread: float, goal: Goal, rng: np.random.Generator) -> np.ndarray:
+        """Draw how much sooner the best candidate is than the result's own, as the logarithm of a ratio.
+
+        A trial's log time scatters by `spread` around its candidate's. `goal` serves if the tuning has no target.
+        """
+        chosen, candidates = self.search_for(run)
+        candidates = [each for each in candidates if self.score(each) is not None]
+        if not any(each is chosen for each in candidates):
+            return np.zeros(DRAWS)
+        means = [self._log_seconds(each, self.goal if self.has_target else goal) for each in candidates]
+        errors = [spread / math.sqrt(len(self.repeats(each))) for each in candidates]
+        drawn = rng.normal(means, errors, (DRAWS, len(candidates)))
+        return drawn[:, [each is chosen for each in candidates].index(True)] - drawn.min(axis=1)
 
 
 def _beyond(best: float, tried: Iterable[float]) -> float | None:

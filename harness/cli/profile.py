@@ -51,13 +51,14 @@ def profile(
     planned = sweep.plan(suites, common.find_plugins(plugin), data_dir, {})
     if not planned:
         raise InputError("None of these models trains, so there is nothing to profile.")
-    profiles = sweep.run(planned, folders, rerun, quiet=False)
 
     from harness.report.build import build_report  # plotting libraries are slow to import
     from harness.report.profiles import show_profiles
 
+    with folders.held():
+        profiles = sweep.run(planned, folders, rerun, quiet=False)
+        build_report(folders)
     console = common.console()
-    build_report(folders)
     show_profiles(profiles, folders, console)
     console.print(f"Report: {folders.page.resolve()}", soft_wrap=True)
     if any(each.failure for each in profiles):

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 import cpuinfo
+import joblib
 import numba
 import psutil
 import torch
@@ -16,8 +17,8 @@ from harness.store.record import Machine
 from harness.store.settings import Settings
 from harness.version import VERSION
 
-DEFAULT_THREADS = torch.get_num_threads()
-"""One per physical core. Read at import, since every run sets torch's count."""
+DEFAULT_THREADS = min(torch.get_num_threads(), joblib.cpu_count())
+"""One per physical core, within a container's CPU quota. Read at import, since every run sets torch's count."""
 
 
 def this_machine() -> Machine:

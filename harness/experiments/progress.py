@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from harness.analysis import tuning
+from harness.analysis.outcomes import has_diverged, was_disturbed
 from harness.experiments.planning.step import Step
 from harness.store.record import Record
 
@@ -84,7 +85,15 @@ def _outcome(record: Record) -> str:
     if record.role == "tuning":
         part, value = "validation", tuning.score(record)
     resumed = f", resumed after epoch {record.resumed_at[-1]}" if record.resumed_at else ""
+    remarks = (
+        f", diverged (validation fell to {record.curve[-1].val[record.metric] or 0:.4f})"
+        * has_diverged(record)
+    )
+    if was_disturbed(record):
+        remarks += f", disturbed (other work took {record.disturbed_share:.0%} of the time)"
+    elif record.discarded_attempts:
+        remarks += ", after a disturbed attempt"
     return (
         f"{part} {record.metric.upper()} {value:.4f} ({record.protocol} protocol), "
-        f"{record.curve[-1].train_seconds:.1f} s of training{resumed}"
+        f"{record.curve[-1].train_seconds:.1f} s of training{resumed}{remarks}"
     )

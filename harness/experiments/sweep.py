@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from harness.analysis.outcomes import was_disturbed
 from harness.data import EventStream, load
 from harness.data.rows import is_large
 from harness.errors import InputError
@@ -131,6 +132,8 @@ class Sweep:
         for job in () if self.folders.published else self._own:
             self._keep_events(job, quiet)
         advance()
+        if not queue:  # an interrupted sweep is finished first, whatever the machine's load
+            queue.update(self._disturbed(steps, machine, quiet))
         manifest = self._manifest(steps, machine)
         if self.suite.name == ADHOC and (kept := keep_earlier(self.folders, manifest)):
             notices(quiet).print(
@@ -166,6 +169,19 @@ class Sweep:
                 "The version and the command that wrote them can still continue them."
             )
         return records
+
+    def _disturbed(self, steps: list[Step], machine: Machine, quiet: bool) -> dict[Step, Task]:
+        """Reopen the results that other work disturbed when an earlier command ran them."""
+        tasks = {}
+        for step in steps:
+            if (earlier := step.record) and earlier.in_series and was_disturbed(earlier):
+                step.record, step.done = step.job.record_on(machine, self._data[step.job.data_key]), False
+                tasks[step] = self.task(step, rerun=True).again(earlier)
+        if tasks:
+            notices(quiet).print(
+                f"Other work on the machine disturbed {len(tasks)} runs, so they are repeated."
+            )
+        return tasks
 
     def _keep_events(self, job: Job, quiet: bool) -> None:
         """Weights are of no use without the events before a query, and a user's log may grow or move."""

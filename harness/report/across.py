@@ -3,8 +3,9 @@
 import pandas as pd
 
 from harness.analysis.comparison import Comparison
-from harness.analysis.contrast import soonest_first, winner_of
+from harness.analysis.ranking import fastest_of, soonest_first, winner_of
 from harness.analysis.summary import median_test
+from harness.report.limits import busy_note, limits
 from harness.report.tables import amount, number, ratio, with_interval
 from harness.table import Table
 
@@ -14,7 +15,7 @@ def across_table(comparison: Comparison) -> Table:
     rows = [
         [
             pair.series,
-            pair.verdict,
+            pair.verdict_with_count,
             amount(pair.needs("train_seconds"), "{:.1f}"),
             ratio(1) if pair.series == pair.rival else with_interval(pair.to_target),
             f"{comparison.reached(pair.series)}/{len(comparison.tried(pair.series))}",
@@ -24,6 +25,8 @@ def across_table(comparison: Comparison) -> Table:
     ]
     if winner := winner_of(comparison):
         note = f"{winner} is faster than all others."
+    elif fastest := fastest_of(comparison):
+        note = f"{fastest} is soonest at the learning rates that ran. Those were not tuned, so no winner is named."
     elif any(comparison.reached(pair.series) for pair in pairs):
         note = "No series is shown to be faster than all others."
     else:
@@ -40,7 +43,7 @@ def across_table(comparison: Comparison) -> Table:
         f"The fastest way to {comparison.aim} on {comparison.dataset}",
         headings,
         rows,
-        [note],
+        [note, *limits(comparison), *filter(None, map(busy_note, pairs))],
         2,
         comparison.key,
     )
@@ -54,6 +57,7 @@ def across_data(comparisons: list[Comparison]) -> pd.DataFrame:
         | pair.needs("train_seconds").columns("seconds")
         | pair.to_target.columns("speedup")
         | {"test": median_test(comparison, pair.series)}
+        | {"diverged": comparison.diverged(pair.series), "tuned": pair.is_tuned}
         for comparison in comparisons
         for pair in soonest_first(comparison)
     )

@@ -44,6 +44,8 @@ def controls_data(
             "control_reached": comparison.reached(pair.rival),
             "control_runs": len(comparison.tried(pair.rival)),
             "finding": pair.finding,
+            "diverged": comparison.diverged(pair.series),
+            "control_diverged": comparison.diverged(pair.rival),
         }
         for comparison in comparisons
         for pair in pairs(comparison)
@@ -61,7 +63,7 @@ def controls_table(comparison: Comparison) -> Table:
 
 def best_table(comparison: Comparison) -> Table:
     note = (
-        "The control has the batch size and learning rate that won the tuning, on a seed that no result uses."
+        "The control has the batch size and learning rate that won the tuning, on seeds that no result uses."
     )
     return _table("the best fixed batch", comparison, against_best(comparison), note)
 

@@ -12,7 +12,7 @@ def _pairs(comparison: Comparison) -> list[Contrast]:
     return [
         Contrast(comparison, name, comparison.baseline)
         for name in comparison.others
-        if comparison.costs(name)
+        if comparison.costs(name, "events")
     ]
 
 

@@ -10,37 +10,38 @@ from harness.table import Table
 
 
 def tuning_data(comparisons: list[Comparison]) -> pd.DataFrame:
-    """A row per trial."""
+    """A row per candidate. runs.csv has a row for each of its trials."""
     rows = []
     for comparison in comparisons:
         tuning = comparison.tuning
-        for strategy, trials in tuning.by_strategy.items():
-            chosen = tuning.choice(strategy)
+        for strategy, candidates in tuning.by_strategy.items():
+            chosen, best_fixed = tuning.choice(strategy), tuning.best_fixed
             rows += [
                 {
                     **comparison.cell(),
                     "strategy": strategy,
-                    "lr": trial.lr,
-                    "status": trial.status,
-                    "time_limit": trial.options.time_limit,
-                    "score": comparison.tuning.score(trial),
-                    "target": comparison.tuning.goal.target,
-                    "seconds_to_target": comparison.tuning.seconds(trial)
-                    if comparison.tuning.has_target
-                    else None,
-                    "chosen": trial is chosen,
-                    "at_edge": trial is chosen and bool(tuning.edges(trial)),
-                    "best_fixed": trial is tuning.best_fixed,
-                    "candidate": trial.chosen,
+                    "lr": each.lr,
+                    "status": each.status,
+                    "time_limit": each.options.time_limit,
+                    "score": tuning.score(each),
+                    "target": tuning.goal.target,
+                    "seconds_to_target": tuning.seconds(each) if tuning.has_target else None,
+                    "chosen": each is chosen,
+                    "at_edge": each is chosen and bool(tuning.edges(each)),
+                    "best_fixed": each is best_fixed,
+                    "candidate": each.chosen,
+                    "seeds": len(tuning.repeats(each)),
                 }
-                for trial in trials
+                for each in candidates
             ]
     return pd.DataFrame(rows)
 
 
 def _outcome(comparison: Comparison, trial: Record) -> str:
     score, seconds = comparison.tuning.score(trial), comparison.tuning.seconds(trial)
-    return "failed" if score is None else f"{score:.4f}" if math.isinf(seconds) else f"{seconds:.2f} s"
+    found = "failed" if score is None else f"{score:.4f}" if math.isinf(seconds) else f"{seconds:.2f} s"
+    seeds = len(comparison.tuning.repeats(trial))
+    return f"{found} ({seeds} seeds)" if seeds > 1 else found
 
 
 def tuning_table(comparison: Comparison) -> Table:
@@ -59,10 +60,10 @@ def tuning_table(comparison: Comparison) -> Table:
                 [candidate or labels.get(strategy, strategy), *(cells.get(lr, "") for lr in grid), won]
             )
     level = f"validation {comparison.metric.upper()}"
-    shown = f"Best {level} at equal time"
+    shown = f"Best {level}"
     if comparison.tuning.has_target:
-        shown = f"Seconds to hold {level} {comparison.tuning.goal.target:.4f}, or else the level held at equal time"
-    notes = [f"{shown}, on a seed that no result uses."]
+        shown = f"Seconds to reach {level} {comparison.tuning.goal.target:.4f}, or else the best sustained accuracy"
+    notes = [f"{shown}, on seeds that no result uses."]
     if any(row[-1].endswith("(edge)") for row in rows):
         notes.append("(edge): at an end of the grid, so a better rate may lie beyond it.")
     best, edges = tuning.best_fixed, tuning.edges(tuning.best_fixed, among_sizes=True)

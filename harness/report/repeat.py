@@ -17,6 +17,7 @@ WITHOUT_FLAG = (
     "size_grid",
     "tune_epochs",
     "tune_trials",
+    "tune_seeds",
     "untrained",
     "slice_events",
     "feature_bytes",

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analysis.comparison import OTHER_MARGINS, Comparison
+from harness.analysis.comparison import Comparison
 from harness.analysis.contrast import Contrast
 from harness.analysis.summary import summarise
+from harness.report.limits import limits
 from harness.report.tables import amount, number, ratio, with_interval
 from harness.table import Table
 
@@ -36,21 +37,19 @@ def speedup_table(comparison: Comparison) -> Table:
 
 def _cells(comparison: Comparison, row: Row) -> list[str]:
     series = row["series"]
+    pair = Contrast(comparison, series, comparison.baseline)
     if not comparison.finished(series):
-        return [series, "failed" if row["runs"] else "skipped", *[""] * 9]
-    pair, (level, margin) = (
-        Contrast(comparison, series, comparison.baseline),
-        comparison.at_equal_time(series),
-    )
+        return [series, pair.with_count(pair.answer) if row["runs"] else "skipped", *[""] * 9]
+    level, margin = comparison.at_equal_time(series)
     return [
         series,
-        row["verdict"],
+        pair.verdict_with_count,
         number(row["epoch_seconds"], "{:.2f}"),
         ratio(row["epoch_speedup"]),
         amount(pair.needs("train_seconds"), "{:.2f}" if row["seconds_to_target"] < 1 else "{:.1f}"),
         ratio(1) if series == comparison.baseline else with_interval(pair.to_target),
         f"{row['reached']}/{row['runs']}" if comparison.has_target else "no target",
-        f"{level:.4f}" + ("" if math.isnan(margin) else f" ± {margin:.4f}"),
+        number(level, "{:.4f}") + ("" if math.isnan(margin) else f" ± {margin:.4f}"),
         number(row["test_ap"], "{:.4f}"),
         number(row["relative_val_loss"], "{:.0%}"),
         number(row["mean_batch"], "{:.0f}"),
@@ -72,8 +71,7 @@ def _on_answers(comparison: Comparison) -> Iterator[str]:
         yield f"{'; '.join(open_)}."
     if any(run.data.get("growing_negatives") for runs in comparison.runs.values() for run in runs):
         yield "Training drew its negatives from a pool that grows with the stream."
-    if any(run.stopped_at_target for runs in comparison.runs.values() for run in runs):
-        yield "Runs stopped once they had held the target, so test AP and loss are not those of finished training."
+    yield from limits(comparison)
 
 
 def _on_runs(comparison: Comparison, rows: list[Row]) -> Iterator[str]:
@@ -111,11 +109,12 @@ def _on_runs(comparison: Comparison, rows: list[Row]) -> Iterator[str]:
 
 
 def _on_margins(comparison: Comparison) -> Iterator[str]:
-    for margin in OTHER_MARGINS if comparison.others and comparison.finished(comparison.baseline) else ():
-        goal = comparison.goal_at(margin)
+    compared = comparison.others and comparison.finished(comparison.baseline)
+    for margin, goal in comparison.other_goals.items() if compared else ():
         pairs = (Contrast(comparison, name, comparison.baseline) for name in comparison.others)
         found = (
-            f"{comparison.brief(pair.series)} {with_interval(pair.at_margin(margin)[1])}" for pair in pairs
+            f"{comparison.brief(pair.series)} {with_interval(pair.ratio('train_seconds', goal))}"
+            for pair in pairs
         )
         yield f"Speedup to {comparison.metric.upper()} {goal.target:.4f} (margin {margin}): {'; '.join(found)}."
 

@@ -1,13 +1,16 @@
 """The answer of each comparison: in one row of a table, and in a sentence with its caveats."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
 from harness.analysis.comparison import Comparison
-from harness.analysis.contrast import Contrast, winner_of
-from harness.analysis.crossing import best_point, levels
+from harness.analysis.contrast import Contrast
+from harness.analysis.crossing import MARGIN, best_point, levels
+from harness.analysis.ranking import winner_of
+from harness.report.limits import busy_note, limits
 from harness.report.repeat import repeat_command
 from harness.report.tables import amount, with_interval
 from harness.table import Table
@@ -48,7 +51,10 @@ def _nothing_to_time(comparison: Comparison) -> str | None:
     tried = list(filter(comparison.tried, comparison.runs))
     if not any(map(comparison.finished, tried)):
         reason = next((run.reason for name in tried for run in comparison.tried(name) if run.reason), None)
-        return "every run failed" + (f" (the first: {reason.rstrip('.')})." if reason else ".")
+        what = (
+            "diverged" if all(comparison.diverged(n) == len(comparison.tried(n)) for n in tried) else "failed"
+        )
+        return f"every run {what}" + (f" (the first: {reason.rstrip('.')})." if reason else ".")
     if not comparison.has_target:
         return (
             f"there is no target, since no run of the baseline {comparison.baseline} finished; "
@@ -61,7 +67,7 @@ def _nothing_to_time(comparison: Comparison) -> str | None:
         }
         nearest = max(results, key=results.__getitem__)
         return f"no run reached {comparison.aim}; {nearest} came nearest, with {results[nearest]:.4f}."
-    if all(cost.most == 0 for name in tried for cost in comparison.costs(name).values()):
+    if all(cost.most == 0 for name in tried for cost in comparison.costs(name, "events").values()):
         return f"{comparison.aim} is met before any training, so there is no time to compare."
     return None
 
@@ -86,10 +92,10 @@ def _compared(pair: Contrast, winner: str | None) -> str:
     comparison, found = pair.comparison, pair.to_target
     seeds = "one seed" if found.seeds == 1 else f"{found.seeds} seeds"
     said = f"{pair.series} against the baseline {pair.rival}, to {comparison.aim}: {pair.finding}. "
-    said += f"The speedup is {with_interval(found)} over {seeds}"
-    if found.misses:
+    said += f"The speedup is {with_interval(found)}" + f" over {seeds}" * bool(found.seeds)
+    if any(comparison.reached(name) < len(comparison.tried(name)) for name in (pair.series, pair.rival)):
         said += f", reaching it in {_count(comparison, pair.series)} runs against {_count(comparison, pair.rival)}"
-    if found.seeds > 1 and (devices := pair.on_any_device):
+    if pair.ratio("steps").seeds > 1 and (devices := pair.on_any_device):
         said += f". By steps and events: {devices}"
     if winner and len(comparison.others) > 1:
         said += f". {'The control ' if comparison.first(winner).control else ''}{winner} is faster than all others"
@@ -115,7 +121,23 @@ def _caveats(comparison: Comparison, lead: Contrast | None, winner: str | None) 
     rising = sum(best_point(run) is run.curve[-1] for run in comparison.setters)
     if not comparison.given_target and 2 * rising > len(comparison.setters):
         caveats.append("The baseline was still improving, so a longer run would set a higher target.")
-    return (*caveats, *filter(None, [_under_floor(comparison)]))
+    if comparison.design.tune_epochs and comparison.tuning.goal.target < comparison.target - MARGIN:
+        caveats.append(
+            f"The tuning trials were too short to see the target, and went by {comparison.tuning.goal.target:.4f}."
+        )
+    caveats += filter(
+        None, [_diverged(comparison), _under_floor(comparison), busy_note(lead) if lead else None]
+    )
+    return (*caveats, *limits(comparison))
+
+
+def _diverged(comparison: Comparison) -> str | None:
+    counts = [
+        f"{comparison.brief(name)} in {count} of {len(comparison.tried(name))} runs"
+        for name in comparison.runs
+        if (count := comparison.diverged(name))
+    ]
+    return f"Diverged: {'; '.join(counts)}." if counts else None
 
 
 def answers_table(verdicts: list[Verdict]) -> Table:
@@ -140,6 +162,7 @@ def answers_table(verdicts: list[Verdict]) -> Table:
             else ()
         )
         notes += [f"{each.lead and each.lead.series}: {text}" for text in warnings]
+    notes += _limits_by_row(comparisons)
     kept = len(headings) - (not any(row[-1] for row in rows))
     return Table(
         "Which is sooner at the target?",
@@ -148,6 +171,17 @@ def answers_table(verdicts: list[Verdict]) -> Table:
         [*dict.fromkeys(notes)],
         kept,
     )
+
+
+def _limits_by_row(comparisons: list[Comparison]) -> Iterator[str]:
+    """Each sentence once, with the rows that it is about unless it is about all."""
+    rows: dict[str, list[str]] = {}
+    for each in comparisons:
+        busy = (busy_note(Contrast(each, name, each.baseline)) for name in each.others)
+        for text in (*limits(each), *filter(None, busy)):
+            rows.setdefault(text, []).append(f"{_model(each, comparisons)} on {each.dataset}")
+    for text, where in rows.items():
+        yield text if len(where) == len(comparisons) else f"{'; '.join(where)}: {text}"
 
 
 def _model(comparison: Comparison, comparisons: list[Comparison]) -> str:
@@ -161,17 +195,23 @@ def _model(comparison: Comparison, comparisons: list[Comparison]) -> str:
 def _answer(found: Verdict) -> list[str]:
     comparison, lead = found.comparison, found.lead
     if lead is None:
-        timed = bool(comparison.costs(comparison.baseline))
-        return [comparison.baseline, "no rival" if timed else "failed", _own_seconds(comparison), ""]
+        alone = Contrast(comparison, comparison.baseline, comparison.baseline)
+        word = alone.answer if alone.answer in ("diverged", "failed") else "no rival"
+        return [comparison.baseline, alone.with_count(word), _own_seconds(comparison), ""]
     others = {
-        name: Contrast(comparison, name, comparison.baseline).answer
+        name: Contrast(comparison, name, comparison.baseline)
         for name in comparison.others
         if name != lead.series
     }
     if len(others) > NAMED_IN_A_CELL:
-        rest = ", ".join(f"{count} {word}" for word, count in Counter(others.values()).most_common())
+        words = Counter(pair.answer for pair in others.values())
+        rest = ", ".join(f"{count} {word}" for word, count in words.most_common())
+        if diverged := sum(map(comparison.diverged, others)):
+            rest += f" ({diverged} of {sum(len(comparison.tried(name)) for name in others)} runs diverged)"
     else:
-        rest = "; ".join(f"{comparison.brief(name)}: {word}" for name, word in others.items())
+        rest = "; ".join(
+            f"{comparison.brief(name)}: {pair.verdict_with_count}" for name, pair in others.items()
+        )
     return [f"{lead.series} vs {lead.rival}", lead.finding, with_interval(lead.to_target), rest]
 
 
@@ -186,6 +226,8 @@ def answers_data(verdicts: list[Verdict]) -> pd.DataFrame:
         | (
             {"series": lead.series, "verdict": lead.answer, "seeds_needed": lead.seeds_needed}
             | lead.to_target.columns("speedup")
+            | {"diverged": each.comparison.diverged(lead.series), "tuned": lead.is_tuned}
+            | {"machine_busy": lead.machine_busy}
             if (lead := each.lead)
             else {}
         )

@@ -14,6 +14,7 @@ FIRST_SEEDS = 5
 ALL_CONTROLS: tuple[ControlKind, ...] = get_args(ControlKind)
 GRID_FACTORS = (0.3, 1, 3, 10)
 GROWTH = 3
+TUNE_SEEDS = 3
 TUNED_SIZES = (200, 900, 3600)
 FRONTIER_SIZES = (200, 450, 900, 1800, 3600, 7200)
 
@@ -28,7 +29,9 @@ class Design(Options):
     tune_trials: Annotated[int, Field(ge=1, le=40)] | None = None
     """The most that a strategy gets. By default GROWTH more than the grid has."""
     tune_epochs: Annotated[int, Field(ge=1, le=100_000)] | None = None
-    """The length of the baseline's trials, whose time all others get. By default `epochs`."""
+    """Ends every trial after so many epochs. By default a trial is as long as the run that it tunes."""
+    tune_seeds: Annotated[int, Field(ge=1, le=100)] | None = None
+    """The seeds on which each strategy's two best candidates are tried. By default TUNE_SEEDS."""
     controls: tuple[ControlKind, ...] = ALL_CONTROLS
     frontier: bool = False
     pilots: Annotated[int, Field(ge=0, le=1000)] = 0
@@ -54,8 +57,12 @@ class Design(Options):
         return self.tune_trials - len(self.rates(lr))
 
     def trials(self, lr: float) -> int:
-        """Every strategy's budget."""
+        """The number of candidates that every strategy may try."""
         return len(self.rates(lr)) + self.growth(lr)
+
+    @property
+    def finalist_seeds(self) -> int:
+        return self.tune_seeds or (TUNE_SEEDS if self.crossing == "held" else 1)
 
     @property
     def sizes(self) -> list[int]:

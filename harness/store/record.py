@@ -96,7 +96,11 @@ class RunOptions(Stored):
     strategy: list[Plugin]
     same_time_as: str | None = None
     rivals_need: list[str] = []
+    unfused: bool = False
     time_limit: float | None = None
+    """The training time that a tuning trial got in 0.1.0 and 0.2.0."""
+    trial_epochs: int | None = None
+    """The epochs after which a tuning trial ends, if that is before the epochs that its schedule is planned for."""
     stop_at: StopAt | None = None
 
 
@@ -156,6 +160,10 @@ class Record(Stored):
     """Whether it is from before 0.3.0, when evaluation let a model's state hold events of the time being scored."""
     not_finite: bool = False
     """Whether it failed because its loss or its scores were no longer finite."""
+    disturbed_share: float | None = None
+    """The share of its training time that other work on the machine took from it; None if that was not measured."""
+    discarded_attempts: list[float] = []
+    """The disturbed share of each attempt that this run replaces."""
     _pooled: str | None = None
 
     @property

@@ -45,7 +45,7 @@ class Settings(Options):
     tf32: bool = False
     """Let a GPU round the inputs of its matrix products to 10 bits, which is faster."""
     equal_replay: bool = True
-    """What a GPU cannot replay for one strategy of a comparison, it replays for none."""
+    """If one strategy cannot use CUDA graphs or the CPU's fused network, the whole comparison goes without."""
 
     @property
     def scales(self) -> bool:

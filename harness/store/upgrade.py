@@ -37,6 +37,7 @@ def upgrade_manifest(manifest: Content, records: Mapping[str, Content] = {}) -> 
         if entry.get("design") is None:
             beside = comparisons[_cell(records[entry["id"]])] if entry["id"] in records else []
             entry |= {"design": _design_shown_by(beside), "tuned_for_accuracy": True}
+        entry["design"].setdefault("tune_seeds", 1 if entry["design"].get("tune") else None)
         entry.setdefault("tuned_for_accuracy", entry["design"].get("crossing") == "first")
     return manifest
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from harness.analysis.comparison import read_comparisons, spanning
-from harness.analysis.contrast import winner_of
 from harness.analysis.crossing import best_point
+from harness.analysis.ranking import fastest_of
 from harness.errors import InputError
 from harness.store.folders import Folders
 
@@ -35,7 +35,7 @@ def record_of(path: Path) -> Path:
         )
     runs = []
     for comparison in spanning(comparisons) or comparisons:
-        winner = winner_of(comparison)
+        winner = fastest_of(comparison)
         runs += [
             run for series in ([winner] if winner else comparison.runs) for run in comparison.finished(series)
         ]

@@ -86,9 +86,9 @@ def _evaluation(trainer: _Noting) -> dict[str, Tensor]:
 
 
 def _dropout(trainer: _Noting) -> dict[str, Tensor]:
-    """One step again and again, where only dropout can move its loss. The first is no replay."""
+    """One step again and again, where only dropout can move its loss. The first two are no replays."""
     trainer.repeats = True
-    losses = _losses(trainer, epochs=5)[1:]
+    losses = _losses(trainer, epochs=6)[2:]
     return {"whether dropout draws anew": (losses.std() / ROUNDING).floor().clamp(max=1)}
 
 

@@ -42,6 +42,7 @@ class Padded(Execution):
         self._numbers = torch.zeros(5, dtype=torch.int64, device=device).unbind()
         self._rates = [torch.zeros((), device=device) for _ in optimiser.param_groups]
         self._scored: dict[int, Tensor] = {}
+        self._begun: set[bool] = set()
         for group in optimiser.param_groups:
             if "capturable" in group and Needs.HOST_IN_UPDATE not in needs:
                 group["capturable"] = device.type == "cuda"
@@ -83,9 +84,15 @@ class Padded(Execution):
         return self._run("update", lambda: work(self._rates))
 
     def _run(self, name: Hashable, work: Callable[[], Result]) -> Result:
-        """The first time, it is done and captured off the clock. The clock gets a replay of it, which is undone."""
+        """Work of a new size is done and captured off the clock. The clock gets a replay of it, which is undone.
+
+        A run's very first pass and first update are done plainly on the clock, since they may build tables.
+        """
         if not self.replays.will_capture(name):
             return self.replays.run(name, work)
+        if (is_update := name == "update") not in self._begun:
+            self._begun.add(is_update)
+            return work()
         with self._clock.paused("compilation"):
             result = self.replays.run(name, work)
             kept = [(tensor, tensor.to("cpu", copy=True)) for tensor in self._changing()]

@@ -36,7 +36,8 @@ class Trainer:
     different strategies are paired. A step of more than `slice_events` runs in slices. Negatives come from `pool`,
     or else from the training events, as the protocol draws them. A static engine's steps are padded and
     replayed as far as the model and the strategy's parts allow, unless `replay` is false. `rivals_need` is what
-    the other strategies of its comparison keep from being replayed, and it then goes without too.
+    the other strategies of its comparison keep from being replayed, and it then goes without too. Likewise
+    `fuse` is false where another strategy's in-batch rule keeps that strategy from the CPU's fused network.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Trainer:
         planned_epochs: int = 1,
         replay: bool = True,
         rivals_need: Needs = Needs.NOTHING,
+        fuse: bool = True,
     ) -> None:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
         self.model, self.pool, self._rivals_need = model, pool, rivals_need
@@ -82,6 +84,7 @@ class Trainer:
         self.cache = None if cache is None else AuditedCache(cache, self.clock, len(graph.stream))
         self.rule = strategy.memory_versions if strategy.defines("memory_versions") else None
         self.rule_needs = (holder(strategy, "memory_versions") or strategy).step_needs()
+        self._unfused = not (fuse or self.rule) and self.network.unfuse()
         self._observes = strategy.defines("observe")
         self.execution = (
             Padded(
@@ -255,7 +258,8 @@ class Trainer:
         needs = {"the model, or a feature matrix that stays there,": self.network.step_needs()}
         needs |= {part.name: part.step_needs() for part in parts_of(self.strategy)}
         needs["another strategy of the comparison"] = self._rivals_need & ~reduce(or_, needs.values())
-        return [
+        unfused = "The fused network was not used, since another strategy of the comparison cannot use it."
+        return [unfused] * self._unfused + [
             f"{what} not replayed as CUDA graphs, since {who} needs the host."
             for need, what in ((Needs.HOST_IN_PASS, "Steps were"), (Needs.HOST_IN_UPDATE, "Updates were"))
             for who in needs

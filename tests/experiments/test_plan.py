@@ -1,6 +1,7 @@
 """Tuning and controls. Most tests settle a plan against made-up outcomes, and train nothing."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,8 +11,10 @@ from harness import InputError, Strategy
 from harness.analysis import tuning
 from harness.experiments.machine import this_machine
 from harness.experiments.planning.suite import load_suite
+from harness.experiments.run.execute import Run
 from harness.plugins import Plugins
 from harness.store.record import Point
+from tests.records import record
 from tests.streams import SMALL, examples
 from tests.sweeps import sweep, sweep_of
 
@@ -57,7 +60,11 @@ def final(jobs):
     return [(job.seed, job.strategy_spec, job.settings.lr) for job in jobs if job.role != "tuning"]
 
 
-def test_every_strategy_gets_the_same_grid_seed_and_time(workdir):
+def first_round(jobs):
+    return [job for job in jobs if job.seed == tuning.TUNING_SEED]
+
+
+def test_every_strategy_gets_the_same_grid_seeds_and_time(workdir):
     best = {"fixed:size=100": 0.003, "cascade": 0.01}
     jobs = played(
         workdir,
@@ -67,16 +74,65 @@ def test_every_strategy_gets_the_same_grid_seed_and_time(workdir):
         tune=True,
         tune_trials=4,
         controls=False,
+        equal_time=True,
         seeds=2,
     )
-    trials = [(job.strategy_spec, job.settings.lr, job.time_limit) for job in jobs if job.role == "tuning"]
+    trials = [(job.strategy_spec, job.settings.lr, job.seconds) for job in first_round(jobs)]
     assert trials == [
         (spec, lr, limit)
-        for spec, limit in (("fixed:size=100", None), ("cascade", 3.0))
+        for spec, limit in (("fixed:size=100", 0), ("cascade", 3.0))
         for lr in (0.0003, 0.001, 0.003, 0.01)
     ]
-    assert {job.seed for job in jobs if job.role == "tuning"} == {tuning.TUNING_SEED}
+    repeated = [(job.strategy_spec, job.seed, job.settings.lr) for job in jobs if job.seed > 2000]
+    assert repeated == [
+        (spec, seed, lr) for spec in best for seed in (2001, 2002) for lr in (best[spec], 0.0003)
+    ]
     assert final(jobs) == [(seed, *choice) for seed in (0, 1) for choice in best.items()]
+
+
+def test_a_rate_that_was_lucky_on_the_first_seed_loses_on_the_others(workdir):
+    def curve(job):
+        lucky = job.seed == tuning.TUNING_SEED
+        return passing({0.001: 4, 0.003: 3 if lucky else 6}.get(job.settings.lr, 9))
+
+    flags = {"tune": True, "controls": False, "curve": curve}
+    assert [played(workdir, tune_seeds=n, **flags)[-1].settings.lr for n in (1, 3)] == [0.003, 0.001]
+
+
+def test_the_clocks_noise_chooses_no_rate(workdir):
+    jobs = played(
+        workdir,
+        curve=lambda job: passing({0.001: 4, 0.003: 5}.get(job.settings.lr, 9)),
+        seconds=lambda job: 9 if job.settings.lr == 0.001 else 1,
+        tune=True,
+        controls=False,
+    )
+    assert jobs[-1].settings.lr == 0.001
+
+
+def test_a_short_trial_has_the_schedule_of_the_run_that_it_tunes(workdir):
+    flags = {"tune": True, "lr_grid": [0.01], "tune_epochs": 1, "epochs": 3, "controls": False}
+    trial, result = sweep(workdir, known=examples(), strategies=["fixed:size=100+cosine"], **flags)
+    planned = sweep_of(workdir, known=examples(), strategies=["fixed:size=100+cosine"], **flags)
+    job = replace(planned.plan(this_machine())[0].job, trial_epochs=None)
+    stream = planned.reader(job)()
+    whole = Run(job, stream, job.blank_record(stream))
+    whole.train(0, lambda share: None)
+    assert (len(trial.curve), len(result.curve)) == (1, 3) and trial.curve[0].val == whole.record.curve[0].val
+
+
+def test_a_run_that_fell_back_to_the_reference_engine_sets_no_target(workdir):
+    planned, machine = sweep_of(workdir, pilots=2), this_machine()
+    steps = planned.plan(machine)
+    for step, engine, ap in zip(
+        planned.settle(steps, machine, False), ("reference", "tuned"), (0.9, 0.7), strict=True
+    ):
+        step.record, step.done = (
+            record("fixed", step.job.seed, [ap] * 3, 1, role="pilot", engine=engine),
+            True,
+        )
+    [result] = planned.settle(steps, machine, False)
+    assert result.job.stop_at.goal.target == pytest.approx(0.695)
 
 
 def test_the_soonest_to_the_target_wins_and_not_the_most_accurate(workdir):
@@ -100,7 +156,9 @@ def test_a_grid_grows_while_its_winner_is_at_an_edge_and_the_budget_lasts(workdi
         tune=True,
         controls=False,
     )
-    tried = {spec: [job.settings.lr for job in jobs[:-3] if job.strategy_spec == spec][4:] for spec in best}
+    tried = {
+        spec: [job.settings.lr for job in first_round(jobs) if job.strategy_spec == spec][4:] for spec in best
+    }
     assert tried == {"fixed:size=100": [0.03, 0.1], "cascade": [1e-4, 3e-5, 1e-5], "chunks": []}
     assert [job.settings.lr for job in jobs[-3:]] == [0.03, 1e-5, 0.001]
 
@@ -147,7 +205,7 @@ def test_pilots_fix_the_target_and_the_time_of_every_other_run(workdir, patience
     )
     assert [(job.role, job.stop_at, job.seconds) for job in jobs[:2]] == [("pilot", None, 0)] * 2
     assert [(job.stop_at.goal.target, job.stop_at.seconds, job.seconds) for job in jobs[2:]] == [
-        pytest.approx((0.895, 4, time)) for time in times
+        pytest.approx((0.895, 5, time)) for time in times
     ]
 
 
@@ -222,7 +280,7 @@ def test_controls_copy_all_but_the_cuts_and_take_their_turn_in_each_seed(workdir
         ("best", None),
     ]
     assert [job.seconds for job in jobs[-12:]] == [0] + [5] * 5 + [0] + [6] * 5
-    assert sum(job.role == "tuning" for job in jobs) == 4 * 3
+    assert sum(job.role == "tuning" for job in jobs) == 4 * (3 + 2 * 2)
 
 
 @pytest.mark.parametrize(
@@ -263,12 +321,6 @@ def test_a_tuned_sweep_from_end_to_end(workdir):
     }
     records = sweep(workdir, tune=True, **flags)
     assert [record.role for record in records] == ["tuning"] * 4 + ["result"] * 2 + ["control"] * 2
-    limit = max(trial.curve[-1].train_seconds for trial in records[:2])
-    for trial in records[2:4]:
-        assert [point.train_seconds >= limit for point in trial.curve] == [False] * (len(trial.curve) - 1) + [
-            True
-        ]
-        assert tuning.score(trial) == max(point.val["ap"] for point in trial.curve[:-1] or trial.curve)
     adaptive, matched, fresh = records[5:]
     assert adaptive.lr == matched.lr == max(records[2:4], key=tuning.score).lr
     assert abs(matched.curve[-1].steps - adaptive.curve[-1].steps) <= 1 and matched.batch_sizes["max"] > 50
@@ -333,7 +385,7 @@ def test_under_tuning_a_list_is_searched_within_the_same_budget(workdir):
 
     listed = "cascade:max_r=[10,30],lr_scale=sqrt"
     jobs = played(workdir, ap=ap, strategies=["fixed:size=100", listed], tune=True, controls=["matched"])
-    trials = [(job.chosen, job.settings.lr) for job in jobs if job.role == "tuning"]
+    trials = [(job.chosen, job.settings.lr) for job in first_round(jobs)]
     assert [lr for chosen, lr in trials if not chosen] == [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3]
     assert [(chosen[14:16], lr) for chosen, lr in trials if chosen] == [
         ("10", 0.001),
@@ -351,7 +403,10 @@ def test_the_report_says_what_tuning_chose(workdir, cli):
     )
     trials = pd.read_csv("results/adhoc/tuning.csv")
     [chosen] = trials.candidate[trials.chosen]
-    assert len(trials) == 4 and f"Tuning chose {chosen}." in Path("results/adhoc/speedups.md").read_text()
+    assert (
+        sorted(trials.seeds) == [1, 1, 3, 3]
+        and f"Tuning chose {chosen}." in Path("results/adhoc/speedups.md").read_text()
+    )
 
 
 def test_a_control_keeps_the_parts_that_shape_a_step(workdir):

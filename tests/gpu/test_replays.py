@@ -23,7 +23,7 @@ from tests.sweeps import sweep
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_clock_has_one_replay_of_every_step_and_nothing_else(cpu_graphs, monkeypatch):
+def test_the_clock_has_the_first_step_whole_and_one_replay_of_every_other(cpu_graphs, monkeypatch):
     now = [0]
 
     def spend(seconds):
@@ -35,7 +35,7 @@ def test_the_clock_has_one_replay_of_every_step_and_nothing_else(cpu_graphs, mon
     trainer.network.register_forward_hook(lambda *_: spend(1000))
     trainer.optimiser.register_step_pre_hook(lambda *_: spend(1000))
     trainer.train_until(240)
-    assert trainer.steps == 6 and trainer.clock.seconds - before == pytest.approx(2 * 6)
+    assert trainer.steps == 6 and trainer.clock.seconds - before == pytest.approx(2 * 1000 + 2 * 5)
     assert {int(state["step"]) for state in trainer.optimiser.state.values()} == {6}
     # Two sizes and the update are each run, captured and uploaded.
     assert trainer.clock.off_clock["compilation"] == pytest.approx(3 * 2001)

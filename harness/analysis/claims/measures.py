@@ -27,7 +27,7 @@ def stopped_early(run: Record) -> bool:
 
 
 def _epoch_speedup(pair: Paired) -> float:
-    return pair.speedup(lambda run: run.curve[-1].train_seconds / run.curve[-1].epoch)
+    return pair.speedup_by_clock(lambda run: run.curve[-1].train_seconds / run.curve[-1].epoch)
 
 
 def _epoch_speedup_ceiling(pair: Paired) -> float:
@@ -40,7 +40,7 @@ def _epoch_speedup_ceiling(pair: Paired) -> float:
 def _early_stop_speedup(pair: Paired) -> float:
     if not all(map(stopped_early, pair.runs + pair.baseline)):
         return math.nan
-    return pair.speedup(lambda run: run.curve[-1].train_seconds)
+    return pair.speedup_by_clock(lambda run: run.curve[-1].train_seconds)
 
 
 def _as_saving(gain: Callable[[Paired], float]) -> Callable[[Paired], float]:

@@ -21,6 +21,10 @@ class Candidate(NamedTuple):
     def cell(self) -> tuple[str, str]:
         return paper_dataset(self.pair), model_of(self.pair)
 
+    @property
+    def tie_rule(self) -> bool:
+        return self.pair.first.earlier_tie_rule
+
 
 def candidates(claim: RunClaim, strategy: Selector, comparisons: list[Comparison]) -> list[Candidate]:
     """Nearest to the paper's experiment first."""
@@ -54,6 +58,7 @@ def _distance(claim: RunClaim, pair: Paired, case: Case) -> tuple[Any, ...]:
         model_of(pair) not in claim.models,
         -options.model.values.get("layers", 0) if claim.deepest else 0,
         len(case.differences),
+        pair.first.earlier_tie_rule,
         -len(pair.runs),
         -options.settings.epochs,
         case.engine != "reference",
@@ -68,6 +73,8 @@ def run_finding(claim: RunClaim, comparisons: list[Comparison]) -> Finding:
     """
     cells = list(product(claim.datasets, claim.models))
     rankings = [candidates(claim, published().strategies[name], comparisons) for name in claim.strategies]
+    # A figure is a mean over cells, so it takes all of them from runs that treat equal times as the nearest run does.
+    rankings = [[each for each in ranked if each.tie_rule == ranked[0].tie_rule] for ranked in rankings]
     measured = [{candidate.cell for candidate in ranked} for ranked in rankings if ranked]
     shared = [cell for cell in cells if all(cell in own for own in measured)]
     cases: list[list[Case]] = []

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from multiprocessing.connection import wait
 from pathlib import Path
 
+from harness.analysis.outcomes import was_disturbed
 from harness.errors import InputError, RunError
 from harness.experiments.launch.process import Ended, Parcel, Process
 from harness.experiments.machine import this_machine
@@ -14,6 +15,8 @@ from harness.kernels.gpu.replays import EngineFailed
 from harness.store.record import Machine, Point, Record
 
 POLL_SECONDS = 0.25
+REPEATS = 2
+"""How often a disturbed run is repeated at once."""
 OnProgress = Callable[[str, float], None]
 """Takes a run's ID and the share of it that is done."""
 
@@ -40,6 +43,8 @@ class Local(Launcher):
     def __init__(self) -> None:
         self._running: dict[str | None, _Attempt] = {}
         """By GPU. A run on the CPU has the machine to itself."""
+        self._stays_busy = False
+        """Whether the last run was disturbed in all its attempts. No run is repeated until a run is undisturbed."""
 
     def machine(self) -> Machine:
         return this_machine()
@@ -59,9 +64,15 @@ class Local(Launcher):
         wait([attempt.process.connection for attempt in self._running.values()], POLL_SECONDS)
         ended = []
         for place, attempt in list(self._running.items()):
-            if record := attempt.outcome(on_progress):
-                self._running.pop(place).process.stop()
-                ended.append(record)
+            if not (record := attempt.outcome(on_progress)):
+                continue
+            attempt.process.stop()
+            if was_disturbed(record) and not self._stays_busy and attempt.repeats < REPEATS:
+                attempt.repeat(record)
+                continue
+            self._stays_busy = was_disturbed(record)
+            del self._running[place]
+            ended.append(record)
         return ended
 
     def stop(self) -> None:
@@ -77,7 +88,12 @@ class _Attempt:
 
     def __init__(self, task: Task, plugin_files: Sequence[Path], gpu: str | None) -> None:
         self._plugin_files, self._environment = plugin_files, {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
+        self.repeats = 0
         self._start(task)
+
+    def repeat(self, disturbed: Record) -> None:
+        self.repeats += 1
+        self._start(self._task.again(disturbed))
 
     def _start(self, task: Task) -> None:
         self.process = Process(Parcel.of(task, self._plugin_files), self._environment)

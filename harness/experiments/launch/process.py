@@ -81,9 +81,14 @@ def _started(context: Any, target: Callable[..., Any], *arguments: Any) -> Any:
     process = context.Process(target=target, args=arguments)
     # multiprocessing imports the main module again, which would run a user's script a second time.
     main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    # OpenMP reads this as it is loaded. Threads that spin while they wait lose far more to other work on the machine.
+    waiting = {} if "OMP_WAIT_POLICY" in os.environ else {"OMP_WAIT_POLICY": "passive"}
+    os.environ.update(waiting)
     try:
         process.start()
     finally:
+        for name in waiting:
+            del os.environ[name]
         sys.modules["__main__"] = main
     return process
 

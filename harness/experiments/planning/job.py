@@ -44,8 +44,8 @@ class Job:
     """The ID of the run whose training time this one may use up."""
     seconds: float = 0.0
     """That run's training time."""
-    time_limit: float | None = None
-    """For a tuning trial: the training time that it gets, in place of a number of epochs."""
+    trial_epochs: int | None = None
+    """For a tuning trial: the epochs after which it ends. Its schedule is still planned for `settings.epochs`."""
     stop_at: Stop | None = None
     added: bool = False
     """Whether its seed is one of those added for precision."""
@@ -56,12 +56,14 @@ class Job:
     """Where `strategy_spec` has lists for tuning to choose from: the spec that `strategy` was built from."""
     rivals_need: Needs = Needs.NOTHING
     """What the strategies of its comparison keep a GPU from replaying."""
+    unfused: bool = False
+    """Whether some strategy of its comparison has an in-batch rule, and so cannot use the CPU's fused network."""
 
     @property
     def label(self) -> str:
         purpose = f" ({self.control})" if self.control else ""
-        which = f"trial of lr {self.settings.lr:g}" if self.role == "tuning" else f"seed {self.seed}"
-        which = f"pilot, {which}" if self.role == "pilot" else which
+        roles = {"tuning": f"trial of lr {self.settings.lr:g}, ", "pilot": "pilot, "}
+        which = f"{roles.get(self.role, '')}seed {self.seed}"
         return f"{self.dataset} · {self.model_spec} · {self.chosen or self.strategy_spec}{purpose} · {which}"
 
     @property
@@ -135,7 +137,8 @@ class Job:
                 "strategy": [part.model_dump() for part in self.parts],
                 "same_time_as": self.same_time_as,
                 "rivals_need": [need.name for need in self.rivals_need],
-                "time_limit": self.time_limit,
+                "unfused": self.unfused,
+                "trial_epochs": self.trial_epochs,
                 "stop_at": self.stop_at and asdict(self.stop_at.goal) | {"seconds": self.stop_at.seconds},
             },
             "data": dict(data),
@@ -201,14 +204,17 @@ def expand(suite: Suite, plugins: Plugins, machine: Machine | None = None) -> li
 
 
 def _on_equal_terms(jobs: list[Job], plugins: Plugins) -> list[Job]:
-    """Or else a strategy that a GPU cannot replay would lose to the baseline by its launches alone."""
-    needs = Needs.NOTHING
-    for job in jobs:
-        settings = job.settings
-        if job.seed == 0 and job.trains and engine_for(settings.engine, settings.device).static:
-            for candidate in expand_lists(job.strategy_spec):
-                needs |= plugins.strategy(candidate).step_needs()
-    return [replace(job, rivals_need=needs) if job.settings.equal_replay else job for job in jobs]
+    """Turn off for all strategies any fast path that one cannot use, or that one would lose by the engine alone."""
+    needs, unfused = Needs.NOTHING, False
+    for job in (job for job in jobs if job.seed == 0 and job.trains):
+        for strategy in map(plugins.strategy, expand_lists(job.strategy_spec)):
+            if engine_for(job.settings.engine, job.settings.device).static:
+                needs |= strategy.step_needs()
+            elif job.settings.engine != "reference":
+                unfused |= strategy.defines("memory_versions")
+    return [
+        replace(job, rivals_need=needs, unfused=unfused) if job.settings.equal_replay else job for job in jobs
+    ]
 
 
 def _add(group: dict[tuple[int, str], Job], job: Job) -> None:

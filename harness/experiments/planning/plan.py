@@ -7,7 +7,14 @@ from functools import cached_property, partial
 
 from harness.analysis import tuning
 from harness.experiments.planning.job import Job
-from harness.experiments.planning.step import UNKNOWN_SIZE, Step, compared, under, with_settings
+from harness.experiments.planning.step import (
+    UNKNOWN_SIZE,
+    Step,
+    compared,
+    under,
+    with_equal_time,
+    with_settings,
+)
 from harness.experiments.planning.trials import Trials
 from harness.options import as_spec
 from harness.plugins import DEFAULT_CUT, Plugins
@@ -62,7 +69,7 @@ class _Plan:
             paced = step is not trained[0] or (self.pilots and step.job.settings.patience)
             if paced and step.job.settings.equal_time:
                 pace = self.pilots or trained[:1]
-                step.after(pace, partial(_with_equal_time, pace))
+                step.after(pace, partial(with_equal_time, pace))
         return [*named, *controls]
 
     def _named(self, job: Job) -> Step:
@@ -135,8 +142,3 @@ class _Plan:
 
 def _control(job: Job, control: Control) -> Step:
     return Step(replace(job, role="control", control=control, strategy_spec=UNKNOWN_SIZE))
-
-
-def _with_equal_time(pace: Sequence[Step], job: Job) -> Job:
-    longest = compared(pace).longest
-    return replace(job, same_time_as=longest.id, seconds=longest.curve[-1].train_seconds) if longest else job

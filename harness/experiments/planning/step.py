@@ -53,6 +53,11 @@ def compared(steps: Sequence[Step]) -> Comparison:
     return min(found, key=lambda comparison: comparison.engine != job.settings.engine, default=nothing)
 
 
+def with_equal_time(pace: Sequence[Step], job: Job) -> Job:
+    longest = compared(pace).longest
+    return replace(job, same_time_as=longest.id, seconds=longest.curve[-1].train_seconds) if longest else job
+
+
 def with_settings(job: Job, **settings: Any) -> Job:
     return replace(job, settings=job.settings.model_copy(update=settings))
 

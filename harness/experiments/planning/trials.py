@@ -1,11 +1,15 @@
-"""The tuning trials of one comparison: a grid of rates for each strategy, and for each size of fixed batch."""
+"""The tuning trials of one comparison, for each strategy and for each size of fixed batch.
 
-from collections.abc import Sequence
+A strategy tries a grid of rates on one seed, and then repeats its two best candidates on further seeds.
+"""
+
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from harness.analysis.crossing import Stop
-from harness.analysis.tuning import TUNING_SEED, Tuning
+from harness.analysis.tuning import FINALISTS, REPEAT_SEEDS, TUNING_SEED, Tuning
 from harness.experiments.planning.job import Job
 from harness.experiments.planning.step import (
     UNKNOWN_SIZE,
@@ -13,6 +17,7 @@ from harness.experiments.planning.step import (
     compared,
     under,
     with_choice,
+    with_equal_time,
     with_settings,
 )
 from harness.options import expand_lists
@@ -23,8 +28,8 @@ from harness.store.record import Record
 class Trials:
     def __init__(self, trained: Sequence[Job], plugins: Plugins) -> None:
         baseline, self._plugins = trained[0], plugins
-        self._pace: list[Step] = []
-        """The first strategy's trials. They run their epochs, and set the target and the time of all others."""
+        self._baseline: list[Step] = []
+        """The first strategy's trials. They run in full, and set the target at which all other trials stop."""
         self._by_strategy: dict[str, list[Step]] = {}
         self.steps: list[Step] = []
         self.of_fixed: list[Step] = []
@@ -47,27 +52,44 @@ class Trials:
     def tuned(self, job: Job) -> Job:
         own = self.of(job.strategy_spec)
         best = self._tuning(own).choice(job.strategy_spec) if own else None
-        return with_settings(with_choice(job, best.chosen, self._plugins), lr=best.lr) if best else job
+        return self._as(best, job) if best else job
 
     def _tuning(self, steps: Sequence[Step]) -> Tuning:
-        return compared([*dict.fromkeys([*self._pace, *steps])]).tuning
+        return compared([*dict.fromkeys([*self._baseline, *steps])]).tuning
+
+    def _after(
+        self, step: Step, earlier: Sequence[Step], change: Callable[[Tuning, Job], Job | None]
+    ) -> Step:
+        """Settle a step by the trials before it and no others, so that a resumed sweep decides as the first did."""
+        known = [*dict.fromkeys([*self._baseline, *earlier])]
+        return step.after(known, lambda job: change(compared(known).tuning, job))
 
     def _search(self, job: Job) -> None:
         design, unknown = job.design, job.strategy_spec == UNKNOWN_SIZE
-        trial = with_settings(job, epochs=design.tune_epochs or job.settings.epochs, equal_time=False)
-        trial = replace(trial, seed=TUNING_SEED, role="tuning")
+        shorter = design.tune_epochs if (design.tune_epochs or math.inf) < job.settings.epochs else None
+        trial = replace(job, seed=TUNING_SEED, role="tuning", trial_epochs=shorter)
         rates, budget = design.rates(job.settings.lr), design.trials(job.settings.lr)
         steps = [Step(with_settings(trial, lr=lr), optional=unknown) for lr in rates]
         if job.chosen:
             steps = self._choosing(trial, rates)[:budget]
         for _ in range(budget - len(steps)):
-            steps.append(Step(trial, optional=True).after([*steps], partial(self._next_rate, [*steps])))
+            steps.append(self._after(Step(trial, optional=True), steps, self._next_rate))
+        steps += [
+            self._after(
+                Step(replace(trial, seed=seed), optional=unknown), steps, partial(self._finalist, place)
+            )
+            for seed in range(REPEAT_SEEDS, REPEAT_SEEDS + design.finalist_seeds - 1)
+            for place in range(FINALISTS)
+        ]
         for step in steps:
-            if unknown:
-                step.after([*self.of_fixed], partial(self._next_size, [*self.of_fixed]))
-            if self._pace:
-                step.after(self._pace, self._paced)
-        self._pace = self._pace or steps
+            if unknown:  # its size comes first, since the other changes look up the trials of that size
+                later, step.changes = step.changes, ()
+                step.changes = [*self._after(step, self.of_fixed, self._next_size).changes, *later]
+            if self._baseline:
+                self._after(step, [], _stopping)
+                if job.settings.equal_time:
+                    step.after(self._baseline, partial(with_equal_time, self._baseline))
+        self._baseline = self._baseline or steps
         self._by_strategy[job.strategy_spec] = steps
         self.steps += steps
         self.of_fixed += steps if job.fixed_size else []
@@ -80,21 +102,27 @@ class Trials:
             for place in sorted(range(len(rates)), key=lambda place: (abs(place - own), -place))
         )
         tried = [Step(with_choice(first, spec, self._plugins)) for spec in expand_lists(trial.strategy_spec)]
-        return tried + [Step(job).after(tried, partial(self._as_winner, tried)) for job in others]
+        return tried + [self._after(Step(job), tried, self._as_winner) for job in others]
 
-    def _as_winner(self, earlier: Sequence[Step], job: Job) -> Job:
-        best = self._tuning(earlier).choice(job.strategy_spec)
+    def _as_winner(self, tuning: Tuning, job: Job) -> Job:
+        best = tuning.choice(job.strategy_spec)
         return with_choice(job, best.chosen if best else None, self._plugins)
 
-    def _next_rate(self, earlier: Sequence[Step], job: Job) -> Job | None:
-        rate = self._tuning(earlier).next_rate(job.strategy_spec)
-        return with_settings(self._as_winner(earlier, job), lr=rate) if rate else None
+    def _next_rate(self, tuning: Tuning, job: Job) -> Job | None:
+        rate = tuning.next_rate(job.strategy_spec)
+        return with_settings(self._as_winner(tuning, job), lr=rate) if rate else None
 
-    def _next_size(self, earlier: Sequence[Step], job: Job) -> Job | None:
-        size = self._tuning(earlier).next_size()
+    def _next_size(self, tuning: Tuning, job: Job) -> Job | None:
+        size = tuning.next_size()
         return under(job, f"{DEFAULT_CUT}:size={size}", self._plugins) if size else None
 
-    def _paced(self, job: Job) -> Job:
-        longest, tuning = compared(self._pace).longest, self._tuning([])
-        limit = longest.curve[-1].train_seconds if longest else None
-        return replace(job, time_limit=limit, stop_at=Stop(tuning.goal) if tuning.has_target else None)
+    def _finalist(self, place: int, tuning: Tuning, job: Job) -> Job | None:
+        ranked = tuning.ranked(job.strategy_spec)
+        return self._as(ranked[place], job) if len(ranked) >= FINALISTS else None
+
+    def _as(self, candidate: Record, job: Job) -> Job:
+        return with_settings(with_choice(job, candidate.chosen, self._plugins), lr=candidate.lr)
+
+
+def _stopping(tuning: Tuning, job: Job) -> Job:
+    return replace(job, stop_at=Stop(tuning.goal) if tuning.has_target else None)

@@ -16,6 +16,7 @@ from harness.data import EventStream
 from harness.errors import Diverged
 from harness.evaluation.evaluator import Snapshot
 from harness.experiments.planning.job import Job
+from harness.experiments.run.load import OtherLoad
 from harness.experiments.run.setup import set_up
 from harness.store.record import Point, Record
 from harness.strategy.contract import Batch
@@ -29,9 +30,8 @@ class Run:
 
     def __init__(self, job: Job, stream: EventStream, record: Record) -> None:
         began = time.perf_counter()
-        self.settings, self.record, self.time_limit = job.settings, record, job.time_limit
-        self.stop_at = job.stop_at
-        self.epochs = job.settings.epochs if job.model.facts().trains else 0
+        self.settings, self.record, self.stop_at = job.settings, record, job.stop_at
+        self.epochs = (job.trial_epochs or job.settings.epochs) if job.model.facts().trains else 0
         self.trainer, self.evaluator = set_up(job, stream, record)
         record.off_clock = {
             "setup": time.perf_counter() - began - self.trainer.clock.seconds,
@@ -40,6 +40,7 @@ class Run:
         self.steps = array("q")
         """The start and the end of each."""
         self.best = Snapshot({})
+        self._load = OtherLoad(self.trainer.graph.device, job.settings.threads or 1)
         # A sum, since small tensors that outlive their steps fragment the heap.
         self._loss, self._scored = self.trainer.graph.time.new_zeros(()), 0
 
@@ -51,14 +52,11 @@ class Run:
     ) -> None:
         """Train until the set epochs or patience run out, and in any case until the clock shows `seconds`.
 
-        With a time limit, only until the first evaluation at or after it. With a goal to stop at, no longer than
-        that takes to settle.
+        With a goal to stop at, train no longer than that goal takes to settle.
         """
         trainer, settings = self.trainer, self.settings
         per_epoch = len(trainer.graph.stream)
         planned = self.epochs * per_epoch
-        if self.time_limit:
-            planned, seconds = 1, self.time_limit
         told = -math.inf
 
         def on_step(batch: Batch) -> None:
@@ -77,7 +75,8 @@ class Run:
             if self.stop_at and self.stop_at.goal.is_settled(self.record, self.stop_at.seconds):
                 self.record.stopped_at_target = True
                 break
-            trainer.train_until(settings.next_mark(trainer.events, per_epoch), on_step)
+            with self._load.watching(trainer.clock):
+                trainer.train_until(settings.next_mark(trainer.events, per_epoch), on_step)
             self._evaluate()
             on_evaluation()
         self._finish()
@@ -89,12 +88,13 @@ class Run:
             "trainer": self.trainer.save_state(),
             "steps": self.steps,
             "best": self.best,
+            "load": self._load.totals,
             "record": so_far,
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.trainer.load_state(state["trainer"])
-        self.steps, self.best = state["steps"], state["best"]
+        self.steps, self.best, self._load.totals = state["steps"], state["best"], state["load"]
         for name, value in state["record"].items():
             setattr(self.record, name, [Point(**point) for point in value] if name == "curve" else value)
         self.record.resumed_at.append(self.trainer.epochs)
@@ -137,6 +137,7 @@ class Run:
 
     def _finish(self) -> None:
         record, trainer = self.record, self.trainer
+        record.disturbed_share = self._load.share()
         record.test = self.evaluator.evaluate(self.best, "test")
         if record.seed == 0:
             record.floor = self.evaluator.floor()

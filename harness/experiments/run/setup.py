@@ -23,6 +23,9 @@ from harness.strategy.contract import BASE_SIZE, Strategy
 from harness.training.agreement import EVENTS, UnevenBatches, self_check
 from harness.training.trainer import Trainer
 
+WARM_STEPS = 3
+"""On a GPU the first step runs without a CUDA graph and the second captures one, however large the batches are."""
+
 
 def _training_events(stream: EventStream, settings: Settings) -> EventStream:
     return stream.select(PROTOCOLS[settings.protocol].training_events(stream, chronological_split(stream)))
@@ -98,13 +101,19 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     def trainer_of(strategy: Strategy) -> Trainer:
         slices = slice_size(stream, model, strategy, settings)
         given = (job.seed, settings.lr, slices, protocol, pool, settings.epochs)
-        return Trainer(graph, model, copy.deepcopy(strategy), *given, rivals_need=job.rivals_need)
+        return Trainer(
+            graph, model, copy.deepcopy(strategy), *given, rivals_need=job.rivals_need, fuse=not job.unfused
+        )
 
     if trains:
         # A few throwaway steps start thread pools and libraries, which the first timed run would pay for.
         # A GPU loads each kernel at its first use, so there they are the strategy's own steps.
         warming, events = (job.strategy, 4 * BASE_SIZE) if on_gpu else (UnevenBatches(), EVENTS // 2)
-        trainer_of(warming).train_until(min(events, len(graph.stream)))
+        throwaway = trainer_of(warming)
+        throwaway.train_until(min(events, len(graph.stream)))
+        while throwaway.steps < WARM_STEPS:
+            throwaway.train_until(throwaway.events + 1)
+        del throwaway
     if on_gpu:
         record.tf32 = torch.backends.cuda.matmul.allow_tf32
         torch.cuda.reset_peak_memory_stats()

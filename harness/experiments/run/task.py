@@ -75,6 +75,13 @@ class Task:
         self.folders.keep(record)
         return record
 
+    def again(self, disturbed: Record) -> "Task":
+        """The same run from its start, in place of an attempt that other work disturbed."""
+        attempts = [*disturbed.discarded_attempts, disturbed.disturbed_share]
+        return replace(
+            self, record=self.record.model_copy(update={"discarded_attempts": attempts}), reuse=False
+        )
+
     @property
     def can_fall_back(self) -> bool:
         return engine_for(self.job.settings.engine, self.job.settings.device).static

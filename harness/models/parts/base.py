@@ -205,6 +205,11 @@ class Network(nn.Module, ABC):
         if type(self) is kind and not self.graph.node_width:
             self._outlined = top, [*self.modules()]
 
+    def unfuse(self) -> bool:
+        """Go without the engine's fused form of the network, and return whether there was one."""
+        had, self._fused = self._fused is not None, None
+        return had
+
     def _fused_for(self, step: Pass) -> Fused | None:
         return self._fused if step.rule is None else None
 

@@ -66,7 +66,7 @@ def _panel(comparison: Comparison, title: str, looks: dict[str, Look]) -> Panel 
     rows = []
     bars: dict[str, dict[Look, float]] = {}
     for name in comparison.runs:
-        by_phase = phase_seconds(comparison.finished(name))
+        by_phase = phase_seconds(comparison.timed(name))
         for phase in in_step_order(by_phase):
             seconds = by_phase[phase]
             rows.append({**comparison.cell(), "series": name, "phase": phase, "epoch_seconds": seconds})

@@ -8,6 +8,7 @@ import pandas as pd
 
 from harness.analysis.comparison import Comparison
 from harness.analysis.curves import Curve, band
+from harness.analysis.outcomes import has_diverged, was_disturbed
 from harness.report.figures.looks import Look, on_frontier
 from harness.store.record import Record
 
@@ -37,7 +38,8 @@ def bands(
         for name in comparison.runs
         if name == comparison.baseline or not on_frontier(comparison.first(name))
     ):
-        if len(rows := band(map(curve_of, comparison.finished(name)), x, y, hold)):
+        runs = comparison.timed(name) if x == "seconds" else comparison.finished(name)
+        if len(rows := band(map(curve_of, runs), x, y, hold)):
             found.append(pd.DataFrame({**comparison.cell(), "series": name, **rows}))
     return pd.concat(found, ignore_index=True) if found else pd.DataFrame()
 
@@ -47,7 +49,17 @@ def legend_of(data: pd.DataFrame, looks: dict[str, Look]) -> list[Look]:
 
 
 def failures(comparison: Comparison, looks: dict[str, Look], where: str = "") -> list[str]:
-    """A note, if any run failed of the series in `looks`."""
-    failed = {name: sum(run.status == "failed" for run in comparison.runs.get(name, [])) for name in looks}
-    parts = [f"{looks[name].label}, {n} of {len(comparison.runs[name])}" for name, n in failed.items() if n]
-    return [f"Failed runs{where}, not drawn: {'; '.join(parts)}."] if parts else []
+    """Notes that count the failed, diverged and disturbed runs of the series in `looks`."""
+    kinds: dict[str, Callable[[Record], bool]] = {
+        f"Failed runs{where}, not drawn": lambda run: run.status == "failed",
+        f"Diverged runs{where}": lambda run: run.status == "ok" and has_diverged(run),
+        f"Runs on a busy machine{where}, whose seconds are not drawn": was_disturbed,
+    }
+    notes = []
+    for kind, counts in kinds.items():
+        found = {name: sum(map(counts, comparison.runs.get(name, []))) for name in looks}
+        parts = [
+            f"{looks[name].label}, {n} of {len(comparison.runs[name])}" for name, n in found.items() if n
+        ]
+        notes += [f"{kind}: {'; '.join(parts)}."] if parts else []
+    return notes

@@ -14,7 +14,6 @@ seeds: 20
 tune: true
 lr_grid: [0.0003, 0.001, 0.003]
 tune_trials: 7
-tune_epochs: 6
 equal_time: true
 pilots: 3
 epochs: 100

@@ -5,7 +5,6 @@ controls: false
 tune: true
 lr_grid: [0.0003, 0.001, 0.003]
 tune_trials: 7
-tune_epochs: 6
 equal_time: true
 pilots: 3
 epochs: 100
@@ -13,4 +12,4 @@ patience: 5
 comparisons:
   - {strategies: [fixed, etc, chunks, prism], seeds: 16}
   # Its batches hold about one event each, so that one epoch outlasts every pilot.
-  - {strategies: [independent], epochs: 1, tune_epochs: 1, seeds: 3}
+  - {strategies: [independent], epochs: 1, seeds: 3}

@@ -13,7 +13,6 @@ comparisons:
   - &two
     models: ["tgn:layers=2"]
     strategies: ["fixed:size=200", "fixed:size=200+orca:renew=2"]
-    tune_epochs: 2
     pilots: 3
     epochs: 100
     patience: 2
@@ -21,4 +20,4 @@ comparisons:
   # It misses the target, which makes its runs long and its answer plain.
   - {<<: *two, strategies: ["fixed:size=200+orca"], seeds: 5}
   # To save time, three layers stop before they have converged.
-  - {models: ["tgn:layers=3"], tune_epochs: 1, epochs: 2, seeds: 8}
+  - {models: ["tgn:layers=3"], epochs: 2, seeds: 8}

@@ -10,8 +10,7 @@ tune_trials: 7
 seeds: 3
 evals_per_epoch: 2
 eval_batch: 900
-# The trials of all three take about the same time.
 comparisons:
-  - {models: ["tgn:layers=2"], tune_epochs: 2, epochs: 4}
-  - {models: [zebra], tune_epochs: 1, epochs: 4}
-  - {models: [tgn], tune_epochs: 5, epochs: 12}
+  - {models: ["tgn:layers=2"], epochs: 4}
+  - {models: [zebra], epochs: 4}
+  - {models: [tgn], epochs: 12}

@@ -1,0 +1,102 @@
+"""Measure how much of a run's training time other work on the machine took from it.
+
+Time counts as taken only if the run's threads waited for a core *and* other processes were using its cores.
+So a strategy that sleeps, or that competes with processes of its own, is slow and not disturbed.
+"""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import torch
+
+from harness.training.clock import Clock
+
+IGNORE = "CASCADE_BENCH_IGNORE_LOAD"
+"""The environment variable that turns the measurement off."""
+THREADS = Path("/proc/self/task")
+IDLE_SECONDS = 1.0
+"""A GPU's utilisation is a mean over at most this time."""
+
+
+class OtherLoad:
+    def __init__(self, device: torch.device, threads: int) -> None:
+        self._device, self._threads, self._on = device, threads, not os.environ.get(IGNORE)
+        self.totals: dict[str, float] = {}
+        """Seconds, summed over the stretches of training so far. Counters tick too coarsely to judge one stretch."""
+        self._gpu_at_start = self._gpu_share()
+
+    @contextmanager
+    def watching(self, clock: Clock) -> Iterator[None]:
+        """Add a stretch of training to the totals. Its compilation, which is off the clock, is left out pro rata."""
+        if not self._on:
+            yield
+            return
+        counted, before = clock.seconds, self._counters()
+        yield
+        passed = {name: seconds - before[name] for name, seconds in self._counters().items()}
+        on_clock = (clock.seconds - counted) / passed["wall"]
+        self.totals = {
+            name: self.totals.get(name, 0) + on_clock * seconds for name, seconds in passed.items()
+        }
+
+    def share(self) -> float | None:
+        """The share of the training time that was taken; None if nothing was measured."""
+        if not (wall := self.totals.get("wall")):
+            return None
+        taken = max(0, min(self.totals["waited"], self.totals["others"])) + self.totals["stolen"]
+        return round(min(1, max(taken / wall, self._gpu_at_start, self._gpu_share())), 4)
+
+    def _counters(self) -> dict[str, float]:
+        """Seconds since some fixed moment: on the wall, of waiting, of other processes, and lost to a hypervisor."""
+        process, cores = psutil.Process(), psutil.cpu_times(percpu=True)
+        if psutil.LINUX:
+            cores = [cores[index] for index in process.cpu_affinity() if index < len(cores)]
+        own, wall = sum(map(_cpu_seconds, [process, *process.children(recursive=True)])), time.perf_counter()
+        others = sum(core.user + core.system + getattr(core, "nice", 0) for core in cores) - own
+        waited = _waited_seconds()
+        if waited is None:  # then the threads are taken to wait for whatever the spare cores cannot hold
+            waited = (others - (len(cores) - self._threads) * wall) / self._threads
+        stolen = sum(getattr(core, "steal", 0) for core in cores) / len(cores)
+        return {"wall": wall, "waited": waited, "others": others, "stolen": stolen}
+
+    def _gpu_share(self) -> float:
+        """How busy the GPU is while this process leaves it idle. It is sampled before and after training."""
+        if self._device.type != "cuda" or not self._on:
+            return 0
+        with suppress(OSError, subprocess.SubprocessError, ValueError):
+            return gpu_share(f"GPU-{torch.cuda.get_device_properties(self._device).uuid}")
+        return 0
+
+
+def gpu_share(gpu: str) -> float:
+    """The utilisation that other processes cause. In a container `nvidia-smi` may list no process at all."""
+
+    def asked(query: str) -> str:
+        command = ["nvidia-smi", f"--id={gpu}", query, "--format=csv,noheader,nounits"]
+        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout
+
+    if len(asked("--query-compute-apps=pid").split()) == 1:
+        return 0
+    time.sleep(IDLE_SECONDS)
+    return float(asked("--query-gpu=utilization.gpu")) / 100
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    """The CPU time of a process, and of its children that have ended."""
+    with suppress(psutil.Error):
+        return sum(process.cpu_times()[:4])
+    return 0
+
+
+def _waited_seconds() -> float | None:
+    """How long this process's threads were ready to run and had no core. Only Linux keeps this count."""
+    waits = []
+    for path in THREADS.glob("*/schedstat"):
+        with suppress(OSError):  # the thread has just ended
+            waits.append(int(path.read_bytes().split()[1]) / 1e9)
+    return sum(waits) if waits else None
