@@ -55,10 +55,19 @@ def control(kind, of, *run, **more):
     return record(*run, role="control", control=Control(kind=kind, of=of), **more)
 
 
-def trial(strategy, lr, aps, epoch_seconds=1, time_limit=None, **more):
-    run = record(strategy, TUNING_SEED, aps, epoch_seconds, lr=lr, role="tuning", **more)
-    run.options.time_limit = time_limit
-    return run
+def trial(strategy, lr, aps, epoch_seconds=1, seed=TUNING_SEED, **more):
+    return record(strategy, seed, aps, epoch_seconds, lr=lr, role="tuning", **more)
+
+
+def tuned(records):
+    """The records, after trials that leave no doubt that their learning rate is the best."""
+    curves = {0.0001: [0.5] * 3, 0.001: [0.89, 0.9, 0.9], 0.01: [0.5] * 3}
+    cells = dict.fromkeys(
+        (run.model, run.strategy) for run in records if not (run.control and run.control.of)
+    )
+    return [
+        trial(spec, lr, aps, model=model) for model, spec in cells for lr, aps in curves.items()
+    ] + records
 
 
 def timed(name, seconds, make=record, budget=50, **more):

@@ -4,7 +4,9 @@ import math
 from itertools import count
 from typing import Literal
 
-from harness.analysis.estimator import Estimate, t_limit
+import numpy as np
+
+from harness.analysis.estimator import Estimate, t_limit, widened
 from harness.store.design import FIRST_SEEDS
 
 Answer = Literal["faster", "slower", "tie", "undecided", "diverged", "failed"]
@@ -14,6 +16,8 @@ MISSES_IN_A_TIE = 0.1
 """The greatest share of a series' runs. Beyond it a narrow interval says little of how long the rest would take."""
 MOST_SEEDS_WITH_MISSES = 50
 """A need for more comes of not knowing how long the misses would take."""
+MOST_SEEDS_WITH_TUNING = 100
+"""Beyond this many, further tuning seeds are the cheaper way to an answer."""
 ROUNDING = 1e-9
 
 
@@ -29,8 +33,28 @@ def _may_tie(found: Estimate) -> bool:
     return not found.bound and found.misses <= MISSES_IN_A_TIE * found.seeds
 
 
-def seeds_to_decide(found: Estimate) -> int | None:
-    """If the estimate and the seeds' spread stay as they are. None where misses stand in the way, and not seeds."""
+def seeds_to_decide(found: Estimate, tuning_luck: np.ndarray | None = None) -> int | None:
+    """The seeds that would give an answer if the estimate and the seeds' spread stay as they are.
+
+    None if more seeds would not help, because runs do not reach the target or the tuning is too uncertain.
+    """
+    needed = _seeds_as_run(found)
+    if not needed or found.seeds < 2 or tuning_luck is None or not tuning_luck.any():
+        return needed
+    while needed <= MOST_SEEDS_WITH_TUNING:
+        if answer(widened(_with_seeds(found, needed), tuning_luck)) != "undecided":
+            return needed
+        needed = math.ceil(1.1 * needed)
+    return None
+
+
+def _with_seeds(found: Estimate, seeds: int) -> Estimate:
+    power = t_limit(seeds) / t_limit(found.seeds) * math.sqrt(found.seeds / seeds)
+    low, high = (found.value * (limit / found.value) ** power for limit in (found.low, found.high))
+    return found._replace(low=low, high=high, seeds=seeds, misses=round(found.misses * seeds / found.seeds))
+
+
+def _seeds_as_run(found: Estimate) -> int | None:
     if found.seeds == 1 and not math.isnan(found.value):
         return FIRST_SEEDS
     if math.isnan(found.margin):

@@ -138,40 +138,43 @@ class Contrast:
         return "baseline" if self.series == self.rival else self.answer
 
     @property
-    def verdict_with_count(self) -> str:
-        """The verdict, with the number of the series' own runs that diverged."""
-        return self.with_count(self.verdict)
+    def brief_finding(self) -> str:
+        """The verdict for a table with a row for the rival too: with its rate if untuned, and its own diverged runs."""
+        return self.with_count("baseline" if self.series == self.rival else self.answer + self._at_rate)
 
     def with_count(self, word: str) -> str:
         return _qualified(word, self._count(self.series, word))
+
+    @property
+    def _at_rate(self) -> str:
+        """The words that confine an untuned answer to the learning rates that ran."""
+        rates = dict.fromkeys(f"{self.comparison.first(name).lr:g}" for name in (self.series, self.rival))
+        return "" if self.is_tuned or self.answer == "failed" else f" at lr {' against '.join(rates)}"
 
     def _count(self, name: str, word: str = "") -> str:
         """Say how many of a side's runs diverged, to follow `word`."""
         diverged, whose = self.comparison.diverged(name), "" if name == self.series else f" of {name}"
         count = f"{diverged} of {len(self.comparison.tried(name))} runs{whose}"
-        return "" if not diverged else count if word == "diverged" and not whose else f"{count} diverged"
+        return (
+            ""
+            if not diverged
+            else count
+            if word.startswith("diverged") and not whose
+            else f"{count} diverged"
+        )
+
+    @cached_property
+    def seeds_needed(self) -> int | None:
+        """The seeds that would settle an open answer; None if more seeds would not."""
+        if self.answer != "undecided" or any(map(self._never_reached, self._sides)):
+            return None
+        return seeds_to_decide(self._as_run("train_seconds"), self._tuning_luck)
 
     @property
     def _limited_by_tuning(self) -> bool:
-        """Whether the doubt about the tuning would leave the answer open, however many seeds the results had."""
-        found = self._as_run("train_seconds")
-        exactly = found._replace(
-            low=found.low and found.value, high=math.inf if found.bound == "over" else found.value
-        )
-        return (
-            answer(found) != "undecided"
-            or answer(exactly) != answer(widened(exactly, self._tuning_luck)) == "undecided"
-        )
-
-    @property
-    def seeds_needed(self) -> int | None:
-        if (
-            self.answer != "undecided"
-            or self._limited_by_tuning
-            or any(map(self._never_reached, self._sides))
-        ):
-            return None
-        return seeds_to_decide(self.to_target)
+        """Whether seeds would settle the answer, or have settled it, but for the doubt about the tuning."""
+        as_run = self._as_run("train_seconds")
+        return not self.seeds_needed and (answer(as_run) != "undecided" or bool(seeds_to_decide(as_run)))
 
     def _never_reached(self, name: str) -> bool:
         return NEVER in self.comparison.costs(name, "events").values()
@@ -179,12 +182,10 @@ class Contrast:
     @property
     def finding(self) -> str:
         """The answer with all that limits it: the rate if it is untuned, diverged runs, and what would settle it."""
-        word: str = self.answer
+        word = self.answer + self._at_rate
         counts = [self._count(name, word) for name in dict.fromkeys((self.series, self.rival))]
-        if not (self.is_tuned or word == "failed"):
-            rates = dict.fromkeys(f"{self.comparison.first(name).lr:g}" for name in (self.series, self.rival))
-            word, counts = f"{word} at lr {' against '.join(rates)}", ["untuned", *counts]
-        return _qualified(word, *counts, self._obstacle if self.answer == "undecided" else "")
+        obstacle = self._obstacle if self.answer == "undecided" else ""
+        return _qualified(word, *counts, "untuned" * bool(self._at_rate), obstacle)
 
     @property
     def _obstacle(self) -> str:

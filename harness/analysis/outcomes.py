@@ -3,7 +3,9 @@
 import math
 from typing import Literal
 
-from harness.analysis.crossing import Goal, Unit, levels
+import numpy as np
+
+from harness.analysis.crossing import ROUNDING, Goal, Unit, column, levels
 from harness.analysis.estimator import NEVER, Cost
 from harness.store.record import Record
 
@@ -25,15 +27,26 @@ def undisturbed(runs: list[Record]) -> list[Record]:
 
 
 def has_diverged(run: Record) -> bool:
-    """Whether the run's numbers overflowed, or it ended far below its sustained accuracy, or fell to chance."""
-    if run.status != "ok" or not run.curve[-1].steps:
+    """Whether the run's numbers overflowed, or its accuracy collapsed for a whole epoch or at its end."""
+    if run.status != "ok":
         return run.not_finite
+    collapsed, epochs = _collapsed(run), column(run, "epoch")
+    for first in np.flatnonzero(collapsed):
+        an_epoch_later = np.searchsorted(epochs, epochs[first] + 1 - ROUNDING)
+        if collapsed[first : an_epoch_later + 1].all():
+            return True
+    return False
+
+
+def _collapsed(run: Record) -> np.ndarray:
+    """At each evaluation: is the result far below the sustained accuracy so far, or has it fallen to chance?"""
     validated = run.data.get("val_end", math.inf) - run.data.get("train_end", 0)
-    far = max(FALL, FALL_IN_NOISE / math.sqrt(validated))
-    results, last = levels(run, "first"), run.curve[-1].val
-    at_chance = (last.get("ap") or 0) <= CHANCE and results.max() - results[-1] > far / 2
-    all_scores_equal = last.get("auc") == last.get("ap") == 0.5
-    return bool(levels(run, "held").max() - results[-1] > far or at_chance or all_scores_equal)
+    far, results = max(FALL, FALL_IN_NOISE / math.sqrt(validated)), levels(run, "first")
+    fell_far = np.maximum.accumulate(levels(run, "held")) - results > far
+    fell = np.maximum.accumulate(results) - results > far / 2
+    at_chance = np.array([(point.val.get("ap") or 0) <= CHANCE for point in run.curve])
+    all_scores_equal = [bool(p.steps) and p.val.get("auc") == p.val.get("ap") == 0.5 for p in run.curve]
+    return fell_far | (fell & at_chance) | np.array(all_scores_equal)
 
 
 def cost_of(run: Record, goal: Goal, unit: Unit, budget: float) -> Cost:

@@ -85,10 +85,7 @@ def _outcome(record: Record) -> str:
     if record.role == "tuning":
         part, value = "validation", tuning.score(record)
     resumed = f", resumed after epoch {record.resumed_at[-1]}" if record.resumed_at else ""
-    remarks = (
-        f", diverged (validation fell to {record.curve[-1].val[record.metric] or 0:.4f})"
-        * has_diverged(record)
-    )
+    remarks = ", diverged" * has_diverged(record)
     if was_disturbed(record):
         remarks += f", disturbed (other work took {record.disturbed_share:.0%} of the time)"
     elif record.discarded_attempts:

@@ -15,7 +15,7 @@ def across_table(comparison: Comparison) -> Table:
     rows = [
         [
             pair.series,
-            pair.verdict_with_count,
+            pair.brief_finding,
             amount(pair.needs("train_seconds"), "{:.1f}"),
             ratio(1) if pair.series == pair.rival else with_interval(pair.to_target),
             f"{comparison.reached(pair.series)}/{len(comparison.tried(pair.series))}",

@@ -122,11 +122,15 @@ def _write_runs(contents: Contents, folder: Path) -> None:
 
 def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -> None:
     """The answers, and then what stands behind them. All further tables are on the page."""
-    for table in [*contents.across[0], *contents.answers]:
+    first = [*contents.across[0], *contents.answers]
+    for table in first:
         show(table, console)
     for verdict, own in contents.explained:
-        show(own["speedups"], console)
-        console.print(Text("\n" + " ".join([verdict.sentence, *verdict.caveats])), soft_wrap=True)
+        # Each file must stand alone, but a terminal shows them together, where a note is needed once.
+        table, said = own["speedups"], {note for each in first for note in each.notes}
+        show(table._replace(notes=[note for note in table.notes if note not in said]), console)
+        caveats = [caveat for caveat in verdict.caveats if caveat not in {*said, *table.notes}]
+        console.print(Text("\n" + " ".join([verdict.sentence, *caveats])), soft_wrap=True)
         if verdict.command:
             console.print(Text(f"  {verdict.command}", style="dim"), soft_wrap=True)
     if not all(comparison.trained for comparison in contents.comparisons):

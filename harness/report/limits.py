@@ -22,6 +22,12 @@ REPEAT = "Run the same command again when the machine is quiet, and it repeats t
 
 def limits(comparison: Comparison) -> Iterator[str]:
     timed = list(filter(comparison.finished, comparison.runs))
+    if diverged := [name for name in comparison.runs if comparison.diverged(name)]:
+        counts = (
+            f"{comparison.brief(name)} diverged in {comparison.diverged(name)} of {len(comparison.tried(name))} runs"
+            for name in diverged
+        )
+        yield f"{'; '.join(counts)}."
     if len(timed) > 1 and not all(map(comparison.is_tuned, timed)):
         yield UNTUNED
     if comparison.stopped_at_target:

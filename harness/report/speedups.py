@@ -43,7 +43,7 @@ def _cells(comparison: Comparison, row: Row) -> list[str]:
     level, margin = comparison.at_equal_time(series)
     return [
         series,
-        pair.verdict_with_count,
+        pair.brief_finding,
         number(row["epoch_seconds"], "{:.2f}"),
         ratio(row["epoch_speedup"]),
         amount(pair.needs("train_seconds"), "{:.2f}" if row["seconds_to_target"] < 1 else "{:.1f}"),

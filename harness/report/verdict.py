@@ -67,7 +67,7 @@ def _nothing_to_time(comparison: Comparison) -> str | None:
         }
         nearest = max(results, key=results.__getitem__)
         return f"no run reached {comparison.aim}; {nearest} came nearest, with {results[nearest]:.4f}."
-    if all(cost.most == 0 for name in tried for cost in comparison.costs(name, "events").values()):
+    if {cost.most for name in tried for cost in comparison.costs(name).values()} == {0}:
         return f"{comparison.aim} is met before any training, so there is no time to compare."
     return None
 
@@ -125,19 +125,8 @@ def _caveats(comparison: Comparison, lead: Contrast | None, winner: str | None) 
         caveats.append(
             f"The tuning trials were too short to see the target, and went by {comparison.tuning.goal.target:.4f}."
         )
-    caveats += filter(
-        None, [_diverged(comparison), _under_floor(comparison), busy_note(lead) if lead else None]
-    )
+    caveats += filter(None, [_under_floor(comparison), busy_note(lead) if lead else None])
     return (*caveats, *limits(comparison))
-
-
-def _diverged(comparison: Comparison) -> str | None:
-    counts = [
-        f"{comparison.brief(name)} in {count} of {len(comparison.tried(name))} runs"
-        for name in comparison.runs
-        if (count := comparison.diverged(name))
-    ]
-    return f"Diverged: {'; '.join(counts)}." if counts else None
 
 
 def answers_table(verdicts: list[Verdict]) -> Table:
@@ -181,7 +170,8 @@ def _limits_by_row(comparisons: list[Comparison]) -> Iterator[str]:
         for text in (*limits(each), *filter(None, busy)):
             rows.setdefault(text, []).append(f"{_model(each, comparisons)} on {each.dataset}")
     for text, where in rows.items():
-        yield text if len(where) == len(comparisons) else f"{'; '.join(where)}: {text}"
+        named = "; ".join(where) if len(where) <= NAMED_IN_A_CELL else f"In {len(where)} of the rows"
+        yield text if len(where) == len(comparisons) else f"{named}: {text}"
 
 
 def _model(comparison: Comparison, comparisons: list[Comparison]) -> str:
@@ -209,9 +199,7 @@ def _answer(found: Verdict) -> list[str]:
         if diverged := sum(map(comparison.diverged, others)):
             rest += f" ({diverged} of {sum(len(comparison.tried(name)) for name in others)} runs diverged)"
     else:
-        rest = "; ".join(
-            f"{comparison.brief(name)}: {pair.verdict_with_count}" for name, pair in others.items()
-        )
+        rest = "; ".join(f"{comparison.brief(name)}: {pair.brief_finding}" for name, pair in others.items())
     return [f"{lead.series} vs {lead.rival}", lead.finding, with_interval(lead.to_target), rest]
 
 

@@ -1,7 +1,12 @@
-"""The referee on real runs whose answer is known. `pytest tests/benchmarks/test_referee.py --benchmark-only -s`."""
+"""Verdicts on real runs whose answer is known. `pytest tests/benchmarks/test_referee.py --benchmark-only -s`."""
 
+import os
+import subprocess
+import sys
 import time
 from dataclasses import replace
+from pathlib import Path
+from statistics import geometric_mean
 
 import pytest
 from scipy import stats
@@ -9,11 +14,21 @@ from scipy import stats
 import harness
 from harness.analysis.comparison import read_comparisons
 from harness.analysis.contrast import Contrast
+from harness.analysis.outcomes import was_disturbed
+from harness.experiments.run.load import IGNORE
 from harness.report.hardware import machines
 from harness.report.tables import with_interval
 from harness.store.folders import Folders
 
-SEEDS, MARKS = 5, 2
+SEEDS, EVALUATIONS = 5, 2
+SETTINGS = {"pilots": 3, "lr": 0.003, "epochs": 8, "evals_per_epoch": EVALUATIONS, "eval_batch": 900}
+BURNER = """
+import os, sys, time
+while True:
+    if not os.path.exists(f"/proc/{open(sys.argv[1]).read() or 0}"):
+        time.sleep(0.05)
+"""
+"""Keeps a core busy for as long as the process that a file names is alive."""
 
 
 class Twin(harness.Strategy):
@@ -26,7 +41,7 @@ class Twin(harness.Strategy):
 
 
 class Sleepy(Twin):
-    """Before each mark it sleeps half as long as its steps took. A sleep after every step would slow the next too."""
+    """Before each evaluation it sleeps as long as its steps took. A sleep after every step would slow the next too."""
 
     name = "sleepy"
 
@@ -38,38 +53,131 @@ class Sleepy(Twin):
         return super().next_end(start)
 
     def observe(self, batch):
-        self._owed += (time.perf_counter() - self._began) / 2
-        if batch.start * MARKS // self._events < batch.end * MARKS // self._events:
+        self._owed += time.perf_counter() - self._began
+        if batch.start * EVALUATIONS // self._events < batch.end * EVALUATIONS // self._events:
             time.sleep(self._owed)
             self._owed = 0.0
 
 
-def swept(out, **settings):
-    harness.run(out=out, models="jodie", **settings)
+class Crowded(Twin):
+    """Calls the burners to its own runs."""
+
+    name = "crowded"
+
+    def prepare(self, context):
+        Path(os.environ["CALL_BURNERS"]).write_text(str(os.getpid()))
+
+
+@pytest.fixture(autouse=True)
+def _as_a_user_has_it(monkeypatch):
+    monkeypatch.setenv(IGNORE, "")
+
+
+@pytest.fixture
+def burners(tmp_path, monkeypatch):
+    """Two processes that are no children of any run."""
+    (call := tmp_path / "call").touch()
+    monkeypatch.setenv("CALL_BURNERS", str(call))
+    started = [subprocess.Popen([sys.executable, "-c", BURNER, call]) for _ in range(2)]
+    yield
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def swept(out, models="jodie", **settings):
+    harness.run(out=out, models=models, **settings)
     [comparison] = read_comparisons(Folders.of_suite(out, "adhoc"))
-    print("\n" + machines(comparison.finished(comparison.baseline)))
     return comparison
 
 
-@pytest.mark.parametrize(
-    ("copy", "truth", "comparisons"), [(Twin, 1, 12), (Sleepy, 1 / 1.5, 6)], ids=["twin", "sleepy"]
-)
-def test_a_copy_gets_the_speedup_that_it_has(benchmark, tmp_path, copy, truth, comparisons):
-    settings = {"strategies": ["fixed", copy], "seeds": comparisons * SEEDS, "pilots": 3, "quiet": True}
-    settings |= {"lr": 0.003, "epochs": 8, "evals_per_epoch": MARKS, "eval_batch": 900}
-    whole = benchmark.pedantic(swept, (tmp_path,), settings, rounds=1)
-    apart = [
-        replace(whole, runs={name: runs[first : first + SEEDS] for name, runs in whole.runs.items()})
-        for first in range(0, comparisons * SEEDS, SEEDS)
-    ]
-    *pairs, pooled = (Contrast(comparison, copy.name, "fixed") for comparison in [*apart, whole])
+def judged(comparisons, copy, truth):
+    """Print the row of docs/calibration.md, and fail if the intervals miss the truth more often than chance allows."""
+    pairs = [Contrast(comparison, copy.name, "fixed") for comparison in comparisons]
     words = [sum(pair.answer == word for pair in pairs) for word in ("faster", "slower", "tie", "undecided")]
-    covered = sum(pair.to_target.low <= truth <= pair.to_target.high for pair in pairs)
-    print(*(with_interval(pair.to_target) for pair in pairs), sep="; ")
-    print(f"| {truth:.2f} | {covered} of {comparisons} | {' / '.join(map(str, words))} ", end="")
-    print(f"| {with_interval(pooled.to_target)}, {pooled.answer} |")
-    assert stats.binomtest(comparisons - covered, comparisons, 0.05, alternative="greater").pvalue > 0.01
-    assert (pooled.answer == "slower") == (truth < 1)
+    given = [pair.to_target for pair in pairs if pair.to_target.low <= pair.to_target.high]
+    covered = sum(found.low <= truth <= found.high for found in given)
+    runs = [run for comparison in comparisons for run in comparison.all_runs]
+    print(
+        "\n" + machines(runs),
+        *(f"{with_interval(pair.to_target)}, {pair.finding}" for pair in pairs),
+        sep="\n",
+    )
+    print(f"| {truth:.2f} | {covered} of {len(given)} | {' / '.join(map(str, words))} ", end="")
+    print(f"| {sum(map(was_disturbed, runs))} of {len(runs)} |")
+    print(f"Repeated: {sum(bool(run.discarded_attempts) for run in runs)} runs")
+    assert not given or stats.binomtest(len(given) - covered, len(given), 0.05, "greater").pvalue > 0.01
+    return pairs
+
+
+def in_fives(benchmark, out, copy, count):
+    """So many comparisons, each with five seeds of its own."""
+    settings = SETTINGS | {"strategies": ["fixed", copy], "seeds": count * SEEDS, "quiet": True}
+    whole = benchmark.pedantic(swept, (out,), settings, rounds=1)
+    print("\nAll seeds together:", with_interval(Contrast(whole, copy.name, "fixed").to_target))
+    return [
+        replace(whole, runs={name: runs[first : first + SEEDS] for name, runs in whole.runs.items()})
+        for first in range(0, count * SEEDS, SEEDS)
+    ]
+
+
+def test_a_copy_on_a_quiet_machine(benchmark, tmp_path):
+    pairs = judged(in_fives(benchmark, tmp_path, Twin, 12), Twin, 1)
+    assert not any(pair.machine_busy for pair in pairs)
+
+
+def test_a_copy_that_takes_twice_as_long_is_slower(benchmark, tmp_path):
+    pairs = judged(in_fives(benchmark, tmp_path, Sleepy, 6), Sleepy, 0.5)
+    assert {pair.answer for pair in pairs} == {"slower"}
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() > 2, reason="two burners crowd only two cores")
+def test_a_copy_beside_two_busy_processes(benchmark, tmp_path, burners):
+    pairs = judged(in_fives(benchmark, tmp_path, Crowded, 4), Crowded, 1)
+    assert all(pair.machine_busy and pair.answer == "undecided" for pair in pairs)
+
+
+def test_a_copy_under_tuning(benchmark, tmp_path):
+    """Each repeat has a stream of its own, so that its trials differ too."""
+    settings = {"strategies": ["fixed", Twin], "seeds": SEEDS, "epochs": 6, "evals_per_epoch": EVALUATIONS}
+    settings |= {"tune": True, "lr_grid": [0.001, 0.003, 0.01], "tune_trials": 3, "controls": False}
+    settings |= {"models": "jodie:width=32,time_width=16", "eval_batch": 900, "quiet": True}
+    streams = [f"synthetic:events=12000,nodes=300,seed={seed}" for seed in range(20)]
+
+    def repeats():
+        return [swept(tmp_path / str(n), datasets=stream, **settings) for n, stream in enumerate(streams)]
+
+    judged(benchmark.pedantic(repeats, rounds=1), Twin, 1)
+
+
+def test_threads_that_sleep_against_threads_that_spin(benchmark, tmp_path, burners):
+    """The policies take turns. A run inherits its policy from the command, so each run is a command."""
+    command = [sys.executable, "-m", "harness", "run", "--model", "tgn", "--epochs", "2", "--rerun"]
+
+    def seconds(policy, busy):
+        (tmp_path / "call").write_text(str(os.getpid()) * busy)
+        environment = os.environ | {"OMP_WAIT_POLICY": policy, IGNORE: "1"}
+        subprocess.run(
+            [*command, "--evals-per-epoch", "1", "--out", tmp_path],
+            env=environment,
+            capture_output=True,
+            check=True,
+        )
+        [comparison] = read_comparisons(Folders.of_suite(tmp_path, "adhoc"))
+        return comparison.first("fixed").curve[-1].train_seconds
+
+    def ratios():
+        return [
+            [seconds("passive", busy) / seconds("", busy) for _ in range(count)]
+            for busy, count in ((0, 6), (1, 2))
+        ]
+
+    quiet, busy = benchmark.pedantic(ratios, rounds=1)
+    for name, found in (("quiet", quiet), ("busy", busy)):
+        print(
+            f"\n{name}: sleeping takes {geometric_mean(found):.2f} of the time ({min(found):.2f}–{max(found):.2f})"
+        )
+    assert geometric_mean(busy) < 1
 
 
 def test_the_answer_on_askubuntu_does_not_depend_on_the_marks(benchmark, tmp_path):
@@ -88,7 +196,7 @@ def test_the_answer_on_askubuntu_does_not_depend_on_the_marks(benchmark, tmp_pat
         print(
             f"| {marks} | {pair.comparison.target:.4f} | {with_interval(pair.to_target)} | {pair.finding} |"
         )
-    print(f"Floor: {comparisons[1].floor:.4f}")
+    print(machines(comparisons[1].all_runs), f"Floor: {comparisons[1].floor:.4f}")
     assert [comparison.target for comparison in comparisons.values()] == pytest.approx(
         [comparisons[1].target] * 3, abs=0.005
     )

@@ -90,6 +90,12 @@ def test_every_strategy_gets_the_same_grid_seeds_and_time(workdir):
     assert final(jobs) == [(seed, *choice) for seed in (0, 1) for choice in best.items()]
 
 
+@pytest.mark.parametrize(("equal_replay", "warned"), [(True, [True, False]), (False, [False, False])])
+def test_beside_an_in_batch_rule_no_strategy_uses_the_fused_network(workdir, equal_replay, warned):
+    records = sweep(workdir, strategies=["fixed", "prism"], epochs=1, equal_replay=equal_replay)
+    assert [any("fused network" in text for text in record.warnings) for record in records] == warned
+
+
 def test_a_rate_that_was_lucky_on_the_first_seed_loses_on_the_others(workdir):
     def curve(job):
         lucky = job.seed == tuning.TUNING_SEED

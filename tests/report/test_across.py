@@ -4,7 +4,7 @@ from harness.analysis.comparison import read_comparisons, spanning
 from harness.experiments.machine import this_machine
 from harness.report.across import across_table
 from harness.trained.choice import record_of
-from tests.records import saved, timed
+from tests.records import saved, timed, tuned
 from tests.streams import MODELS
 from tests.sweeps import sweep_of
 
@@ -25,7 +25,7 @@ def runs():
 
 
 def test_models_with_one_target_are_ranked_together_and_the_winner_is_restored(tmp_path):
-    folders = saved(tmp_path, runs(), target=0.895)
+    folders = saved(tmp_path, tuned(runs()), target=0.895)
     [comparison] = spanning(read_comparisons(folders))
     table = across_table(comparison)
     assert [row[:3] for row in table.rows] == [
@@ -39,6 +39,12 @@ def test_models_with_one_target_are_ranked_together_and_the_winner_is_restored(t
         folders.weights(run.id).parent.mkdir(exist_ok=True)
         folders.weights(run.id).touch()
     assert record_of(folders.results).stem in {run.id for run in comparison.runs["new · b"]}
+
+
+def test_untuned_models_have_an_order_but_no_winner(tmp_path):
+    [comparison] = spanning(read_comparisons(saved(tmp_path, runs(), target=0.895)))
+    table = across_table(comparison)
+    assert table.rows[0][:2] == ["new · b", "faster at lr 0.001"] and "no winner is named" in table.notes[0]
 
 
 def test_models_that_set_their_own_targets_are_not(tmp_path):

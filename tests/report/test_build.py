@@ -108,7 +108,7 @@ def test_users_names_stay_text(odd):
     assert ODD in page.texts and "red]49" not in "".join(page.texts)
     assert "<i>*" not in (odd.results / "report.html").read_text(encoding="utf-8")
     assert r"| =a\|b\_\$\\x\$\<i\>\*\[red\]" in (odd.results / "speedups.md").read_text(encoding="utf-8")
-    assert pd.read_csv(odd.results / "verdicts.csv").winner[0] == f"'{ODD}"
+    assert pd.read_csv(odd.results / "answers.csv").series[0] == f"'{ODD}"
     assert [bullet(text) for text in ("- a", "1. a", "1.5 a")] == [r"- \- a", r"- 1\. a", "- 1.5 a"]
 
 

@@ -13,7 +13,7 @@ from harness.report.rates import tuning_data, tuning_table
 from harness.report.speedups import speedup_table
 from harness.report.staleness import staleness_table
 from harness.report.verdict import verdict
-from tests.records import control, record, saved, timed, trial
+from tests.records import control, record, saved, timed, trial, tuned
 
 MATCHED = "fixed:size=2000 (matched to cascade)"
 
@@ -26,11 +26,11 @@ def comparison_of(tmp_path, records, **more):
 def test_chosen_rates_and_their_edges(tmp_path):
     curves = {
         "fixed": [[0.7], [0.8], [0.75]],
-        "cascade": [[0.7, 0.7, 0.99], [0.7, 0.75], [0.7, 0.8]],  # 0.99 comes after the time limit
+        "cascade": [[0.7, 0.7], [0.7, 0.75], [0.7, 0.8]],
         "fixed:size=200": [[0.7], [0.85], []],
     }
     trials = [
-        trial(spec, lr, aps, time_limit=2, status="ok" if aps else "failed")
+        trial(spec, lr, aps, status="ok" if aps else "failed")
         for spec, own in curves.items()
         for lr, aps in zip((0.001, 0.003, 0.01), own, strict=True)
     ]
@@ -126,7 +126,7 @@ def test_steps_and_events_bound_any_device_only_where_cuts_alone_differ(tmp_path
 def test_the_adaptive_strategy_against_its_matched_control(tmp_path, seconds, cells):
     records = timed("fixed", [100] * 3) + timed("cascade", [4] * 3)
     records += timed("fixed:size=2000", seconds, partial(control, "matched", "cascade"))
-    comparison = comparison_of(tmp_path, records)
+    comparison = comparison_of(tmp_path, tuned(records))
     (row,) = controls_table(comparison).rows
     assert row[:2] + row[3:] == ["cascade", MATCHED, *cells]
     assert controls_data([comparison]).finding.tolist() == cells[1:]
@@ -138,7 +138,7 @@ def test_every_named_rival_against_the_best_fixed_batch(tmp_path):
     assert best_table(comparison_of(tmp_path / "untuned", records)).rows == []
     records += timed("fixed:size=2000", [8] * 3, partial(control, "matched", "cascade"))
     records += timed("fixed:size=450", [2] * 3, partial(control, "best", None))
-    comparison = comparison_of(tmp_path, records)
+    comparison = comparison_of(tmp_path, tuned(records))
     assert [(row[0], row[-1]) for row in best_table(comparison).rows] == [
         ("cascade", "slower"),
         ("sprint", "faster"),

@@ -105,7 +105,11 @@ def test_speedups_say_what_missed_and_what_failed(tmp_path):
     figure, data = found["speedups"]
     quick = data.set_index("series").loc["quick"]
     assert [quick.epoch_speedup, quick.speedup, quick.speedup_low] == pytest.approx([4, 4, 4])
-    said = {"4.00×\n4.00×, faster", "1.00×\nunder 0.50×, slower", "2/2 failed\nunknown, undecided"}
+    said = {
+        "4.00×\n4.00×, faster at lr 0.001",
+        "1.00×\nunder 0.50×, slower at lr 0.001",
+        "2/2 failed\nunknown, failed",
+    }
     assert said <= set(texts(figure))
     figure, data = found["speed_vs_accuracy"]
     assert data.series.tolist() == ["fixed", "quick", "poor"] and data.epoch_speedup.tolist() == [1, 4, 1]

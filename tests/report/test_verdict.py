@@ -7,9 +7,10 @@ import typer
 from harness.analysis.comparison import read_comparisons
 from harness.cli import app
 from harness.experiments.planning.suite import ComparisonSpec, load_suite, parse_key
+from harness.report.limits import UNTUNED
 from harness.report.repeat import AXES, WITHOUT_FLAG
 from harness.report.verdict import answers_table, verdict
-from tests.records import control, record, saved, timed, trial
+from tests.records import control, record, saved, timed, trial, tuned
 
 GOAL = "validation AP 0.8950"
 
@@ -39,7 +40,7 @@ def judged(tmp_path, records, **more):
     ],
 )
 def test_the_answer_and_no_winner_without_evidence(tmp_path, base, other, cells, winner):
-    found = judged(tmp_path, timed("a", base) + timed("b", other), target=0.895)
+    found = judged(tmp_path, tuned(timed("a", base) + timed("b", other)), target=0.895)
     assert answers_table([found]).rows == [["d", "m", "b vs a", *cells]] and found.winner == winner
     assert found.sentence.startswith(
         f"b against the baseline a, to {GOAL}: {cells[0]}. The speedup is {cells[1]}"
@@ -55,7 +56,7 @@ def test_a_lone_series_has_its_time(tmp_path):
 
 
 def test_a_crossing_at_the_first_mark_asks_for_more_marks(tmp_path):
-    found = judged(tmp_path, [record(name, seed, [0.9, 0.9], 1) for name in "ab" for seed in range(3)])
+    found = judged(tmp_path, tuned([record(name, seed, [0.9, 0.9], 1) for name in "ab" for seed in range(3)]))
     assert found.lead.finding == "undecided (needs more marks)"
 
 
@@ -76,7 +77,7 @@ def test_a_crossing_at_the_first_mark_asks_for_more_marks(tmp_path):
         (
             timed("a", [1, 1]) + failed("b"),
             None,
-            f"b against the baseline a, to {GOAL}: undecided (runs failed).",
+            f"b against the baseline a, to {GOAL}: failed.",
         ),
         ([record("a", 0, [0.9], 0)], None, f"{GOAL} is met before any training"),
     ],
@@ -91,7 +92,7 @@ def test_no_winner(tmp_path, records, target, start):
 )
 def test_a_control_does_not_lead_and_wins_only_over_all_others(tmp_path, seconds, winner):
     matched = timed("fixed:size=1500", seconds, partial(control, "matched", "cascade"))
-    found = judged(tmp_path, timed("fixed", [800, 800]) + timed("cascade", [4, 4]) + matched)
+    found = judged(tmp_path, tuned(timed("fixed", [800, 800]) + timed("cascade", [4, 4]) + matched))
     assert (found.lead.series, found.winner) == ("cascade", winner)
     assert answers_table([found]).rows[0][-1] == "matched to cascade: faster"
 
@@ -105,10 +106,12 @@ def test_caveats_stand_beside_the_sentence(tmp_path):
         "Tuning put b at the edge of the grid in learning rate.",
         "The baseline was still improving, so a longer run would set a higher target.",
         "The target, 0.895, is under the 0.950 that the untrained recency model scores.",
+        UNTUNED,
     )
     assert answers_table([found]).notes[1:] == [
         "The untrained recency model scores above the target in m on d.",
         "b: It looks ahead.",
+        UNTUNED,
     ]
 
 

@@ -111,9 +111,9 @@ def _per_epoch(row: dict[str, Any]) -> str:
 def _to_target(pair: Contrast) -> str:
     found = pair.to_target
     if pair.series == pair.rival:
-        return pair.verdict_with_count
+        return pair.brief_finding
     figure = with_interval(found) if found.bound or math.isnan(found.value) else _times(found.value)
-    return f"{figure}, {pair.verdict_with_count}"
+    return f"{figure}, {pair.brief_finding}"
 
 
 def _trade(comparison: Comparison, title: str, looks: dict[str, Look]) -> Panel | None:

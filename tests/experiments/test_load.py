@@ -1,0 +1,108 @@
+"""Other work on the machine: its measurement from made-up counters, and the repeats that follow."""
+
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from harness.experiments.launch.process import Parcel, Process
+from harness.experiments.run import load
+from harness.experiments.run.load import OtherLoad, gpu_share
+from harness.plugins import Plugins
+from harness.strategy.contract import Strategy
+from tests.streams import CPU, plugins
+from tests.sweeps import sweep
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    monkeypatch.delenv(load.IGNORE)
+
+
+@pytest.mark.parametrize(
+    ("passed", "share"),
+    [
+        ({"waited": 4, "others": 5}, 0.4),
+        ({"waited": 9, "others": 0}, 0),  # it competes with processes of its own
+        ({"waited": 0, "others": 9}, 0),  # others use the cores that it leaves idle
+        ({"stolen": 2}, 0.2),
+        ({"waited": 30, "others": 30}, 1),
+    ],
+)
+def test_time_is_taken_only_where_the_run_waited_and_others_worked(measured, monkeypatch, passed, share):
+    start = dict.fromkeys(["wall", "waited", "others", "stolen"], 0)
+    readings = iter([start, start | {"wall": 10} | passed])
+    monkeypatch.setattr(OtherLoad, "_counters", lambda self: next(readings))
+    meter, clock = OtherLoad(CPU, 2), SimpleNamespace(seconds=0)
+    with meter.watching(clock):
+        clock.seconds = 5  # the rest was compilation
+    assert meter.share() == share
+
+
+@pytest.mark.parametrize("has_counts_of_waiting", [True, False])
+def test_the_machines_own_counters_give_a_share(measured, monkeypatch, tmp_path, has_counts_of_waiting):
+    if not has_counts_of_waiting:
+        monkeypatch.setattr(load, "THREADS", tmp_path)
+    meter, clock = OtherLoad(CPU, 1), SimpleNamespace(seconds=0)
+    assert meter.share() is None
+    with meter.watching(clock):
+        clock.seconds = 0.001
+    assert 0 <= meter.share() <= 1 and meter.totals["wall"] == pytest.approx(0.001)
+
+
+@pytest.mark.parametrize(("pids", "share"), [("7\n", 0), ("7\n8\n", 0.4), ("", 0.4)])
+def test_a_gpu_is_shared_if_it_works_while_the_run_is_idle(monkeypatch, pids, share):
+    def nvidia_smi(command, **_):
+        return SimpleNamespace(stdout=pids if "--query-compute-apps=pid" in command else "40\n")
+
+    monkeypatch.setattr(load.subprocess, "run", nvidia_smi)
+    monkeypatch.setattr(load, "IDLE_SECONDS", 0)
+    assert gpu_share("GPU-0") == share
+
+
+def with_shares(workdir, shares):
+    """Plugins with `noisy`, whose attempts are measured to have these shares, one after another."""
+    script = workdir / "shares.txt"
+    script.write_text(" ".join(map(str, shares)))
+
+    class Noisy(Strategy):
+        name = "noisy"
+
+        def prepare(self, context):
+            def share(meter):
+                first, _, rest = script.read_text().partition(" ")
+                script.write_text(rest)
+                return float(first)
+
+            OtherLoad.share = share
+
+    known = Plugins()
+    known.add(Noisy)
+    return {"known": known, "strategies": ["noisy"], "epochs": 1}
+
+
+def attempts(records):
+    return [[*record.discarded_attempts, record.disturbed_share] for record in records]
+
+
+def test_a_disturbed_run_is_repeated_until_the_machine_is_found_to_stay_busy(workdir):
+    shares = [[0.5, 0.01], [0.5, 0.6, 0.7], [0.8], [0.02], [0.3, 0.0]]
+    flags = with_shares(workdir, [share for run in shares for share in run] + [0.03, 0.04])
+    assert attempts(sweep(workdir, seeds=5, **flags)) == shares
+    # The same command repeats only the runs that stayed disturbed.
+    shares[1:3] = [[0.5, 0.6, 0.7, 0.03], [0.8, 0.04]]
+    assert attempts(sweep(workdir, seeds=5, **flags)) == shares
+
+
+def test_a_run_records_the_share(workdir, measured, monkeypatch):
+    monkeypatch.setattr("harness.analysis.outcomes.DISTURBED", 1)
+    monkeypatch.setenv(load.IGNORE, "")
+    [record] = sweep(workdir, known=plugins(), epochs=1)
+    assert 0 <= record.disturbed_share <= 1 and not record.discarded_attempts
+
+
+def test_a_runs_threads_sleep_while_they_wait():
+    process = Process(Parcel.of(lambda send: os.environ["OMP_WAIT_POLICY"], []))
+    [ended] = process.messages(wait=True)
+    process.stop()
+    assert ended.value == os.environ.get("OMP_WAIT_POLICY", "passive")
