@@ -19,7 +19,6 @@ ENGINE = ("experiments/run/execute.py", "strategy/combined.py", "analysis/crossi
 NOT_RESULTS = (
     "api.py", "trained", "store", "errors.py", "options.py", "version.py", "analysis/estimator.py", "data/limits.py",
     "data/loading.py", "data/catalogue", "experiments/machine.py", "experiments/planning/job.py",
-    "experiments/run/load.py",
 )  # fmt: skip
 """They describe or store a run, or give it data and options that the ID holds by value."""
 SETTINGS = HARNESS / "store/settings.py"

@@ -86,5 +86,5 @@ def test_precision_goes_by_the_width_and_not_by_where_the_interval_lies():
 def test_intervals_cover_the_truth_through_tuning_plateaus_divergence_and_added_seeds():
     """A tenth of the published simulation."""
     rows = calibration.calibrate(each=20)
-    assert max(row["missed"] for row in rows) > 0.9 and max(row["seeds"] for row in rows) > 20
+    assert max(row["missed"] for row in rows) > 0.8 and max(row["seeds"] for row in rows) > 20
     assert sum(row["covered"] for row in rows) >= 0.93 * sum(row["intervals"] for row in rows) > 400

@@ -152,7 +152,15 @@ def test_a_copy_under_tuning(benchmark, tmp_path):
 
 def test_threads_that_sleep_against_threads_that_spin(benchmark, tmp_path, burners):
     """The policies take turns. A run inherits its policy from the command, so each run is a command."""
-    command = [sys.executable, "-m", "harness", "run", "--model", "tgn", "--epochs", "2", "--rerun"]
+    command = [
+        Path(sys.executable).with_name("cascade-bench"),
+        "run",
+        "--model",
+        "tgn",
+        "--epochs",
+        "2",
+        "--rerun",
+    ]
 
     def seconds(policy, busy):
         (tmp_path / "call").write_text(str(os.getpid()) * busy)

@@ -1,10 +1,12 @@
 import hashlib
 import json
 
+import filelock
 import pandas as pd
 import pytest
 
 import harness
+from harness import InputError
 from harness.data import catalogue
 from tests.profiling.study_data import write_triples
 from tests.streams import SMALL
@@ -81,9 +83,19 @@ def test_a_study_suite_publishes_no_trace_and_no_path(workdir, cli, monkeypatch)
     status, out, _ = cli("run mine.yaml --data-dir . --threads 1 --device cpu --publish")
     assert status == 0 and "transe:batch=64 on toy" in out
     written = [path for path in (workdir / "results/published/mine").rglob("*") if path.is_file()]
-    assert {path.parent.name for path in written} == {"mine", "profiles", "tabular"}
+    assert {path.parent.name for path in written} == {"mine", "profiles", "tabular", ".state"}
     assert not any(str(workdir) in path.read_text() for path in written)
     assert pd.read_csv(workdir / "results/published/mine/savings.csv").unit.tolist() == ["step"]
+
+
+def test_profile_holds_the_folder_as_a_sweep_does(workdir, cli, monkeypatch):
+    def profiles(planned, folders, *_, **__):
+        with pytest.raises(filelock.Timeout):
+            filelock.FileLock(folders.state / "sweep.lock").acquire(blocking=False)
+        raise InputError("Held.")
+
+    monkeypatch.setattr("harness.profiling.sweep.run", profiles)
+    assert "Held." in cli("profile --dataset events.txt")[2]
 
 
 @pytest.mark.parametrize(

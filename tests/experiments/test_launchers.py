@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +14,7 @@ from harness.experiments.machine import placed, this_machine
 from harness.plugins import Plugins
 from harness.store.folders import Folders
 from harness.store.settings import Settings
+from tests.records import record
 from tests.sweeps import sweep, sweep_of, without_seconds
 
 TWO_GPUS = {"gpus": ["3", "5"], "threads": 8, "most_threads": 8}
@@ -24,13 +27,13 @@ def test_one_run_per_gpu_and_a_cpu_run_alone(monkeypatch):
         job = SimpleNamespace(timeout=None)
 
         def __call__(self, send):
-            return os.environ.get("CUDA_VISIBLE_DEVICES", "all")
+            return record(os.environ.get("CUDA_VISIBLE_DEVICES", "all"), 0, [], 1)
 
     def drained(count):
         ended = []
         while len(ended) < count:
             ended += local.collect(None)
-        return sorted(ended)
+        return sorted(run.strategy for run in ended)
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     local, (gpu, cpu) = Local(), (Where(SimpleNamespace(device=device)) for device in ("cuda", "cpu"))
@@ -99,3 +102,10 @@ def test_bad_usage_is_one_message_and_writes_nothing(workdir, cli, monkeypatch, 
     status, out, error = cli(f"run smoke {flags}")
     assert (status, out) == (2, "") and message in error and error.count("\n") == 1
     assert not (workdir / "results").exists()
+
+
+def test_the_threads_respect_a_containers_quota():
+    """joblib reads the quota, and this variable stands in for one."""
+    script = "from harness.experiments.machine import DEFAULT_THREADS; print(DEFAULT_THREADS)"
+    environment = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"1"

@@ -47,7 +47,7 @@ def published(suite):
 def row_of(comparison):
     def answer(series):
         pair = Contrast(comparison, series, comparison.baseline)
-        return f"{pair.answer}, {with_interval(pair.to_target)}"
+        return f"{pair.brief_finding}, {with_interval(pair.to_target)}"
 
     best = next((pair.rival for pair in against_best(comparison)), comparison.baseline)
     size = comparison.first(best).fixed_size

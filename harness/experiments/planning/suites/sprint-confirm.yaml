@@ -1,4 +1,4 @@
-description: Sprint on two streams that had no part in its design. Forty minutes on two cores.
+description: Sprint on two streams that had no part in its design.
 seeds: 5
 pilots: 2
 tune: true
