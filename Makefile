@@ -47,12 +47,18 @@ gpu-check: $(GPU_INSTALLED)
 gpu-publish: $(GPU_INSTALLED)
 	$(GPU_PYTHON) -m gpu_check publish --archive "$(GPU_ARCHIVE)"
 
+# constraints.txt pins libraries that have wheels for these versions only.
+CHECK_PYTHON = @$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14) and \
+	"This needs Python 3.11 to 3.14. Name one, as in: make run PYTHON=python3.13" or 0)'
+
 .venv/.runs: pyproject.toml constraints.txt
+	$(CHECK_PYTHON)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
 .venv/.installed: pyproject.toml constraints.txt
+	$(CHECK_PYTHON)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@ .venv/.runs

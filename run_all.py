@@ -2,7 +2,7 @@
 
 import sys
 
-from harness.cli import main
+from cascade_bench import main
 
 if __name__ == "__main__":
     main(["run", *sys.argv[1:]])

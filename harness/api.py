@@ -35,6 +35,7 @@ def run(
     launcher: str = "local",
     rerun: bool = False,
     quiet: bool = False,
+    share_data: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
     """Do what `cascade-bench run` does, and return the table of speedups, with a row for each series.
@@ -42,6 +43,7 @@ def run(
     Give a `suite`, or the `datasets`, `models` and `strategies` to compare. A dataset is anything that `load`
     takes. A model or a strategy is text such as `"fixed:size=200"`, a class or an instance. `settings` are a
     suite's keys, such as `seeds=3, epochs=10`. Records and the report are written to `out/results/name`.
+    `share_data` puts a copy of your own data there too, so that whoever gets the folder can predict.
     """
     from harness.report.build import build_report  # plugins import `harness`, and need no plotting libraries
 
@@ -57,7 +59,9 @@ def run(
     chosen = load_suite(suite, settings | {axis: names for axis, names in axes.items() if names}, name)
     folders = Folders.of_suite(Path(out), chosen.name)
     objects = {key: d for key, d in named.items() if not isinstance(d, str | Path)}
-    sweep = Sweep(chosen, known, folders, Path(data_dir), objects, launcher_for(launcher, folders))
+    sweep = Sweep(
+        chosen, known, folders, Path(data_dir), objects, launcher_for(launcher, folders), share_data
+    )
     with carried_out(sweep, rerun, quiet):
         return build_report(folders)
 

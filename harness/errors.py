@@ -36,3 +36,9 @@ def describe(error: BaseException) -> str:
     # Code that came from another process has no file.
     where = place.name if place.filename.startswith("<") else Path(place.filename).name
     return f"{type(error).__name__}: {error} ({where}, line {place.lineno})"
+
+
+def require_utf8(name: str) -> None:
+    """Refuse a file name that could not be written into a record or a table."""
+    if any("\ud800" <= character <= "\udfff" for character in name):
+        raise InputError(f"The name {name!a} is not valid UTF-8. Rename the file or the folder.")

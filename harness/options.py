@@ -31,7 +31,7 @@ class Options(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))
-            given = "" if first["type"] == "missing" else f"={first['input']!r}"
+            given = "" if first["type"] == "missing" else f"={first['input']!r}"[:200]
             subject = f"{owner} option {where}{given}" if where else owner
             raise InputError(f"{subject}: {first['msg'].removeprefix('Value error, ')}.") from None
 

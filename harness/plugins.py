@@ -39,9 +39,10 @@ class Plugins:
     """Built-ins, installed entry points, `./baselines/*.py` and the given `files`.
 
     A given file must load. Any other that does not is listed in `broken`, and the rest still work.
+    With `local` false, nothing is imported from the current folder unless it is given: it may be someone else's.
     """
 
-    def __init__(self, files: Iterable[Path] = ()) -> None:
+    def __init__(self, files: Iterable[Path] = (), local: bool = True) -> None:
         self.strategies: dict[str, type[Strategy]] = {}
         self.models: dict[str, type[Model]] = {}
         self.broken: list[str] = []
@@ -51,7 +52,7 @@ class Plugins:
             f"{BUILT_IN}.baselines": HARNESS.parent / "baselines",
         }
         # A user's own package of that name, beside a script, is imported as the package that it is.
-        spec = importlib.util.find_spec("baselines")
+        spec = importlib.util.find_spec("baselines") if local else None
         if (
             spec
             and spec.origin
@@ -66,7 +67,7 @@ class Plugins:
         for entry in entry_points(group=ENTRY_POINTS):
             self._discover(f"entry point {entry.name}", entry.load)
         is_searched = Path("baselines").resolve() in searched.values()
-        for path in () if is_searched else sorted(Path("baselines").glob("[!_.]*.py")):
+        for path in () if is_searched or not local else sorted(Path("baselines").glob("[!_.]*.py")):
             self._discover(str(path), partial(import_path, path))
         for path in self.given:
             self.add_file(path)

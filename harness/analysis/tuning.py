@@ -16,13 +16,13 @@ from harness.analysis.estimator import median
 from harness.analysis.outcomes import undisturbed
 from harness.store.design import Crossing
 from harness.store.record import Record
+from harness.store.settings import HIGHEST_RATE
 
 TUNING_SEED = 1000
 """Results use the seeds from 0, and at most 1000 of them. Target-setting runs use those that follow this one."""
 REPEAT_SEEDS = 2001
 """The first of the seeds on which the finalists are repeated."""
 FINALISTS = 2
-HIGHEST_RATE = 10
 PENALTY = 2
 """A trial that does not reach the target counts as this many times as long as its strategy's longest trial."""
 DRAWS = 4000

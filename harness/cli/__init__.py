@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from harness.cli import data, evaluate, new, plan, plugins, profile, report, run
-from harness.errors import InputError, RunError
+from harness.errors import InputError, RunError, require_utf8
 from harness.version import VERSION
 
 app = typer.Typer(
@@ -48,6 +49,8 @@ app.add_typer(data.app, name="data")
 
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
+        for word in [str(Path.cwd()), *(sys.argv[1:] if arguments is None else arguments)]:
+            require_utf8(word)
         app(arguments, prog_name="cascade-bench")
     except (InputError, OSError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)

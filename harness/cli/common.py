@@ -66,8 +66,8 @@ def console() -> Console:
     return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
 
 
-def find_plugins(files: list[Path] | None) -> Plugins:
-    plugins = Plugins(files or ())
+def find_plugins(files: list[Path] | None, local: bool = True) -> Plugins:
+    plugins = Plugins(files or (), local)
     for problem in plugins.broken:
         print(f"Warning: {problem}", file=sys.stderr)
     return plugins

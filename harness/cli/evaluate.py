@@ -2,19 +2,19 @@
 
 import json
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
-import pandas as pd
 from typer import Argument, Option
 
 from harness.cli.common import DataDir, PluginFiles, find_plugins
 from harness.errors import InputError, unknown
-from harness.experiments.run.again import Saved
 from harness.report.tables import as_csv
 from harness.trained.choice import record_of
 from harness.trained.labels import probe_labels
 from harness.trained.restored import Restored
+from harness.trained.saved import Saved
 
 Run = Annotated[
     Path, Argument(help="A run's record, results/SUITE/runs/ID.json; or results/SUITE for its best run.")
@@ -45,8 +45,10 @@ def evaluate(
     if task == "label" and (later or protocol):
         raise InputError("--task label takes neither --later nor --protocol.")
     changes = {"device": device} | ({"protocol": protocol} if protocol else {})
-    saved = Saved(record_of(record), find_plugins(plugin), data_dir, dataset, **changes)
-    print(json.dumps(probe_labels(saved) if task == "label" else saved.evaluate(later), indent=1))
+    with redirect_stdout(sys.stderr):  # what a plugin prints is no part of the result
+        saved = Saved(record_of(record), find_plugins(plugin, local=False), data_dir, dataset, **changes)
+        results = probe_labels(saved) if task == "label" else saved.evaluate(later)
+    print(json.dumps(results, indent=1))
 
 
 def predict(
@@ -65,11 +67,19 @@ def predict(
     dataset: Moved = None,
     plugin: PluginFiles = None,
     data_dir: DataDir = Path("datasets"),
+    spreadsheet: Annotated[
+        bool,
+        Option(
+            "--spreadsheet", help="Put an apostrophe before an id that a spreadsheet would run as a formula."
+        ),
+    ] = False,
 ) -> None:
     """Print each source's likeliest next destinations as CSV."""
-    model = Restored(Saved(record_of(record), find_plugins(plugin), data_dir, dataset, device="cpu"))
-    if later:
-        model.update(later)
-    table = pd.concat([model.top_k(each, top, at, new_only) for each in source])
-    print(model, file=sys.stderr)
-    print(as_csv(table), end="")
+    with redirect_stdout(sys.stderr):  # what a plugin prints is no part of the result
+        plugins = find_plugins(plugin, local=False)
+        model = Restored(Saved(record_of(record), plugins, data_dir, dataset, device="cpu"))
+        if later:
+            model.update(later)
+        table = model.top_k(source, top, at, new_only)
+        print(model)
+    print(as_csv(table, for_spreadsheets=spreadsheet), end="")

@@ -1,5 +1,7 @@
 """`cascade-bench new`."""
 
+import sys
+from importlib.metadata import packages_distributions
 from pathlib import Path
 from string import Template
 from typing import Annotated
@@ -79,7 +81,9 @@ def new(
     if not NAME.fullmatch(name):
         raise InputError(f"{name!r} is no name for a {kind}: use a letter, then letters, digits, - and _.")
     found = Path("baselines").is_dir()
-    path = Path("baselines" if found else "", f"{name}.py")
+    # In the current folder, random.py would hide Python's own module from every script there.
+    hides = not found and (name in sys.stdlib_module_names or name in packages_distributions())
+    path = Path("baselines" if found else "", f"{name}_{kind}.py" if hides else f"{name}.py")
     if path.exists() or name in (plugins.models if model else plugins.strategies):
         raise InputError(f"{path if path.exists() else f'A {kind} named {name!r}'} already exists.")
     title = "".join(part.title() for part in name.replace("-", "_").split("_"))

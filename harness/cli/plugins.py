@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.common import PluginFiles, find_plugins
-from harness.errors import InputError
+from harness.errors import InputError, RunError, describe
 from harness.experiments.planning.suite import built_in_suites
 from harness.kernels.engine import use_threads
 from harness.options import Options, expand_lists, spelt
@@ -80,7 +80,11 @@ def check(
     pairs = [
         cell for spec, on in pairs for cell in product(expand_lists(spec), expand_lists(on) if on else [None])
     ]
-    if not all([_check(plugins, *pair) for pair in pairs]):  # noqa: C419
+    try:
+        passed = [_check(plugins, *pair) for pair in pairs]
+    except SystemExit as error:  # or the plugin would choose the command's exit status
+        raise RunError(f"The plugin ended the check: {describe(error)}") from None
+    if not all(passed):
         raise typer.Exit(1)
 
 

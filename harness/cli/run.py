@@ -130,6 +130,13 @@ def run(
     data_dir: common.DataDir = Path("datasets"),
     rerun: common.Rerun = False,
     publish: common.Publish = False,
+    share_data: Annotated[
+        bool,
+        Option(
+            "--share-data",
+            help="Put a copy of your own data in the results folder, so that others can predict.",
+        ),
+    ] = False,
 ) -> None:
     """Train, time and compare strategies; then write tables and figures.
 
@@ -138,7 +145,15 @@ def run(
     flags = common.given(locals())
     chosen = load_suite(suite, dict(map(parse_key, keys or ())) | flags, name)
     folders = Folders.of_suite(out, chosen.name, publish)
-    sweep = Sweep(chosen, common.find_plugins(plugin), folders, data_dir, {}, launcher_for(launcher, folders))
+    sweep = Sweep(
+        chosen,
+        common.find_plugins(plugin),
+        folders,
+        data_dir,
+        {},
+        launcher_for(launcher, folders),
+        share_data,
+    )
     if dry_run:
         print(*describe_sweep(sweep, rerun), sep="\n")
         return

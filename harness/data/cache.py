@@ -1,22 +1,19 @@
-"""Parsed streams on disk, keyed by the content of their files and mapped into memory."""
+"""Parsed streams on disk, keyed by the content of their files."""
 
 import hashlib
 import json
 import os
-import shutil
-import tempfile
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
+from harness.data import stored
 from harness.data.read.description import Description
 from harness.data.read.files import Files, reading
-from harness.data.rows import is_large
-from harness.data.stream import ARRAYS, EventStream, Origin, from_bytes
+from harness.data.read.reader import read_files
+from harness.data.stream import EventStream
 
 FOLDER = ".cache"
 
@@ -26,56 +23,28 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def entry_for(files: Files, hashes: dict[Path, str], description: Description, data_dir: Path) -> Path:
-    """The cache's folder for these files read in this way. File names count, as they select the format."""
+def parsed_once(
+    files: Files,
+    hashes: dict[Path, str],
+    description: Description,
+    data_dir: Path,
+    check_published: Callable[[EventStream], None] | None = None,
+) -> EventStream:
+    """Parse the files unless the cache holds them undamaged. Only a published dataset's entry is not private."""
+    # File names count, as they select the format.
     names = [file and file.name for file in (files.table, files.edge_features, files.node_features)]
     names += [os.path.relpath(path, str(files.table)) for path in hashes if files.parts]
     facts = [_reader_version(), names, list(hashes.values()), description.model_dump()]
-    return data_dir / FOLDER / hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
-
-
-def recall(entry: Path) -> EventStream | None:
-    """The stream kept in a folder, or None if it is missing or cut short."""
-    try:
-        facts = json.loads((entry / "stream.json").read_bytes())
-        arrays: dict[str, Any] = {name: _mapped(entry / f"{name}.npy") for name in ARRAYS}
-        arrays |= {name: from_bytes(_mapped(entry / f"{name}.npy")) for name in facts["columns"]}
-    except (OSError, ValueError, EOFError):
-        return None
-    split = facts["split"] and tuple(facts["split"])
-    stream = EventStream(**arrays, split=split, origin=Origin(**facts["origin"]))
-    vars(stream)["digest"] = facts["digest"]
+    entry = data_dir / FOLDER / hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+    known = stored.is_whole(entry)
+    stream = stored.mapped(entry) if known else read_files(files, description)
+    if check_published:
+        check_published(stream)
+    if not known:
+        with suppress(OSError):  # where nothing can be written, the stream stays in memory
+            stored.save(stream, entry, private=not check_published)
+            return stored.mapped(entry)
     return stream
-
-
-def _mapped(path: Path) -> np.ndarray:
-    """Copy-on-write, as torch and numba want writable arrays; but a system refuses that beyond its memory."""
-    features = path.stem.endswith("features")
-    return np.asarray(np.load(path, mmap_mode="r" if features and is_large(path.stat().st_size) else "c"))
-
-
-def keep(stream: EventStream, entry: Path) -> EventStream:
-    """Store a stream and return its mapped copy. Where nothing can be written, return it as it is."""
-    columns = stream.columns_as_bytes()
-    facts = {
-        "digest": stream.digest,
-        "split": stream.split,
-        "origin": asdict(stream.origin),
-        "columns": [*columns],
-    }
-    with suppress(OSError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
-            draft = Path(scratch, "draft")
-            draft.mkdir()
-            for name, array in (stream.arrays() | columns).items():
-                np.save(draft / f"{name}.npy", array)
-            (draft / "stream.json").write_text(json.dumps(facts))
-            if recall(entry) is None:
-                shutil.rmtree(entry, ignore_errors=True)
-                # One rename, so that another process sees all of the entry or none.
-                draft.rename(entry)
-    return recall(entry) or stream
 
 
 def with_origin(stream: EventStream, name: str, hashes: dict[Path, str], own: bool = True) -> EventStream:

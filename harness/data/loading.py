@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from harness.data import cache, catalogue
 from harness.data.catalogue.download import by_hand, download
 from harness.data.limits import require_memory
 from harness.data.read.description import Description, expanded, keys_in_spec, read_description
-from harness.data.read.files import Files, locate
+from harness.data.read.files import locate
 from harness.data.read.reader import read_files, read_frame, read_temporal_data
 from harness.data.stream import EventStream
 from harness.data.synthetic import Synthetic
@@ -94,7 +93,7 @@ def _own(path: Path, data_dir: Path, described: dict[str, Any], defaults: dict[s
     description = Description.checked(defaults | described, owner)
     files = locate(path, description)
     hashes = {file: cache.sha256(file) for file in files.on_disk()}
-    return cache.with_origin(_parsed_once(files, hashes, description, data_dir), str(path), hashes)
+    return cache.with_origin(cache.parsed_once(files, hashes, description, data_dir), str(path), hashes)
 
 
 def _published(name: str, data_dir: Path) -> EventStream:
@@ -116,23 +115,9 @@ def _published(name: str, data_dir: Path) -> EventStream:
         files = locate(path, entry.read)
         hashes = {file: cache.sha256(file) for file in files.on_disk()}
         entry.check_hashes(hashes, data_dir)
-        stream = _parsed_once(files, hashes, entry.read, data_dir, entry.check_counts)
+        stream = cache.parsed_once(files, hashes, entry.read, data_dir, entry.check_counts)
     except InputError as error:
         # A download with no checksum may be sound and very large, with the fault elsewhere.
         again = "The file is kept; remove it to download it again."
         raise InputError(f"{error} {again} {by_hand(entry.files[0], data_dir)}") from None
     return cache.with_origin(stream, name, hashes, own=False)
-
-
-def _parsed_once(
-    files: Files,
-    hashes: dict[Path, str],
-    description: Description,
-    data_dir: Path,
-    check: Callable[[EventStream], None] = lambda stream: None,
-) -> EventStream:
-    entry = cache.entry_for(files, hashes, description, data_dir)
-    known = cache.recall(entry)
-    stream = known or read_files(files, description)
-    check(stream)
-    return known or cache.keep(stream, entry)

@@ -44,6 +44,11 @@ class Origin:
     """One for each edge feature, where they were read from a table. A category gives `'kind' is 'sale'`."""
     described: dict[str, Any] = field(default_factory=dict)
     """The keys of its description, with the form of dates that was found."""
+    header: list[str] = field(default_factory=list)
+    zoned: bool | None = None
+    """Whether its dates had a time zone; None for numbers, and where that is not known."""
+    decimals: dict[str, str] = field(default_factory=dict)
+    """Its decimal mark, if that showed, by its separator."""
     tgb: str | None = None
     """The data folder, for a dataset that TGB's package loaded."""
 
@@ -182,20 +187,3 @@ class EventStream:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in ARRAYS}
-
-    def columns_as_bytes(self) -> dict[str, np.ndarray]:
-        """The ids and the labels, if it has them, in Arrow's stream format."""
-        return {
-            name: _as_bytes(cells) for name in ("ids", "labels") if (cells := getattr(self, name)) is not None
-        }
-
-
-def _as_bytes(cells: pa.Array) -> np.ndarray:
-    table, sink = pa.table({"cells": cells}), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return np.frombuffer(sink.getvalue(), np.uint8)
-
-
-def from_bytes(stored: np.ndarray) -> pa.Array:
-    return pa.ipc.open_stream(pa.py_buffer(stored)).read_next_batch()["cells"]

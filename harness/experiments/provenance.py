@@ -17,8 +17,9 @@ from harness.sources import HARNESS, digest
 ENGINE = ("experiments/run/execute.py", "strategy/combined.py", "analysis/crossing.py")
 """The engine's source is all that these import, so a new file is covered unless it is listed below."""
 NOT_RESULTS = (
-    "api.py", "trained", "store", "errors.py", "options.py", "version.py", "analysis/estimator.py", "data/limits.py",
-    "data/loading.py", "data/catalogue", "experiments/machine.py", "experiments/planning/job.py",
+    "api.py", "trained", "store", "errors.py", "options.py", "documents.py",
+    "version.py", "analysis/estimator.py", "data/limits.py",
+    "data/loading.py", "data/read", "data/catalogue", "experiments/machine.py", "experiments/planning/job.py",
 )  # fmt: skip
 """They describe or store a run, or give it data and options that the ID holds by value."""
 SETTINGS = HARNESS / "store/settings.py"
@@ -64,6 +65,13 @@ def plugin_sources(plugins: Iterable[type]) -> dict[Path, str]:
     }
     files = {path: content for base in bases for path, content in _sources(base).files.items()}
     return {path: digest([content]) for path, content in files.items() if path not in script}
+
+
+def own_digest(plugin: type) -> str | None:
+    """Hash the files of a plugin that are not the harness's own, so that an upgrade leaves the hash as it is."""
+    files = _sources(plugin).files
+    own = sorted(content for path, content in files.items() if not path.is_relative_to(HARNESS))
+    return digest(own) if own else None
 
 
 def has_changed(path: Path, expected: str) -> bool:

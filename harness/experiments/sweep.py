@@ -18,18 +18,21 @@ from harness.experiments.launch.launcher import Launcher, Local
 from harness.experiments.planning.job import Job, data_facts, expand, require_usable
 from harness.experiments.planning.plan import in_turn, steps_of
 from harness.experiments.planning.step import Step
-from harness.experiments.planning.suite import ADHOC, Suite
+from harness.experiments.planning.suite import Suite
 from harness.experiments.progress import SweepProgress, notices
 from harness.experiments.run.task import Task
 from harness.plugins import Plugins
-from harness.store.earlier import keep_earlier
-from harness.store.events import save_events
+from harness.store.earlier import keep_earlier, make_room
+from harness.store.events import PRIVATE, SHARED, copy_name, keep_events
 from harness.store.folders import Folders
 from harness.store.record import Machine, Manifest, Record
 
 
 class Sweep:
-    """`objects` holds datasets that were given as objects and not by name."""
+    """`objects` holds datasets that were given as objects and not by name.
+
+    With `share_data`, the results folder gets a copy of the user's own data.
+    """
 
     def __init__(
         self,
@@ -39,9 +42,10 @@ class Sweep:
         data_dir: Path,
         objects: Mapping[str, Any],
         launcher: Launcher | None = None,
+        share_data: bool = False,
     ) -> None:
         self.suite, self.plugins, self.folders, self.data_dir = suite, plugins, folders, data_dir
-        self.launcher, self.objects = launcher or Local(), objects
+        self.launcher, self.objects, self.share_data = launcher or Local(), objects, share_data
         provenance.read_plugins_afresh()
         self.unusable: dict[tuple[str, int | None], str] = {}
         """The reason, by dataset."""
@@ -96,7 +100,7 @@ class Sweep:
                 step.done = True
                 continue
             step.job, step.record = job, job.record_on(machine, self._data[job.data_key])
-            if job.has_source and not rerun and (found := self.folders.finished(step.record.id)):
+            if job.has_source and not rerun and (found := self.folders.reusable(step.record.id)):
                 step.record, step.done = found, True
             else:
                 ready.append(step)
@@ -127,7 +131,7 @@ class Sweep:
         def advance() -> None:
             queue.update({step: self.task(step, rerun) for step in self.settle(steps, machine, rerun)})
 
-        for line in self.readings:
+        for line in [*self.readings, *make_room(self.folders)]:
             notices(quiet).print(line)
         for job in () if self.folders.published else self._own:
             self._keep_events(job, quiet)
@@ -135,10 +139,8 @@ class Sweep:
         if not queue:  # an interrupted sweep is finished first, whatever the machine's load
             queue.update(self._disturbed(steps, machine, quiet))
         manifest = self._manifest(steps, machine)
-        if self.suite.name == ADHOC and (kept := keep_earlier(self.folders, manifest)):
-            notices(quiet).print(
-                f"The earlier report of {ADHOC} is now {kept}; --name gives a run its own folder."
-            )
+        if kept := keep_earlier(self.folders, manifest):
+            notices(quiet).print(f"The earlier results of {self.suite.name} are now in {kept}.")
         manifest.save(self.folders.manifest)
         with SweepProgress(steps, quiet) as progress:
             while queue or running:
@@ -188,11 +190,11 @@ class Sweep:
         try:
             stream = self.reader(job)()
             if not is_large(3 * sum(array.nbytes for array in stream.arrays().values())):
-                save_events(
-                    stream, self.folders.events(job.dataset, data_facts(job.settings.with_features(stream)))
-                )
+                name = copy_name(job.dataset, self._data[job.data_key])
+                for folder in [self.data_dir / PRIVATE, *[self.folders.results / SHARED] * self.share_data]:
+                    keep_events(stream, folder / name)
         except (InputError, OSError) as error:
-            notices(quiet).print(f"No copy of {job.dataset} is kept beside its weights: {error}")
+            notices(quiet).print(f"No copy of {job.dataset} is kept for predictions: {error}")
 
     def _manifest(self, steps: list[Step], machine: Machine) -> Manifest:
         # A published folder names no path of the machine that it came from.

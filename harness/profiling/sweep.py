@@ -19,6 +19,7 @@ from harness.profiling.capture import Steps
 from harness.profiling.study import workloads
 from harness.profiling.training import TrainingSteps
 from harness.profiling.worker import Task, measure_apart
+from harness.store.earlier import make_room
 from harness.store.files import set_aside
 from harness.store.folders import Folders
 from harness.store.profile import Profile, Side
@@ -117,6 +118,8 @@ def _blank(dataset: str, model: str, settings: Settings, options: dict[str, Any]
 def run(planned: Iterable[Planned], folders: Folders, rerun: bool, quiet: bool) -> list[Profile]:
     """With nothing planned, the folder's earlier profiles leave its report."""
     by_id = {each.profile.id: each for each in planned}
+    for notice in make_room(folders):
+        notices(quiet).print(notice)
     if not by_id:
         folders.profiles.unlink(missing_ok=True)
         return []

@@ -12,7 +12,7 @@ from harness.analysis.summary import accuracy_table, curves_table, runs_table, s
 from harness.report import figures, maths, tables
 from harness.report.claims import Section, claims_report
 from harness.report.contents import PER_COMPARISON, Contents
-from harness.report.formats import remove_tables, write_tables, write_verdicts
+from harness.report.formats import write_tables, write_verdicts
 from harness.report.page import write_page
 from harness.report.profile_figures import kernels_data
 from harness.report.profiles import measured, read_profiles, show_profiles, write_profiles
@@ -21,9 +21,8 @@ from harness.report.verdict import answers_data
 from harness.report.view import View
 from harness.store.folders import Folders
 from harness.store.profile import Profile
+from harness.store.written import Written
 from harness.table import show
-
-CLAIM_FILES = ("claims.md", "cascade_grid_*.md")
 
 
 def build_report(
@@ -55,7 +54,8 @@ def build_claims(
             suites[0].results.parent,
             comparisons or [each for own in suites for each in _comparisons(own)],
         )
-        claims = _write_claims(folder, comparisons, [p for folders in suites for p in read_profiles(folders)])
+        with Written(folder) as files:
+            claims = _write_claims(files, comparisons, [p for each in suites for p in read_profiles(each)])
         if console and claims:
             console.print(f"\nOver all {len(suites)} suites:")
             _show_claims(claims, folder, console)
@@ -78,46 +78,42 @@ def _build(
     width: float,
 ) -> pd.DataFrame:
     profiles = read_profiles(folders)
-    contents = Contents(
-        shown, profiles, _write_claims(folders.results, comparisons, profiles), folders.awaited()
-    )
-    canvas = Canvas(
-        folders.figures, list(dict.fromkeys(name for comparison in shown for name in comparison.runs)), width
-    )
-    if shown:
-        _write_runs(contents, folders.results)
-        figures.draw(shown, canvas)
-    write_profiles(profiles, folders, canvas)
-    write_tables(folders.results, "hardware", *contents.hardware)
-    write_page(contents, canvas, folders)
+    with Written(folders.results, folders) as files, Written(folders.figures, folders) as drawn:
+        contents = Contents(shown, profiles, _write_claims(files, comparisons, profiles), folders.awaited())
+        canvas = Canvas(drawn, list(dict.fromkeys(name for each in shown for name in each.runs)), width)
+        if shown:
+            _write_runs(contents, files)
+            figures.draw(shown, canvas)
+        write_profiles(profiles, files, canvas)
+        write_tables(files, "hardware", *contents.hardware)
+        page = write_page(contents, canvas, folders, files)
     if console:
         _show(contents, folders, console, drawn=bool(canvas.saved))
+        console.print(f"Report: {page.resolve()}", soft_wrap=True)
     return summarise(shown) if shown else kernels_data(profiles)
 
 
-def _write_claims(folder: Path, comparisons: list[Comparison], profiles: list[Profile]) -> list[Section]:
+def _write_claims(files: Written, comparisons: list[Comparison], profiles: list[Profile]) -> list[Section]:
     claims = claims_report(comparisons, measured(profiles))
-    for earlier in [path for pattern in CLAIM_FILES for path in folder.glob(pattern)]:
-        remove_tables(folder, earlier.stem)
     for section in claims:
-        write_tables(folder, *section)
+        write_tables(files, *section)
     return claims
 
 
-def _write_runs(contents: Contents, folder: Path) -> None:
+def _write_runs(contents: Contents, files: Written) -> None:
     comparisons = contents.comparisons
-    write_tables(folder, "answers", contents.answers, answers_data(contents.verdicts))
-    write_tables(folder, "models", *contents.across)
-    write_verdicts(folder, contents.verdicts)
+    write_tables(files, "answers", contents.answers, answers_data(contents.verdicts))
+    write_tables(files, "models", *contents.across)
+    write_verdicts(files, contents.verdicts)
     for stem, (_, data) in PER_COMPARISON.items():
         text = [own[stem] for _, own in contents.explained if stem in own]
         if stem == "speedups":
-            write_tables(folder, stem, text + contents.accuracy, data(comparisons), contents.remarks)
+            write_tables(files, stem, text + contents.accuracy, data(comparisons), contents.remarks)
         else:
-            write_tables(folder, stem, text, data(comparisons))
-    write_tables(folder, "accuracy", contents.accuracy, accuracy_table(comparisons))
-    tables.write_csv(runs_table(comparisons), folder / "runs.csv")
-    tables.write_csv(curves_table(comparisons), folder / "curves.csv")
+            write_tables(files, stem, text, data(comparisons))
+    write_tables(files, "accuracy", contents.accuracy, accuracy_table(comparisons))
+    files.write("runs.csv", tables.as_csv(runs_table(comparisons)).encode())
+    files.write("curves.csv", tables.as_csv(curves_table(comparisons)).encode())
 
 
 def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -> None:
@@ -144,7 +140,6 @@ def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -
         if drawn:
             console.print(f"Figures: {folders.figures.resolve()}", soft_wrap=True)
     _show_claims(contents.claims, folders.results, console)
-    console.print(f"Report: {folders.page.resolve()}", soft_wrap=True)
 
 
 def _show_claims(claims: list[Section], folder: Path, console: Console) -> None:

@@ -12,6 +12,7 @@ from harness.report.style import Canvas
 from harness.store.folders import Folders
 from harness.store.profile import Profile
 from harness.store.record import Manifest, read
+from harness.store.written import Written
 from harness.table import Table, show
 
 ROWS_IN_FILES = 10
@@ -48,14 +49,12 @@ def remarks_on(stored: list[Profile]) -> list[str]:
     return remarks + ([f"Profiled on {machines(measured(stored))}."] if measured(stored) else [])
 
 
-def write_profiles(stored: list[Profile], folders: Folders, canvas: Canvas) -> None:
+def write_profiles(stored: list[Profile], files: Written, canvas: Canvas) -> None:
     profiles = measured(stored)
     each = [table for profile in profiles for table in tables_of(profile, ROWS_IN_FILES)]
-    write_tables(
-        folders.results, "profiles", tables_across(profiles) + each, _data(profiles), remarks_on(stored)
-    )
+    write_tables(files, "profiles", tables_across(profiles) + each, _data(profiles), remarks_on(stored))
     saved = savings(profiles)
-    write_tables(folders.results, "savings", [savings_table(saved)] if len(saved) else [], saved)
+    write_tables(files, "savings", [savings_table(saved)] if len(saved) else [], saved)
     profile_figures.phases(profiles, canvas)
     profile_figures.kernels(profiles, canvas)
 

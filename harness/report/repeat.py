@@ -3,10 +3,11 @@
 import json
 import shlex
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from harness.analysis.comparison import Comparison
-from harness.experiments.planning.suite import ComparisonSpec
+from harness.experiments.planning.suite import ADHOC, ComparisonSpec
 from harness.store.design import ALL_CONTROLS
 from harness.store.record import Manifest, Record
 
@@ -37,6 +38,8 @@ def repeat_command(comparison: Comparison) -> str | None:
         words = list(_flags(_described(comparison, named, settings[0])))
     else:
         words = [sweep.source or sweep.suite, *_flags(sweep.flags)]
+    if sweep.machine and sweep.suite != (Path(sweep.source).stem if sweep.source else ADHOC):
+        words += ["--name", sweep.suite]
     words += [word for path in sweep.plugins for word in ("--plugin", path)]
     return shlex.join(
         ["cascade-bench", "run", *words, *(["--data-dir", sweep.data_dir] if sweep.data_dir else [])]

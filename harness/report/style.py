@@ -1,9 +1,7 @@
 """The look that all figures share, and how they are saved."""
 
 import io
-import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +11,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from harness.report.tables import write_csv
-from harness.store.files import write_atomically
+from harness.report.tables import as_csv
+from harness.store.written import Written
 
 DPI = 200
 PALETTE_SIZE = 64
@@ -63,7 +61,7 @@ class Saved(NamedTuple):
 class Canvas:
     """Where figures go and how wide they are, in inches. Series take their looks in the order of `strategies`."""
 
-    folder: Path
+    files: Written
     strategies: list[str]
     width: float = 7.0
     saved: list[Saved] = field(default_factory=list)
@@ -71,17 +69,10 @@ class Canvas:
     def save(self, name: str, figure: Figure, data: pd.DataFrame, caption: str = "") -> None:
         png, pdf = _palette_png(figure), io.BytesIO()
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        write_atomically(self.folder / f"{name}.png", png)
-        write_atomically(self.folder / f"{name}.pdf", pdf.getvalue())
-        write_csv(data, self.folder / f"{name}.csv")
+        self.files.write(f"{name}.png", png)
+        self.files.write(f"{name}.pdf", pdf.getvalue())
+        self.files.write(f"{name}.csv", as_csv(data).encode())
         self.saved.append(Saved(name, caption, png))
-
-    def keep_only(self, name: str, pages: list[str]) -> None:
-        """Remove what an earlier report wrote of the figure `name`, apart from `pages`."""
-        ours = re.compile(rf"{re.escape(name)}(_page[1-9]\d*)?\.(png|pdf|csv)")
-        for path in list(self.folder.glob(f"{name}*")):
-            if ours.fullmatch(path.name) and path.stem not in pages:
-                path.unlink(missing_ok=True)
 
 
 def page_name(name: str, page: int) -> str:

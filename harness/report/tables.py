@@ -2,12 +2,10 @@
 
 import math
 import re
-from pathlib import Path
 
 import pandas as pd
 
 from harness.analysis.estimator import Estimate
-from harness.store.files import write_atomically
 from harness.table import Table
 
 
@@ -67,13 +65,11 @@ def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    write_atomically(path, as_csv(table).encode())
-
-
-def as_csv(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def as_csv(table: pd.DataFrame, for_spreadsheets: bool = True) -> str:
+    """For spreadsheets, text that would be run as a formula gets a leading apostrophe."""
     inert = table.map(
         lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
     )
-    return inert.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    return (inert if for_spreadsheets else table).to_csv(
+        index=False, float_format="%.6g", lineterminator="\n"
+    )

@@ -1,43 +1,48 @@
-"""Keep a folder's report when another comparison takes the folder over."""
+"""Keep a folder's report and manifest when another comparison takes the folder over."""
 
 import shutil
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.store.folders import Folders
-from harness.store.record import Manifest, read
+from harness.store.files import set_aside
+from harness.store.folders import EARLIER, Folders
+from harness.store.record import Manifest, is_damaged, read
+from harness.store.written import LEDGER, Written
 
-EARLIER = "earlier"
 
-
-def earlier_pages(folders: Folders) -> list[Path]:
-    """Oldest first."""
-    pages = (folders.results / EARLIER).glob(f"*/{folders.page.name}")
-    return sorted(pages, key=lambda page: (len(page.parent.name), page.parent.name))
+def make_room(folders: Folders) -> list[str]:
+    """Set aside a damaged manifest, and say so. A file that only has a manifest's name is refused and left."""
+    notices = []
+    for path, stored in ((folders.manifest, "runs"), (folders.profiles, "profiles")):
+        if is_damaged(Manifest, path):
+            if not any((folders.results / stored).glob("????????????????.json")):
+                raise InputError(
+                    f"{path} was not written by cascade-bench. Move it, or choose another --name."
+                )
+            notices.append(f"A manifest was damaged: {set_aside(path, folders.state)}.")
+    return notices
 
 
 def keep_earlier(folders: Folders, coming: Manifest) -> Path | None:
-    """Copy the report, with all that `report` needs to build it again, unless it is of the same runs."""
-    if not (folders.page.exists() and folders.manifest.exists()):
+    """Copy the report, with all that `report` needs to build it again, unless the coming sweep only continues it."""
+    if folders.published or not folders.manifest.exists():
         return None
-    try:
-        runs = read(Manifest, folders.manifest).runs
-        profiles = read(Manifest, folders.profiles).runs if folders.profiles.exists() else []
-    except InputError:
-        runs, profiles = [], []  # its page and tables are still worth keeping
-    if runs == coming.runs:
+    runs = (earlier := read(Manifest, folders.manifest)).runs
+    goes_on = (earlier.source, earlier.flags) == (coming.source, coming.flags) and {
+        entry.id for entry in runs
+    } <= {entry.id for entry in coming.runs}
+    if goes_on or runs == coming.runs or not any(folders.record(entry.id).exists() for entry in runs):
         return None
-    taken = [int(path.name) for path in (folders.results / EARLIER).glob("*") if path.name.isdecimal()]
-    kept = Folders.around(folders.results / EARLIER / str(max(taken, default=0) + 1))
-    stored = [
-        *(folders.record(entry.id) for entry in runs),
-        *(folders.profile(entry.id) for entry in profiles),
-    ]
-    for path in filter(Path.is_file, [*folders.results.iterdir(), *stored]):
-        copy = kept.results / path.relative_to(folders.results)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(path, copy)
-    if folders.figures.is_dir():
-        shutil.copytree(folders.figures, kept.figures)
-    folders.page.unlink()  # so that a sweep that is stopped and taken up again keeps it once
-    return kept.page
+    profiles = read(Manifest, folders.profiles).runs if folders.profiles.exists() else []
+    number = max((int(each.results.name) for each in folders.earlier), default=0) + 1
+    kept = Folders.around(folders.results / EARLIER / str(number))
+    stored = [folders.manifest, folders.profiles, *(folders.record(entry.id) for entry in runs)]
+    stored += [folders.profile(entry.id) for entry in profiles]
+    for source, target, more in (
+        (folders.results, kept.results, stored),
+        (folders.figures, kept.figures, []),
+    ):
+        for path in filter(Path.is_file, [*Written(source, folders).own(), source / LEDGER, *more]):
+            (copy := target / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, copy)
+    return kept.results

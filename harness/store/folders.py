@@ -1,11 +1,10 @@
 """Where a suite's records, tables and figures lie."""
 
-import hashlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -13,6 +12,7 @@ from harness.store.files import is_whole
 from harness.store.record import Entry, Manifest, Record, is_damaged, read, read_sweep
 
 RESERVED = "published"
+EARLIER = "earlier"
 
 
 class Folders(NamedTuple):
@@ -57,12 +57,18 @@ class Folders(NamedTuple):
         return self.results / "runs" / f"{run_id}.json"
 
     def weights(self, run_id: str) -> Path:
-        return self.results / "weights" / f"{run_id}.pt"
+        return self.home / "weights" / f"{run_id}.pt"
 
-    def events(self, dataset: str, data: Mapping[str, Any]) -> Path:
-        """By the dataset's name too, since its hash leaves out the ids and the time of the first event."""
-        name = hashlib.sha256(repr((dataset, data["sha256"])).encode()).hexdigest()[:16]
-        return self.results / "events" / f"{name}.pt"
+    @property
+    def home(self) -> Path:
+        """The suite's own folder. An earlier report, which is kept inside it, shares its weights."""
+        return self.results.parents[1] if self.results.parent.name == EARLIER else self.results
+
+    @property
+    def earlier(self) -> list["Folders"]:
+        """The reports that later commands replaced, oldest first."""
+        numbered = [path for path in (self.results / EARLIER).glob("*") if path.name.isdecimal()]
+        return [Folders.around(path) for path in sorted(numbered, key=lambda path: int(path.name))]
 
     @property
     def state(self) -> Path:
@@ -82,11 +88,19 @@ class Folders(NamedTuple):
         return sum(not self.record(entry.id).exists() for entry in entries)
 
     def damaged(self, run_id: str) -> list[Path]:
-        """Of a run's record and its weights. Weights that are merely missing may have been removed on purpose."""
+        """Of a run's record and its weights."""
         record, weights = self.record(run_id), self.weights(run_id)
         return [record] * is_damaged(Record, record) + [weights] * (
             weights.exists() and not is_whole(weights)
         )
+
+    def reusable(self, run_id: str) -> Record | None:
+        """A finished run's record, unless the run must be repeated to make its missing weights again."""
+        record = self.finished(run_id)
+        return None if record and self.saves_weights(record) and not self.weights(run_id).exists() else record
+
+    def saves_weights(self, record: Record) -> bool:
+        return record.in_series and not self.published
 
     def finished(self, run_id: str) -> Record | None:
         """A failure is never reused, and neither is damage."""

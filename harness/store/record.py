@@ -128,6 +128,8 @@ class Record(Stored):
     options: RunOptions
     data: dict[str, Any] = {}
     code: dict[str, str] = {}
+    own_code: dict[str, str] = {}
+    """By the name of each plugin from outside the harness: a hash of its source."""
     hardware: dict[str, Any] = {}
     versions: dict[str, str] = {}
     phases: dict[str, float] = {}

@@ -11,7 +11,8 @@ from harness.kernels.engine import EngineName
 from harness.models.parts.base import SLICE_EVENTS
 from harness.options import Options
 
-Rate = Annotated[float, Field(ge=0, le=10)]
+HIGHEST_RATE = 10
+Rate = Annotated[float, Field(ge=0, le=HIGHEST_RATE)]
 MARKS = (8, 4, 4, 4, 2, 2, 2, 2)
 """Evaluations in each of the first epochs: close together where a curve is steep and a crossing would be missed."""
 

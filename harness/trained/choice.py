@@ -1,12 +1,14 @@
 """Which run a folder of results stands for."""
 
+import sys
 from pathlib import Path
 
-from harness.analysis.comparison import read_comparisons, spanning
+from harness.analysis.comparison import NothingFinished, read_comparisons, spanning
 from harness.analysis.crossing import best_point
 from harness.analysis.ranking import fastest_of
 from harness.errors import InputError
 from harness.store.folders import Folders
+from harness.trained.saved import no_weights
 
 
 def record_of(path: Path) -> Path:
@@ -21,24 +23,37 @@ def record_of(path: Path) -> Path:
             f"There is no {path}. Give a folder of results, such as results/adhoc, or a run's record."
         )
     folders = Folders.around(path)
+    for each in [folders, *reversed(folders.earlier)]:
+        try:
+            found = _best(each)
+        except NothingFinished:
+            if not folders.earlier:
+                raise
+            continue
+        if found:
+            if each != folders:
+                print(
+                    f"The last sweep in {path} finished no run, so {each.results} is used.", file=sys.stderr
+                )
+            return found
+    raise InputError(f"No run in {path} has finished.")
+
+
+def _best(folders: Folders) -> Path | None:
     comparisons = read_comparisons(folders)
-    if (
-        len(
-            cells := {
-                f"{comparison.dataset} ({comparison.protocol} protocol)": None for comparison in comparisons
-            }
-        )
-        > 1
-    ):
-        raise InputError(
-            f"{path} has runs on {' and '.join(cells)}. Give one run's record, runs/ID.json; runs.csv lists them."
-        )
     runs = []
     for comparison in spanning(comparisons) or comparisons:
         winner = fastest_of(comparison)
         runs += [
             run for series in ([winner] if winner else comparison.runs) for run in comparison.finished(series)
         ]
+    if len(cells := dict.fromkeys(f"{run.dataset} ({run.protocol} protocol)" for run in runs)) > 1:
+        raise InputError(
+            f"{folders.results} has runs on {' and '.join(cells)}. Give one run's record, runs/ID.json; "
+            "runs.csv lists them."
+        )
+    if not runs:
+        return None
     if not (kept := [run for run in runs if folders.weights(run.id).exists()]):
-        raise InputError(f"{path} has no weights of a finished run. A sweep with --publish saves none.")
+        raise no_weights(folders)
     return folders.record(max(kept, key=lambda run: best_point(run).val[run.metric] or 0).id)

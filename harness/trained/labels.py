@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
-from sklearn.metrics import roc_auc_score
+from scipy.stats import mannwhitneyu
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -17,8 +17,8 @@ from harness.data.read.ids import plain_names
 from harness.errors import InputError
 from harness.evaluation.batches import scoring_order
 from harness.evaluation.evaluator import load_into
-from harness.experiments.run.again import Saved
 from harness.experiments.run.setup import exact_slice
+from harness.trained.saved import Saved
 
 HIDDEN, DROPOUT, RATE, BATCH, EPOCHS, PATIENCE = (80, 10), 0.1, 1e-4, 200, 100, 20
 PARTS = ("training", "validation", "test")
@@ -39,7 +39,9 @@ def probe_labels(saved: Saved) -> dict[str, Any]:
 
     def auc(classifier: nn.Module, part: np.ndarray) -> float:
         with torch.no_grad():
-            return float(roc_auc_score(labels[part], classifier.eval()(embedded[part])[:, 0]))
+            scores = classifier.eval()(embedded[part])[:, 0].numpy()
+        true, false = scores[labels[part] == 1], scores[labels[part] == 0]
+        return float(mannwhitneyu(true, false, method="asymptotic").statistic / (len(true) * len(false)))
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(saved.record.seed)

@@ -1,5 +1,6 @@
 """`restore`: a trained model that answers in the user's own ids and times."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,19 +11,21 @@ import pandas as pd
 import torch
 
 from harness.data import EventStream, chronological_split
-from harness.data.later import SIDES, Directory, load_later, time_as_given, time_in
+from harness.data.read.columns import PAIRS, key
 from harness.data.scale import usual_gap
-from harness.errors import InputError
+from harness.errors import InputError, RunError
 from harness.evaluation.batches import KEY
 from harness.evaluation.evaluator import load_into
 from harness.evaluation.protocols import PROTOCOLS
-from harness.experiments.run.again import Saved
 from harness.experiments.run.setup import exact_slice, graph_as_trained
 from harness.kernels.reference.neighbours import Queries
 from harness.models.parts.base import Pass, network_of
 from harness.models.parts.pairs import PairNetwork
 from harness.plugins import Plugins
 from harness.trained.choice import record_of
+from harness.trained.directory import SIDES, Directory, time_as_given, time_in
+from harness.trained.later import load_later
+from harness.trained.saved import Saved
 
 
 def restore(
@@ -34,10 +37,10 @@ def restore(
 ) -> "Restored":
     """Load a trained model, ready to predict. `path` is a run's record, or a folder of results for its best run.
 
-    Give `dataset` only if the data has moved and the folder holds no copy of it. `plugins` are the files that
+    Give `dataset` only if the data has moved and no copy of it is at hand. `plugins` are the files that
     define your own model or strategy, if the run used one.
     """
-    known = Plugins(map(Path, plugins))
+    known = Plugins(map(Path, plugins), local=False)
     return Restored(Saved(record_of(Path(path)), known, Path(data_dir), dataset, device="cpu"))
 
 
@@ -62,9 +65,15 @@ class Restored:
 
     @torch.no_grad()
     def score(self, pairs: pd.DataFrame | Iterable[tuple[Any, Any]], at: Any = None) -> pd.DataFrame:
-        """Score (source, destination) pairs of ids, or a DataFrame of those two columns."""
-        rows = [*pairs.itertuples(index=False)] if isinstance(pairs, pd.DataFrame) else [*pairs]
-        if not all(isinstance(row, tuple | list | np.ndarray) and len(row) == 2 for row in rows):
+        """Score (source, destination) pairs of ids, or a DataFrame.
+
+        A DataFrame's columns go by their names: those of the log, or `source` and `destination`. Two columns with
+        other names are taken in that order.
+        """
+        rows = [*self._ends(pairs).itertuples(index=False)] if isinstance(pairs, pd.DataFrame) else [*pairs]
+        if not all(
+            isinstance(row, tuple | list | np.ndarray | torch.Tensor) and len(row) == 2 for row in rows
+        ):
             raise InputError(
                 "Give pairs of ids, [(source, destination), ...], or a DataFrame of two columns."
             )
@@ -73,10 +82,19 @@ class Restored:
 
     @torch.no_grad()
     def top_k(self, source: Any, k: int = 10, at: Any = None, new_only: bool = False) -> pd.DataFrame:
-        """The source's `k` likeliest destinations, best first. `new_only` leaves out those that it has had."""
+        """The `k` likeliest destinations of a source, or of each of several, best first.
+
+        `new_only` leaves out the destinations that the source has had.
+        """
         if k < 1:
             raise InputError(f"k is {k}; ask for at least one destination.")
-        events, src = self.events, self._directory.nodes([source], 0)
+        given = source.tolist() if hasattr(source, "tolist") else source
+        nodes = self._directory.nodes(given if pd.api.types.is_list_like(given) else [given], 0)
+        tables = [self._top(src, k, at, new_only) for src in nodes[:, None]]
+        return pd.concat(tables, ignore_index=True) if tables else self.score([])
+
+    def _top(self, src: np.ndarray, k: int, at: Any, new_only: bool) -> pd.DataFrame:
+        events = self.events
         partners = events.dst[events.src == src]
         # A node is its own candidate only if it has been its own destination.
         dst = np.setdiff1d(
@@ -128,6 +146,24 @@ class Restored:
             )
         self.events, self._network, self._directory = events, network, Directory(events)
 
+    def _ends(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """The columns of sources and destinations, in that order."""
+        names, own = [key(str(name)) for name in pairs.columns], self.events.origin.columns
+        patterns = [
+            [re.escape(key(own.get(role, role))) for role in ("src", "dst")],
+            *(each[:2] for each in PAIRS),
+        ]
+        found = [
+            [[place for place, name in enumerate(names) if re.fullmatch(end, name)] for end in ends]
+            for ends in patterns
+        ]
+        for sources, destinations in sorted(found, key=lambda places: not all(places)):
+            if len(sources) == len(destinations) == 1:
+                return pairs.iloc[:, sources + destinations]
+            if len(names) == 2 and len(sources + destinations) == 1:
+                return pairs.iloc[:, ::-1] if sources == [1] or destinations == [0] else pairs
+        return pairs
+
     def _move_to(self, at: Any) -> torch.Tensor:
         events, time = self.events, self._network.graph.time
         wanted = events.time[-1] + usual_gap(events.time) if at is None else time_in(events, at)
@@ -151,7 +187,11 @@ class Restored:
         for part in (slice(start, start + self._slice) for start in range(0, len(dst), self._slice)):
             own = sources if len(src) == 1 else sources[part]
             found.append(self._network(own, destinations[part], self._step())[:, 0].numpy())
-        return np.concatenate(found)
+        if not np.isfinite(logits := np.concatenate(found)).all():
+            raise RunError(
+                f"{self.record.model} gave a score that is not finite, so its scores rank nothing."
+            )
+        return logits
 
     def _table(self, src: np.ndarray, dst: np.ndarray, logits: np.ndarray) -> pd.DataFrame:
         ids = self._directory.ids_of

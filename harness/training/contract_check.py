@@ -45,7 +45,7 @@ class ContractCheck:
         for name, check in (training | evaluation if self._model.facts().trains else evaluation).items():
             try:
                 yield name, check()
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 yield name, describe(error)
                 return  # the others would only repeat it
 
@@ -56,7 +56,8 @@ class ContractCheck:
         ends = plan(self._stream, self._strategy(), self._model)
         # A rule that cuts very often is checked on fewer events.
         self._stream = self._stream.select(slice(max(ends[:MOST_BATCHES][-1], 200)))
-        trained = torch.cat(self._probe().epoch().remembered)
+        trained = torch.cat((probe := self._probe()).epoch().remembered)
+        probe.metrics()
         return (
             None
             if trained.equal(torch.arange(len(self._stream)))

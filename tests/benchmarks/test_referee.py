@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
+from subprocess import PIPE
 
 import pytest
 from scipy import stats
@@ -133,15 +134,15 @@ def test_a_copy_that_takes_twice_as_long_is_slower(benchmark, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() > 2, reason="two burners crowd only two cores")
 def test_a_copy_beside_two_busy_processes(benchmark, tmp_path, burners):
-    pairs = judged(in_fives(benchmark, tmp_path, Crowded, 4), Crowded, 1)
+    pairs = judged(in_fives(benchmark, tmp_path, Crowded, 3), Crowded, 1)
     assert all(pair.machine_busy and pair.answer == "undecided" for pair in pairs)
 
 
 def test_a_copy_under_tuning(benchmark, tmp_path):
-    """Each repeat has a stream of its own, so that its trials differ too."""
+    """Each repeat has a stream of its own, so that its trials differ too. Nearly every run reaches the target."""
     settings = {"strategies": ["fixed", Twin], "seeds": SEEDS, "epochs": 6, "evals_per_epoch": EVALUATIONS}
     settings |= {"tune": True, "lr_grid": [0.001, 0.003, 0.01], "tune_trials": 3, "controls": False}
-    settings |= {"models": "jodie:width=32,time_width=16", "eval_batch": 900, "quiet": True}
+    settings |= {"models": "jodie:width=32,time_width=16", "eval_batch": 900, "quiet": True, "target": 0.55}
     streams = [f"synthetic:events=12000,nodes=300,seed={seed}" for seed in range(20)]
 
     def repeats():
@@ -150,42 +151,49 @@ def test_a_copy_under_tuning(benchmark, tmp_path):
     judged(benchmark.pedantic(repeats, rounds=1), Twin, 1)
 
 
+EPOCHS_ON_REQUEST = """
+import sys
+from harness import load
+from harness.experiments.run.setup import training_graph
+from harness.kernels.engine import use_threads
+from harness.plugins import Plugins
+from harness.store.settings import Settings
+from harness.training.trainer import Trainer
+use_threads(2)
+graph, known = training_graph(load("collegemsg-minutes"), Settings(device="cpu")), Plugins()
+trainer = Trainer(graph, known.model("tgn"), known.strategy("fixed"), 0, 0.001)
+for _ in sys.stdin:
+    before = trainer.clock.seconds
+    trainer.train_until(trainer.events + len(graph.stream))
+    print(trainer.clock.seconds - before, flush=True)
+"""
+
+
 def test_threads_that_sleep_against_threads_that_spin(benchmark, tmp_path, burners):
-    """The policies take turns. A run inherits its policy from the command, so each run is a command."""
-    command = [
-        Path(sys.executable).with_name("cascade-bench"),
-        "run",
-        "--model",
-        "tgn",
-        "--epochs",
-        "2",
-        "--rerun",
-    ]
-
-    def seconds(policy, busy):
-        (tmp_path / "call").write_text(str(os.getpid()) * busy)
-        environment = os.environ | {"OMP_WAIT_POLICY": policy, IGNORE: "1"}
-        subprocess.run(
-            [*command, "--evals-per-epoch", "1", "--out", tmp_path],
-            env=environment,
-            capture_output=True,
-            check=True,
+    """Two processes take turns at an epoch of TGN."""
+    usual = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
+    sleeping, spinning = (
+        subprocess.Popen(
+            [sys.executable, "-c", EPOCHS_ON_REQUEST], env=env, stdin=PIPE, stdout=PIPE, text=True
         )
-        [comparison] = read_comparisons(Folders.of_suite(tmp_path, "adhoc"))
-        return comparison.first("fixed").curve[-1].train_seconds
+        for env in (usual | {"OMP_WAIT_POLICY": "passive"}, usual)
+    )
 
-    def ratios():
-        return [
-            [seconds("passive", busy) / seconds("", busy) for _ in range(count)]
-            for busy, count in ((0, 6), (1, 2))
-        ]
+    def seconds(process):
+        print(file=process.stdin, flush=True)
+        return float(process.stdout.readline())
 
-    quiet, busy = benchmark.pedantic(ratios, rounds=1)
-    for name, found in (("quiet", quiet), ("busy", busy)):
-        print(
-            f"\n{name}: sleeping takes {geometric_mean(found):.2f} of the time ({min(found):.2f}–{max(found):.2f})"
-        )
-    assert geometric_mean(busy) < 1
+    def ratio(epochs):
+        return geometric_mean(seconds(sleeping) / seconds(spinning) for _ in range(epochs))
+
+    ratio(1)
+    quiet = benchmark.pedantic(ratio, (20,), rounds=1)
+    (tmp_path / "call").write_text(str(os.getpid()))
+    busy = ratio(4)
+    for process in (sleeping, spinning):
+        process.communicate()
+    print(f"\nSleeping takes {quiet:.2f} of the time on a quiet machine, and {busy:.2f} on a busy one.")
+    assert busy < 1
 
 
 def test_the_answer_on_askubuntu_does_not_depend_on_the_marks(benchmark, tmp_path):

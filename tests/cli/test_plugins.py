@@ -58,6 +58,8 @@ def prepare(self, context): self._events = context.events
 def value(self, request): return float(self._events.edge_features[request.end - 1, 0])""",
     "causal: changing event": f"""{CACHE}
 def value(self, request): return request.targets.nodes.float().mean() / 100""",
+    "every event once, in order: SystemExit: 0": "def next_end(self, start): raise SystemExit(0)",
+    "every event once, in order: KeyError": f"{CUTS}def metrics(self): return {{}}['mine']",
     "every event once, in order: Options are frozen": f"{CUTS}def prepare(self, context): self.count = 0",
     "every event once, in order: ZeroDivisionError: division by zero (mine.py, line 8)": "def next_end(s, _): 1 / 0",
 }
@@ -165,6 +167,17 @@ def test_the_check_names_a_fault_in_evaluation(workdir, cli, score, fault):
     Path("mine.py").write_text(UNTRAINED.format(score))
     status, out, _ = cli("check mine.py")
     assert status == 1 and f"FAILED {fault}" in out, out
+
+
+def test_a_plugin_that_exits_before_any_trial_fails_the_check(workdir, cli):
+    write_plugin("mine.py", f"{CUTS}def why_not(self, facts): raise SystemExit(0)")
+    assert cli("check mine.py")[0] == 1
+
+
+def test_an_error_in_metrics_does_not_cost_the_run(workdir, cli):
+    write_plugin("mine.py", f"{CUTS}def metrics(self): return 1 / 0")
+    status, out, _ = cli(f"{RUN} --plugin mine.py --strategy mine")
+    assert status == 0 and "metrics are missing: ZeroDivisionError" in out
 
 
 def test_new_writes_a_working_model(workdir, cli):

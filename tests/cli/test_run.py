@@ -49,7 +49,7 @@ def test_a_later_run_leaves_the_earlier_report_reachable(workdir, cli):
     page, table = ((results / name).read_bytes() for name in ("report.html", "speedups.csv"))
     error = cli(f"run {CELL} --strategy fixed:size=70")[2]
     kept = results / "earlier/1"
-    assert (kept / "report.html").read_bytes() == page and "earlier/1/report.html" in error
+    assert (kept / "report.html").read_bytes() == page and "earlier/1" in error
     assert 'href="earlier/1/report.html"' in (results / "report.html").read_text(encoding="utf-8")
     (kept / "speedups.csv").unlink()
     assert cli(f"report {kept}")[0] == 0 and (kept / "speedups.csv").read_bytes() == table

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness.data import load, loading, stream
+from harness.data import cache, load, stream
 
 CONTENT = "src,dst,time,w,split\n1,2,0,5,train\n2,3,1,6,val\n3,1,2,7,test\n"
 
@@ -12,8 +12,8 @@ CONTENT = "src,dst,time,w,split\n1,2,0,5,train\n2,3,1,6,val\n3,1,2,7,test\n"
 @pytest.fixture
 def parses(monkeypatch):
     """Grows by one each time a file is parsed."""
-    calls, parse = [], loading.read_files
-    monkeypatch.setattr(loading, "read_files", lambda *args: calls.append(args) or parse(*args))
+    calls, parse = [], cache.read_files
+    monkeypatch.setattr(cache, "read_files", lambda *args: calls.append(args) or parse(*args))
     return calls
 
 
@@ -24,7 +24,7 @@ def test_a_file_is_parsed_once_wherever_it_lies(read, parses, events):
     assert "elsewhere" in copy.origin.name
 
 
-def test_a_cached_digest_is_right_and_needs_no_hashing(read, monkeypatch):
+def test_a_cached_digest_is_right_and_is_not_computed_again(read, monkeypatch):
     computed = replace(read(CONTENT)).digest
     monkeypatch.setattr(stream, "hashlib", None)
     assert read(CONTENT).digest == computed
@@ -68,12 +68,12 @@ def test_a_new_description_or_feature_file_is_seen(read, tmp_path):
     assert read(content, "ml_a.csv", bipartite=True).num_nodes == 2
 
 
-@pytest.mark.parametrize("name", ["time.npy", "stream.json"])
-@pytest.mark.parametrize("kept", [0, -4])
-def test_a_damaged_entry_is_rebuilt(read, data_dir, parses, name, kept):
+@pytest.mark.parametrize("name", ["time.npy", "ids.arrow", "stream.json", "checksum"])
+@pytest.mark.parametrize("damage", [lambda b: b"{}", lambda b: b[:-4], lambda b: b[:-4] + bytes(4)])
+def test_a_damaged_entry_is_rebuilt(read, data_dir, parses, name, damage):
     read(CONTENT)
     (damaged,) = data_dir.glob(f".cache/*/{name}")
-    damaged.write_bytes(damaged.read_bytes()[:kept])
+    damaged.write_bytes(damage(damaged.read_bytes()))
     assert read(CONTENT).time.tolist() == read(CONTENT).time.tolist() == [0, 1, 2]
     assert len(parses) == 2
 

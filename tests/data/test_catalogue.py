@@ -1,8 +1,10 @@
 """Loading by name. Every download here is from the loopback server."""
 
 import hashlib
+import io
 import os
 import socket
+import zipfile
 
 import pytest
 
@@ -152,3 +154,22 @@ def test_names_and_paths(write, data_dir):
             load(dataset, data_dir)
     with pytest.raises(InputError, match="takes a description"):
         load(OFFLINE, time_unit="ms")
+
+
+def test_tgbs_download_is_retried_and_appears_only_when_whole(server, data_dir, monkeypatch):
+    info = pytest.importorskip("tgb.utils.info")
+    monkeypatch.setitem(info.DATA_URL_DICT, "tgbl-uci", f"{server.url}/uci.zip")
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        rows = "".join(f"{i % 5},{i % 7},{i},0,0.5\n" for i in range(40))
+        archive.writestr("tgbl-uci_edgelist.csv", f"user,item,t,label,f\n{rows}")
+    body = packed.getvalue()
+    server.replies = [
+        (503, b"busy", 4),
+        (200, body[:50], len(body)),
+        (200, b"<html>", 6),
+        (200, body, len(body)),
+    ]
+    with pytest.raises(InputError, match="by hand"):
+        load("tgbl-uci", data_dir)
+    assert len(server.requests) == 3 and not [*data_dir.glob("tgbl*")]
+    assert len(load("tgbl-uci", data_dir)) == 40

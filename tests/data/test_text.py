@@ -1,7 +1,9 @@
 """However a table is saved, it gives one stream, or a message that says where it is wrong."""
 
 import bz2
+import csv
 import gzip
+import io
 import lzma
 
 import numpy as np
@@ -106,7 +108,7 @@ def test_another_encoding_is_named_in_a_description(read, refusal, events):
         (CLEAN + CLEAN, "line 6: column 'time' holds 'time', which is not a number"),
         (BODY + CLEAN, "line 1: this looks like an event, but the header is on line 5"),
         ("Messages of 2024\n" + BODY.replace(",", " "), "line 1: this could be a title or an event"),
-        ('src,dst,time,note\n1,2,3,"open\n2,3,4,x\n', "line 2: unexpected end of data"),
+        ('src,dst,time,note\n1,2,3,"open\n2,3,4,x\n', "line 2: a quote opens here"),
         ('src,dst,time,note\n1,2,3,"a\nb"\n2,3,x,c\n', "line 4: column 'time'"),
         ("src,dst,time,w\n1,2,3,0.5\n2,3,4,nan\n", "line 3: column 'w' holds 'nan'"),
         ("src,dst,time,w\n1,2,3,1e60\n", "line 2: column 'w' holds '1e60', which is too large"),
@@ -188,3 +190,20 @@ def test_random_tables_match_a_plain_reading(read, events, seed):
         (ids.setdefault(a, len(ids)), ids.setdefault(b, len(ids)), t - rows[0][2]) for a, b, t in rows
     ]
     assert events(read("\n".join(lines))) == expected
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_what_pythons_csv_writes_is_read_back(read, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(text, "BLOCK_CELLS", int(rng.choice([9, 40, 10_000])))
+    names = [f"a{''.join(rng.choice(list(chr(34) + ',;| x' + chr(10)), 3))}z" for _ in range(120)]
+    rows = [(names[2 * row], names[2 * row + 1], row) for row in range(60)]
+    quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC])
+    writer = csv.writer(written := io.StringIO(), delimiter=",;\t|"[seed % 4], quoting=int(quoting))
+    writer.writerows([("src", "dst", "time"), *rows])
+    stream = read(written.getvalue())
+    assert [
+        *zip(
+            *(stream.ids.take(end).to_pylist() for end in (stream.src, stream.dst)), stream.time, strict=True
+        )
+    ] == rows

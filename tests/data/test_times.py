@@ -92,7 +92,7 @@ def test_dates_without_separators_are_not_taken_for_counts(read, refusal):
         (("13/01/2024", "01/14/2024"), 3),
         (("2024-01-01 10:00+02:00", "2024-01-01 10:00"), 3),
         ((5, "2024-01-01"), 3),
-        ((-(2**63), 2**63 - 1), 3),
+        ((-(2**62) - 5, 2**62 + 5), 3),
     ],
 )
 def test_a_bad_time_is_refused_with_its_line(refusal, times, line):
@@ -105,3 +105,19 @@ def test_a_unit_is_refused_for_dates(refusal):
 
 def test_a_bad_pattern_is_refused(refusal):
     assert "not a strptime pattern" in refusal(table("2024"), time_format="%Q")
+
+
+def test_a_utc_suffix_with_and_without_fractions(read):
+    assert read(table("2024-01-01 00:00:00 UTC", "2024-01-01 00:00:01.25 UTC")).time.tolist() == [0, 1.25]
+    assert read(table("13/01/2024 00:00 GMT", "13/01/2024 00:01 GMT")).time.tolist() == [0, 60]
+
+
+@pytest.mark.parametrize("keys", [{}, {"time_format": "%Y-%m-%d %H:%M:%S %Z"}])
+def test_a_zones_abbreviation_is_refused_by_name(refusal, keys):
+    assert "the zone PDT" in refusal(table("2024-11-03 01:30:00 PDT", "2024-11-03 01:10:00 PST"), **keys)
+
+
+def test_seconds_that_differ_in_their_ninth_decimal_stay_distinct(read):
+    assert read(table("1700000000.000000003", "1700000000.000000001")).time == pytest.approx(
+        [0, 2e-9], rel=1e-6
+    )

@@ -87,7 +87,7 @@ def test_too_many_destinations_are_refused_before_a_run(workdir, cli):
     assert status == 2 and "up to 20,000" in error and not (workdir / "results/adhoc/runs").exists()
 
 
-def test_one_of_tgbs_datasets_has_its_split_and_its_negatives(tmp_path):
+def test_one_of_tgbs_datasets_has_its_split_and_its_negatives(tmp_path, monkeypatch):
     pytest.importorskip("tgb")
     folder, rng = tmp_path / "tgbl_wiki", np.random.default_rng(0)
     folder.mkdir()
@@ -102,6 +102,9 @@ def test_one_of_tgbs_datasets_has_its_split_and_its_negatives(tmp_path):
             pickle.dumps({key: listed[key] for key in keys[events]})
         )
 
+    with pytest.raises(InputError, match="has 200 events, but tgbl-wiki has 157,474"):
+        load("tgbl-wiki", tmp_path)
+    monkeypatch.setattr("harness.data.tgb.EVENTS", {"tgbl-wiki": 200})
     stream = load("tgbl-wiki", tmp_path)
     assert Split(*stream.split) == split and stream.edge_features.shape == (200, 1)
     nodes = {given: node for node, given in enumerate(stream.ids.to_pylist())}

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness import InputError
 from harness.experiments.launch.launcher import Local
 from harness.experiments.launch.process import Parcel
 from harness.experiments.launch.slurm import Slurm, SlurmOptions, _on_node
@@ -109,3 +110,41 @@ def test_the_threads_respect_a_containers_quota():
     script = "from harness.experiments.machine import DEFAULT_THREADS; print(DEFAULT_THREADS)"
     environment = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"1"
+
+
+def test_a_refused_array_is_halved_and_cancels_nothing(workdir, monkeypatch):
+    """The site takes three jobs at a time, and refuses the very first submission outright."""
+    cluster, sizes = Slurm(SlurmOptions(cluster="local", parallel=8), Folders.of_suite(workdir, "adhoc")), []
+
+    def submit(work):
+        sizes.append(len(work))
+        if len(work) + len(cluster._running) > 3 or len(sizes) <= 4:
+            raise InputError("Slurm refused the job: QOSMaxSubmitJobPerUserLimit")
+        return [SimpleNamespace() for _ in work]
+
+    monkeypatch.setattr(cluster, "_submit", submit)
+    monkeypatch.setattr("harness.experiments.launch.slurm.RETRY_SECONDS", 0)
+    assert [cluster.start([print] * 100, []) for _ in range(4)] == [1, 1, 1, 0] and max(sizes) == 8
+    assert SlurmOptions(cpus=6).parameters()["slurm_srun_args"] == ["--cpus-per-task=6"]
+
+
+PREEMPTED = """
+import os, signal
+from harness.experiments.launch.process import Parcel, Process
+
+def work(send):
+    os.kill(os.getpid(), signal.SIGTERM)
+    return "alive"
+
+{}
+[ended] = Process(Parcel.of(work, [])).messages(wait=True)
+print(ended.value or type(ended.error).__name__)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Slurm runs on Linux")
+@pytest.mark.parametrize(
+    ("handler", "end"), [("signal.signal(signal.SIGTERM, print)", b"alive"), ("", b"Terminated")]
+)
+def test_a_run_outlives_sigterm_where_its_job_does_and_is_otherwise_no_crash(handler, end):
+    assert subprocess.check_output([sys.executable, "-c", PREEMPTED.format(handler)]).strip() == end

@@ -1,11 +1,9 @@
 """Other work on the machine: its measurement from made-up counters, and the repeats that follow."""
 
-import os
 from types import SimpleNamespace
 
 import pytest
 
-from harness.experiments.launch.process import Parcel, Process
 from harness.experiments.run import load
 from harness.experiments.run.load import OtherLoad, gpu_share
 from harness.plugins import Plugins
@@ -99,10 +97,3 @@ def test_a_run_records_the_share(workdir, measured, monkeypatch):
     monkeypatch.setenv(load.IGNORE, "")
     [record] = sweep(workdir, known=plugins(), epochs=1)
     assert 0 <= record.disturbed_share <= 1 and not record.discarded_attempts
-
-
-def test_a_runs_threads_sleep_while_they_wait():
-    process = Process(Parcel.of(lambda send: os.environ["OMP_WAIT_POLICY"], []))
-    [ended] = process.messages(wait=True)
-    process.stop()
-    assert ended.value == os.environ.get("OMP_WAIT_POLICY", "passive")

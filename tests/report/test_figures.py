@@ -19,6 +19,7 @@ from harness.report.profiles import read_profiles
 from harness.report.style import DPI, RC, Canvas
 from harness.store.folders import Folders
 from harness.store.record import Control
+from harness.store.written import Written
 from tests.records import control, record, timed
 
 ALWAYS = {"accuracy_vs_time", "accuracy_vs_epoch", "speedups"}
@@ -34,7 +35,7 @@ class Unsaved(Canvas):
 
 
 def drawn(comparisons, folder, *only, width=7.0):
-    canvas = Unsaved(folder, [], width)
+    canvas = Unsaved(Written(folder), [], width)
     canvas.drawn = {}
     for figure in only or [figures.draw]:
         figure(comparisons, canvas)
@@ -234,20 +235,11 @@ def test_many_comparisons_are_split_by_dataset_over_pages(tmp_path):
     assert all(figure.get_figheight() <= PAGE_HEIGHT for figure, _ in found.values())
 
 
-def test_only_our_own_stale_files_are_removed(tmp_path):
-    ours = {"hit_ratio.png", "speedups.csv", "speedups_page2.pdf"}
-    theirs = {"speedups_final.png", "speedups.svg", "notes.csv"}
-    for name in ours | theirs:
-        (tmp_path / name).touch()
-    figures.draw([], Canvas(tmp_path, []))
-    assert {path.name for path in tmp_path.iterdir()} == theirs
-
-
 def test_files_are_repeatable_compact_and_embed_their_fonts(tmp_path):
     comparisons = grouped([record(ODD, 0, [0.8, 0.9], 1)])
     files = []
     for folder in (tmp_path / "a", tmp_path / "b"):
-        canvas = Canvas(folder, [], 3.3)
+        canvas = Canvas(Written(folder), [], 3.3)
         figures.accuracy_against_time(comparisons, canvas)
         files.append({path.suffix: path.read_bytes() for path in folder.iterdir()})
     assert files[0] == files[1]

@@ -11,14 +11,14 @@ import torch
 
 import harness
 from harness import InputError
-from harness.data.later import load_later
 from harness.evaluation.evaluator import Evaluator, Snapshot
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments import provenance
-from harness.experiments.run.again import Saved
 from harness.experiments.run.setup import graph_as_trained
 from harness.plugins import Plugins
 from harness.trained.labels import source_embeddings
+from harness.trained.later import load_later
+from harness.trained.saved import Saved
 from tests.streams import MODELS, NEWER, plugins
 
 ROOT = Path(__file__).parents[2]
@@ -132,6 +132,19 @@ def test_bad_questions_and_bad_updates_are_refused_and_change_nothing(workdir):
     assert model.top_k("näme 1").equals(before)
 
 
+def test_pairs_go_by_their_column_names_and_sources_may_be_many_or_tensors(workdir):
+    harness.run(datasets="events.txt", models="recency", quiet=True)
+    model = harness.restore("results/adhoc")
+    expected = model.score([(3, 4), (5, 6)])
+    for names in (["destination", "source"], ["dst", "src"], ["To", "From"], ["target", "x"]):
+        assert model.score(pd.DataFrame([(4, 3), (6, 5)], columns=names)).equals(expected)
+    assert model.score(expected[["score", "destination", "source"]]).equals(expected)
+    assert model.score(torch.tensor([(3, 4), (5, 6)])).equals(expected)
+    both = pd.concat([model.top_k(torch.tensor(3), k=2), model.top_k(4, k=2)], ignore_index=True)
+    assert both.source.tolist() == [3, 3, 4, 4]
+    assert all(model.top_k(sources, k=2).equals(both) for sources in ([3, 4], torch.tensor([3, 4])))
+
+
 def test_a_category_keeps_its_column_in_a_later_log():
     first = harness.load(
         LOG[:TRAINED], columns={"src": "buyer", "dst": "shop", "time": "paid"}, features=["kind"]
@@ -141,8 +154,9 @@ def test_a_category_keeps_its_column_in_a_later_log():
 
 
 def test_a_folder_needs_neither_the_file_nor_its_place_and_runs_no_code(workdir, cli):
-    expected = trained().top_k("näme 1")
+    expected = trained(share_data=True).top_k("näme 1")
     LOG.to_csv("sales.csv", index=False)
+    shutil.rmtree("datasets")
     shutil.move("results/mine", "moved")
     assert harness.restore("moved").top_k("näme 1").equals(expected)
     status, output, _ = cli(["predict", "moved", "--source", "näme 1", "--top", "3"])
@@ -155,7 +169,8 @@ def test_a_folder_needs_neither_the_file_nor_its_place_and_runs_no_code(workdir,
 
     for folder in ("events", "weights"):
         [path] = Path("moved", folder).iterdir()
-        torch.save({"weights": Trap()}, path, pickle_module=pickle)
+        shutil.rmtree(path, ignore_errors=True)
+        torch.save({"weights": Trap()}, path.with_suffix(".pt"), pickle_module=pickle)
         with pytest.raises(InputError, match="does not hold a run's"):
             harness.restore("moved")
     assert not (workdir / "ran").exists()

@@ -1,7 +1,10 @@
 """Which column is which, from the names in a header."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 from harness.data.read.description import Description, TimeUnit
 from harness.errors import InputError
@@ -50,8 +53,21 @@ class Roles:
 
 
 def key(name: str) -> str:
-    """A name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    """A name without its letter case, spaces and punctuation, or the type that RecBole appends to it."""
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.casefold())
+
+
+def distinct(header: list[str]) -> list[str]:
+    """The names with their repeats numbered as pandas numbers them: Account, Account.1."""
+    repeats = defaultdict[str, Iterator[int]](count)
+    return [f"{name}.{n}" if (n := next(repeats[name])) and name else name for name in map(str.strip, header)]
+
+
+def _named(header: list[str], description: Description) -> dict[str, str]:
+    """The column chosen for each role: by the user, or else by a first log whose name for it this header has too."""
+    first = description.first_log.columns if description.first_log else {}
+    has = (role for role, name in first.items() if all(_called(header, part) for part in name.split("+")))
+    return {role: first[role] for role in has} | description.named
 
 
 def is_header(cells: list[str], description: Description) -> bool:
@@ -60,14 +76,14 @@ def is_header(cells: list[str], description: Description) -> bool:
         return False
     if parts := time_parts(cells, description):
         cells = [*cells, parts[0]]
-    return bool(_pairs(cells, description) and _times(cells, description))
+    return bool(find_pairs(cells, description) and _times(cells, description))
 
 
 def time_parts(header: list[str], description: Description) -> tuple[str, list[int]] | None:
     """The name and the positions of a time that lies in several columns, such as date+clock."""
-    name = description.named.get("time", "date+clock")
+    name = (named := _named(header, description)).get("time", "date+clock")
     found = [_called(header, part.strip()) for part in name.split("+")]
-    whole = name in header or ("time" not in description.named and len(_matching(header, TIMES[0])) > 1)
+    whole = name in header or ("time" not in named and len(_matching(header, TIMES[0])) > 1)
     return (
         (name, [each[0] for each in found])
         if len(found) > 1 and not whole and all(len(each) == 1 for each in found)
@@ -77,18 +93,21 @@ def time_parts(header: list[str], description: Description) -> tuple[str, list[i
 
 def assign(header: list[str], description: Description, owner: str) -> Roles:
     """The role of each column. A name that is missing, or that fits twice, is an error."""
-    listed = ", ".join(repr(name[:40]) for name in header[:12]) + (", …" if len(header) > 12 else "")
+    listed = ", ".join(repr(name[:40]) for name in distinct(header)[:12]) + (
+        ", …" if len(header) > 12 else ""
+    )
 
     def position(name: str) -> int:
         found = _called(header, name)
         if len(found) != 1:
-            count = "more than one" if found else "no"
-            raise InputError(f"{owner} has {count} column {name!r}. Choose among {listed}.")
+            raise InputError(
+                f"{owner} has {'more than one' if found else 'no'} column {name!r}. Choose among {listed}."
+            )
         return found[0]
 
     for name in description.named.values():
         position(name)
-    pairs, times = _pairs(header, description), _times(header, description)
+    pairs, times = find_pairs(header, description), _times(header, description)
     for found, what in ((pairs, "the source and destination"), (times, "the time")):
         if len(found) != 1:
             problem = "more than one name could be" if found else "no name is known as"
@@ -107,12 +126,17 @@ def assign(header: list[str], description: Description, owner: str) -> Roles:
         features = [position(name) for name in description.features]
     else:
         features = sorted((i for i in rest if _is_feature(header[i])), key=lambda i: natural(header[i]))
+    first = description.first_log
+    if first and first.features is not None:
+        offered = rest if description.features is None else features
+        features = [index for name in first.features for index in offered if key(header[index]) == name]
     if description.split is None:
-        split = next((index for index in rest if key(header[index]) in SPLITS), None)
+        split = next((index for index in rest if key(header[index]) in SPLITS and not first), None)
     else:
         split = position(description.split) if isinstance(description.split, str) else None
     labels = (index for index in rest if key(header[index]) in LABELS)
-    label = position(description.label) if description.label else next(labels, None)
+    named = description.label or _named(header, description).get("label")
+    label = position(named) if named else next(labels, None)
     # The unit must stand apart, as in `time (ms)` or `timeMs`: the s of `ts` is no unit.
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", header[time])
     unit = UNITS.get(words[-1].lower()) if words else None
@@ -120,11 +144,12 @@ def assign(header: list[str], description: Description, owner: str) -> Roles:
     bipartite |= JODIE_FEATURES in map(key, header) and key(header[src]).startswith("user")
     if description.bipartite is not None:
         bipartite = description.bipartite
-    return Roles(src, dst, time, features, split, bipartite, description.time_unit or unit, label)
+    unit = description.time_unit or unit or (first.time_unit if first else None)
+    return Roles(src, dst, time, features, split, bipartite, unit, label)
 
 
 def _called(header: list[str], name: str) -> list[int]:
-    exact = [index for index, cell in enumerate(header) if cell.strip() == name]
+    exact = [index for index, cell in enumerate(distinct(header)) if cell == name]
     return exact or _matching(header, re.escape(key(name)))
 
 
@@ -132,9 +157,9 @@ def _matching(header: list[str], pattern: str) -> list[int]:
     return [index for index, cell in enumerate(header) if re.fullmatch(pattern, key(cell))]
 
 
-def _pairs(header: list[str], description: Description) -> dict[tuple[int, int], bool]:
+def find_pairs(header: list[str], description: Description) -> dict[tuple[int, int], bool]:
     """Every (source, destination) that the names allow, and whether it is bipartite."""
-    named, pairs = description.named, dict[tuple[int, int], bool]()
+    named, pairs = _named(header, description), dict[tuple[int, int], bool]()
     for source, target, two_kinds in PAIRS:
         sources, targets = _matching(header, source), _matching(header, target)
         for src in _called(header, named["src"]) if "src" in named else sources:
@@ -145,8 +170,8 @@ def _pairs(header: list[str], description: Description) -> dict[tuple[int, int],
 
 
 def _times(header: list[str], description: Description) -> list[int]:
-    if "time" in description.named:
-        return _called(header, description.named["time"])
+    if name := _named(header, description).get("time"):
+        return _called(header, name)
     found = next(filter(None, (_matching(header, pattern) for pattern in TIMES)), [])
     if len(found) != 1 or not re.fullmatch(COARSE, own := key(header[found[0]])):
         return found

@@ -9,12 +9,29 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
-from harness.data.read.documents import read_yaml
+from harness.documents import read_yaml
 from harness.errors import InputError
 from harness.options import Options, parse_spec
 
 ROLES = ("src", "dst", "time")
 TimeUnit = Literal["ns", "us", "ms", "s", "min", "h", "d"]
+
+
+class Schema(Options):
+    """What the reading of a first log came to, so that a later file is read in the same way."""
+
+    header: list[str]
+    columns: dict[str, str]
+    """The names of its source, destination, time and label. A later file may call them otherwise."""
+    features: list[str] | None
+    """The keys of its feature columns, in order; None if it was not read from a table."""
+    categories: dict[str, list[str]]
+    has_names: tuple[bool, bool]
+    """For sources and for destinations: whether the ids are text, in which `NA` and `1e5` are ids like any other."""
+    time_unit: TimeUnit | None
+    time_format: str | None
+    decimals: dict[str, str]
+    """Its decimal mark, if that showed, by its separator."""
 
 
 class Description(Options):
@@ -48,6 +65,11 @@ class Description(Options):
     """Whether a full row that starts with '# ' or '% ' is a comment."""
     rows_from: Annotated[int, Field(ge=0, le=1)] | None = None
     """The `idx`, or the node id, that a feature file's first row belongs to."""
+    first_log: Schema | None = None
+    """Set by `update` and `--later`, and not by users."""
+
+    def decimal_between(self, separator: str) -> str | None:
+        return self.decimal or (self.first_log.decimals.get(separator) if self.first_log else None)
 
     @property
     def named(self) -> dict[str, str]:
@@ -107,9 +129,12 @@ def read_description(path: Path) -> tuple[Path, dict[str, Any]]:
 def keys_in_spec(text: str) -> dict[str, Any]:
     """A description as `src=buyer,features=price/amount`. A list is a/b or [a,b], and `features=[]` is none."""
     text = re.sub(r"=\s*\[(.*?)\]", lambda found: "=/" + found[1].replace(",", "/"), text)
-    values: dict[str, Any] = dict(
-        parse_spec(":" + re.sub(r"(?i)(decimal\s*=\s*)[\"']?,[\"']?", r"\1comma", text))[1]
-    )
+    text = re.sub(r"(?i)(decimal\s*=\s*)[\"']?,[\"']?", r"\1comma", text)
+    # A comma ends a setting only if another setting follows it. A shell has removed any quotes.
+    pairs = parse_spec(":" + re.sub(r",(?!\s*\w+\s*=|\s*$)", "\0", text))[1]
+    values: dict[str, Any] = {
+        key: value and value.replace("\0", ",").strip("'\"") for key, value in pairs.items()
+    }
     for key, value in values.items():
         if value and (key in ("columns", "features") or (key == "split" and "/" in value)):
             items = [item.strip() for item in value.split("/") if item.strip()]

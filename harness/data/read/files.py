@@ -14,17 +14,20 @@ from typing import IO, Any
 
 from harness.data.read.columns import natural
 from harness.data.read.description import Description
-from harness.errors import InputError
+from harness.errors import InputError, require_utf8
 
 File = Path | zipfile.Path
 DECOMPRESS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # zipfile raises RuntimeError for a password or a compression method that it lacks.
 DAMAGED = (OSError, EOFError, UnicodeError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 PARQUET = (".parquet", ".pq")
+JSON_LINES = (".jsonl", ".ndjson", ".json")
 DYGLIB = re.compile(r"ml_.+\.csv")
 TGL = re.compile(r"edges\.csv")
 TGB = re.compile(r".+_edgelist.*\.csv")
-TABLE = re.compile(r"out\..+|(?!readme|licen[cs]e).+\.(csv|tsv|txt|dat|edges|parquet)", re.IGNORECASE)
+TABLE = re.compile(
+    r"out\..+|(?!readme|licen[cs]e).+\.(csv|tsv|txt|dat|edges|inter|jsonl|parquet)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ def locate(path: Path, description: Description) -> Files:
             table = _table_among(path, members, description.member)
         elif description.member:
             raise InputError(f"{path} is neither a zip archive nor a folder, so `member:` does not apply.")
+    require_utf8(str(table))
     edges, nodes = _companions(table)
     if description.edge_features or description.features is not None:
         edges = Path(description.edge_features) if description.edge_features else None
@@ -98,13 +102,13 @@ def locate(path: Path, description: Description) -> Files:
 
 
 def _parquet_parts(folder: Path) -> tuple[Path, ...]:
-    """As Spark, Dask and Arrow write them: nothing else, or else in folders named key=value."""
-    entries = [entry for entry in folder.iterdir() if entry.name[0] not in "._"]
-    nested = [
-        _parquet_parts(e) if e.is_dir() and "=" in e.name else (e,) * (e.suffix.lower() in PARQUET)
-        for e in entries
-    ]
-    parts = (part for each in nested for part in each) if all(nested) else ()
+    """As Spark, Dask and Arrow write them. A folder that holds any other file has none."""
+    parts = []
+    for path in folder.rglob("[!._]*"):
+        if path.is_file() and not re.search("/[._]", "/" + path.relative_to(folder).as_posix()):
+            if path.suffix.lower() not in PARQUET:
+                return ()
+            parts.append(path)
     return tuple(sorted(parts, key=lambda part: natural(str(part))))
 
 

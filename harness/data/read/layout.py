@@ -1,17 +1,16 @@
 """The layout of a text file, from its first lines: the separator, the header and where the events start."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
+from harness.data.read import fields
 from harness.data.read.columns import JODIE_FEATURES, is_header, key
 from harness.data.read.description import Description
+from harness.data.read.table import Layout
 from harness.errors import InputError
 
-SEPARATORS = "\t;,| "
+SEPARATORS = ("\t", ";", ",", "|", "::", " ")
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 DATE = re.compile(r"\d+[-/.:]\d+[-/.:]\d|\d+[- ][A-Za-z]{3,}[- ]\d|[A-Za-z]{3,} \d+, \d")
 # 1,234 could be a thousand, so three digits after the comma settle nothing.
@@ -26,27 +25,6 @@ POSITIONAL = {3: ["src", "dst", "time"], 4: ["src", "dst", "weight", "time"]}
 NAME_THEM = "Add a header, or name the columns in a description, as in `columns: [time, src, dst]`."
 
 
-@dataclass(frozen=True)
-class Layout:
-    separator: str
-    header: list[str]
-    skip: int
-    """How many lines come before the events."""
-    above: int
-    """How many of those are above the table: titles, comments and blank lines."""
-    positional: bool = False
-    decimal: str = "."
-    konect: str | None = None
-    comments: bool | None = None
-
-
-def rows(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
-    """A csv reader. A space stands for any run of spaces and tabs."""
-    if separator == " ":
-        lines = (line.strip().replace("\t", " ") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
 def find_layout(head: list[str], description: Description, name: str) -> Layout:
     """Work out the layout of the file that starts with these lines."""
     if any("\0" in line for line in head):
@@ -56,7 +34,8 @@ def find_layout(head: list[str], description: Description, name: str) -> Layout:
         )
     layout = _under_known_header(head, description, name) or _by_shape(head, description, name)
     lines = [line for line in head[layout.skip :] if not COMMENT.match(line)]
-    body = [row for line in lines if (row := without_trailing_blanks(_cells(line, layout.separator)))]
+    lines = lines if layout.separator == ";" else [line for line in lines if line.strip('\t;,| "\r\n')][:1]
+    body = [row for line in lines if (row := without_trailing_blanks(fields.cells(line, layout.separator)))]
     header = layout.header
     if isinstance(description.columns, list):
         header = description.columns
@@ -68,7 +47,7 @@ def find_layout(head: list[str], description: Description, name: str) -> Layout:
         header += [features] * (len(body[0]) - len(header))
     commas = layout.separator == ";" and any(DECIMAL_COMMA.fullmatch(cell) for row in body for cell in row)
     konect = KONECT.match(head[0])
-    decimal = description.decimal or ("," if commas else ".")
+    decimal = description.decimal_between(layout.separator) or ("," if commas else ".")
     return replace(layout, header=header, decimal=decimal, konect=konect[1] if konect else None)
 
 
@@ -78,10 +57,6 @@ def without_trailing_blanks(cells: list[str]) -> list[str]:
 
 def _is_jodie(header: list[str]) -> bool:
     return key("".join(header)).endswith(JODIE_FEATURES)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(rows([line], separator), [])]
 
 
 def is_value(cell: str) -> bool:
@@ -96,23 +71,27 @@ def _under_known_header(head: list[str], description: Description, name: str) ->
     """The header is a line of known names with as many cells as the rows below, or else the first such."""
     found = []
     for index, line in enumerate(head):
-        for separator in SEPARATORS:
+        for separator in SEPARATORS if re.search(r"[^\W\d]", line) else ():
             # numpy and SNAP write the header as a comment.
-            header = _cells(line.lstrip("#%"), separator)
+            header = fields.cells(line.lstrip("#%"), separator)
             if not is_header(header, description):
                 continue
-            below = (_cells(later, separator) for later in head[index + 1 :] if not COMMENT.match(later))
+            below = (
+                fields.cells(later, separator) for later in head[index + 1 :] if not COMMENT.match(later)
+            )
             first = next(filter(any, below), [])
             fits = len(first) == len(header) or _is_jodie(header)
             # A title such as "Messages from A to B over time" has the names too, but no table below it.
             prose = COMMENT.match(line) or (separator == " " and abs(len(first) - len(header)) > 1)
             if fits or not prose:
-                found.append((not fits, index, Layout(separator, header, index + 1, index), _shape(first)))
+                found.append((not fits, index, Layout(header, separator, index + 1, index), _shape(first)))
+        if found and not min(candidate[0] for candidate in found):
+            break
     if not found:
         return None
     _, index, layout, shape = min(found, key=lambda candidate: candidate[:2])
     for number, line in enumerate(head[:index], 1):
-        if any(shape) and not COMMENT.match(line) and _shape(_cells(line, layout.separator)) == shape:
+        if any(shape) and not COMMENT.match(line) and _shape(fields.cells(line, layout.separator)) == shape:
             raise InputError(
                 f"{name}, line {number}: this looks like an event, but the header is on line {index + 1}. "
                 "Move the header to the top, or start the line with '# '."
@@ -122,16 +101,14 @@ def _under_known_header(head: list[str], description: Description, name: str) ->
 
 def _by_shape(head: list[str], description: Description, name: str) -> Layout:
     """With no known names, the table is the width that most lines share."""
-    lines = {
-        i: line for i, line in enumerate(head) if line.strip(SEPARATORS + '"\r\n') and not COMMENT.match(line)
-    }
+    lines = {i: line for i, line in enumerate(head) if line.strip('\t;,| "\r\n') and not COMMENT.match(line)}
     if not lines:
         raise InputError(f"{name} has no events.")
     counts = Counter(
         (separator, len(cells))
         for separator in SEPARATORS
         for line in lines.values()
-        if len(cells := _cells(line, separator)) >= 3
+        if len(cells := fields.cells(line, separator)) >= 3
     )
     if not counts:
         raise InputError(
@@ -139,7 +116,7 @@ def _by_shape(head: list[str], description: Description, name: str) -> Layout:
             "separated by commas, semicolons, tabs or spaces."
         )
     separator, width = counts.most_common(1)[0][0]
-    table = {index: _cells(line, separator) for index, line in lines.items()}
+    table = {index: fields.cells(line, separator) for index, line in lines.items()}
     full = [cells for cells in table.values() if len(cells) == width]
     numbered = all(is_value(cells[0]) for cells in full[1:])
 
@@ -156,7 +133,7 @@ def _by_shape(head: list[str], description: Description, name: str) -> Layout:
     start = next((index for index, cells in table.items() if not is_title(cells)), min(table))
     first = table[start]
     if not any(_shape(first)) or set(description.named.values()) & set(first):
-        return Layout(separator, first, start + 1, start)
+        return Layout(first, separator, start + 1, start)
     if len(full) > 2 and not any(_shape(first[:2])) and all(all(_shape(cells[:2])) for cells in full[1:]):
         raise InputError(
             f"{name}, line {start + 1}: this could be a title or an event. Start a title with '# '."
@@ -168,12 +145,16 @@ def _by_shape(head: list[str], description: Description, name: str) -> Layout:
             f"{name}, line {start + 1}: these look like column numbers. Replace them with names."
         )
     if isinstance(description.columns, list):
-        return Layout(separator, description.columns, start, start)
+        return Layout(description.columns, separator, start, start)
     filled = max(len(without_trailing_blanks(cells)) for cells in full)
+    if description.first_log and len(description.first_log.header) == filled:
+        return Layout(description.first_log.header, separator, start, start)
     if filled == 4 and not description.named and DATE.match(first[2]) and CLOCK.fullmatch(first[3]):
-        return Layout(separator, ["src", "dst", "date", "clock"], start, start)
+        return Layout(["src", "dst", "date", "clock"], separator, start, start)
     if filled not in POSITIONAL or description.named:
         raise InputError(
             f"{name}, line {start + 1}: no header says what the {filled} columns are. {NAME_THEM}"
         )
-    return Layout(separator, POSITIONAL[filled], start, start, positional=True)
+    # MovieLens separates its users and its films by two colons.
+    header = ["user", "item", *POSITIONAL[filled][2:]] if separator == "::" else POSITIONAL[filled]
+    return Layout(header, separator, start, start, positional=True)

@@ -65,12 +65,12 @@ def is_category(column: Column) -> bool:
     )
 
 
-def one_hot(column: Column) -> tuple[np.ndarray, list[str]]:
-    """float32 [rows, categories], and their names, which are in order."""
-    if not is_category(column):
+def one_hot(column: Column, known: list[str] | None) -> tuple[np.ndarray, list[str]]:
+    """float32 [rows, categories], and their names in order. Beyond the `known` categories, a value sets none."""
+    if not (known or is_category(column)):
         floats(column, ".", FIX_FEATURE)
-    names = pc.unique(column.cells).sort()
-    codes = np.asarray(pc.index_in(column.cells, names))
+    names = pa.array(known, pa.large_string()) if known else pc.unique(column.cells).sort()
+    codes = np.asarray(pc.index_in(column.text(), names).fill_null(-1))
     problem = f"and {len(names):,} different texts are too many for a category; the most is {MOST_CATEGORIES}"
     column.refuse(codes >= MOST_CATEGORIES, problem, FIX_FEATURE)
-    return np.eye(len(names), dtype=np.float32)[codes], names.to_pylist()
+    return np.eye(len(names) + 1, len(names), dtype=np.float32)[codes], names.to_pylist()

@@ -1,7 +1,8 @@
 """From a file, a DataFrame or a TemporalData to a stream."""
 
+import io
 import re
-from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -15,11 +16,11 @@ import pyarrow.parquet as pq
 
 from harness.data.ordering import time_order
 from harness.data.read import numeric
-from harness.data.read.columns import Roles, assign, key, time_parts
+from harness.data.read.columns import Roles, assign, distinct, key, time_parts
 from harness.data.read.description import Description
-from harness.data.read.files import DYGLIB, PARQUET, TGL, File, Files, opened, plain_name
-from harness.data.read.headerless import require_time_last
+from harness.data.read.files import DYGLIB, JSON_LINES, PARQUET, TGL, File, Files, opened, plain_name
 from harness.data.read.ids import FILL_ID, node_codes
+from harness.data.read.layout import DATE
 from harness.data.read.matrices import first_index, read_matrix, row_numbers, take_rows
 from harness.data.read.reshaping import with_joined, without_missing_ids
 from harness.data.read.spreadsheets import (
@@ -28,8 +29,9 @@ from harness.data.read.spreadsheets import (
     require_unrounded,
     without_thousands,
 )
-from harness.data.read.table import Column, Table, cells_of, frame_table
+from harness.data.read.table import Block, Column, Table, cells_of, frame_table
 from harness.data.read.text import text_table
+from harness.data.read.time_column import require_no_better_time, require_time_last
 from harness.data.read.times import read_times
 from harness.data.split import at_quantiles
 from harness.data.stream import EventStream, Origin
@@ -44,37 +46,28 @@ PARTS = {
 
 def read_files(files: Files, description: Description) -> EventStream:
     """Parse a table and the matrices beside it."""
-    name = str(files.table)
-    if files.parts or Path(plain_name(files.table)).suffix.lower() in PARQUET:
-        return _stream(
-            frame_table(_parquet(files), name, description),
-            description,
-            files.edge_features,
-            files.node_features,
-        )
-    with opened(files.table) as raw:
-        table = text_table(raw, name, description)
-        return _stream(table, description, files.edge_features, files.node_features, plain_name(files.table))
-
-
-def _parquet(files: Files) -> pd.DataFrame:
-    try:
-        if not files.parts:
-            with opened(files.table) as raw:
-                return pd.read_parquet(raw)
-        for part in files.parts:
-            if pq.read_schema(part).names != pq.read_schema(files.parts[0]).names:
-                raise InputError(
-                    f"{part} has other columns than {files.parts[0]}. Name the event file with `member:`."
-                )
-        return pq.read_table([*map(str, files.parts)], partitioning="hive").to_pandas()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{files.table} cannot be read as Parquet: {error}") from None
+    name, ending = str(files.table), Path(plain_name(files.table)).suffix.lower()
+    matrices = files.edge_features, files.node_features
+    with nullcontext(io.BytesIO()) if files.parts else opened(files.table) as raw:
+        if not (files.parts or ending in PARQUET + JSON_LINES):
+            return _stream(
+                text_table(raw, name, description), description, *matrices, plain_name(files.table)
+            )
+        try:
+            if ending in JSON_LINES:
+                text = io.TextIOWrapper(raw, description.encoding)
+                frame = pd.read_json(text, lines=True, dtype=False, convert_dates=False, precise_float=True)
+            else:
+                frame = pq.read_table([*map(str, files.parts)] or raw, partitioning="hive").to_pandas()
+        except (pa.ArrowException, OSError, ValueError, TypeError, RecursionError) as error:
+            kind = "JSON Lines, with an object on each line" if ending in JSON_LINES else "Parquet"
+            raise InputError(f"{name} cannot be read as {kind}: {error}") from None
+    return _stream(frame_table(frame, name, description), description, *matrices)
 
 
 def read_frame(frame: pd.DataFrame, description: Description, name: str = "the DataFrame") -> EventStream:
-    if description.member:
-        raise InputError(f"{name} is neither a zip archive nor a folder, so `member:` does not apply.")
+    for setting in {"member", "encoding"} & description.model_fields_set:
+        raise InputError(f"{name} is not a file, so `{setting}:` does not apply.")
     edges, nodes = (Path(p) if p else None for p in (description.edge_features, description.node_features))
     return _stream(frame_table(frame, name, description), description, edges, nodes)
 
@@ -106,28 +99,32 @@ def _stream(
     file_name: str = "",
 ) -> EventStream:
     described = description.model_dump(mode="json", exclude_defaults=True)
+    layout, first_log = table.layout, description.first_log
+    has_names = first_log.has_names if first_log else (False, False)
     if joined := time_parts(table.header, description):
         table = with_joined(table, *joined)
         description = description.model_copy(update={"columns": description.named | {"time": joined[0]}})
     roles, kept = assign(table.header, description, table.name), list[np.ndarray]()
     if description.missing_ids == "drop":
-        table = without_missing_ids(table, (roles.src, roles.dst), kept)
+        table = without_missing_ids(table, {roles.src: has_names[0], roles.dst: has_names[1]}, kept)
     index = _edge_index(table.header, file_name) if edge_file else None
     wanted = [i for i in (roles.src, roles.dst, roles.time, roles.split, index) if i is not None]
-    columns, edge_features, feature_names, labels, notes = _collect(table, wanted, roles, description.decimal)
+    columns, edge_features, feature_names, labels, notes = _collect(table, wanted, roles, description)
     for column in columns.values():
         if pa.types.is_nested(column.cells.type):
             raise column.fault(0, "which is not one value", "Give each event a row of its own.")
     for end in (roles.src, roles.dst):
         require_exact_ids(columns[end])
-    require_unrounded(columns[roles.time])
-    for role in (roles.src, roles.dst, roles.time):
-        columns[role] = without_thousands(columns[role], description.decimal, table.separator)
+    if not (are_dates := DATE.match(str(columns[roles.time].cells[0]))):
+        require_unrounded(columns[roles.time])
+    mark = description.decimal_between(layout.separator)
+    for role, is_text in zip((roles.src, roles.dst, roles.time), (*has_names, are_dates), strict=True):
+        columns[role] = columns[role] if is_text else without_thousands(columns[role], mark, layout.separator)
     src, dst = columns[roles.src], columns[roles.dst]
-    if table.positional and description.features is None and (edge_features == 1).all():
+    if layout.positional and not first_log and description.features is None and (edge_features == 1).all():
         # KONECT and Network Repository write a weight of 1 where a graph has none.
         roles, edge_features, feature_names = replace(roles, features=[]), edge_features[:, :0], []
-    if table.konect == "bip" and description.bipartite is None:
+    if layout.konect == "bip" and description.bipartite is None:
         roles = replace(roles, bipartite=True)
     placeholders = [0, 0]
     if edge_file:
@@ -140,15 +137,17 @@ def _stream(
         edge_features = np.hstack([edge_features, stored]) if roles.features else stored
         feature_names += [f"{column + 1} of a feature file" for column in range(stored.shape[1])]
 
-    sources, destinations, ids = node_codes(src, dst, roles.bipartite)
+    sources, destinations, ids = node_codes(src, dst, roles.bipartite, has_names)
     codes = sources, destinations
     for column in (src, dst):
         require_no_totals(column)
-    if not (roles.bipartite or table.konect) and description.bipartite is None:
+    if not (roles.bipartite or layout.konect) and description.bipartite is None:
         notes += _on_shared_ids(src, *codes)
-    time, start, unit, dates, pattern = read_times(
-        columns[roles.time], roles.time_unit, description.time_format, table.decimal
+    usual, decimal = first_log.time_format if first_log else None, layout.decimal
+    time, start, unit, dates, pattern, zoned = read_times(
+        columns[roles.time], roles.time_unit, description.time_format, decimal, usual
     )
+    has_fractions = (edge_features[:1000] % 1).any() or (not dates and (time[:1000] % 1).any())
     node_features = None
     if nodes is not None:
         node_features = _node_matrix(nodes, src, dst, np.concatenate(codes), description.rows_from or 0)
@@ -177,6 +176,9 @@ def _stream(
         unit=unit,
         dates=dates,
         feature_names=feature_names,
+        header=layout.header,
+        zoned=zoned if dates else None,
+        decimals={layout.separator: decimal} if has_fractions or decimal == "," else {},
         described=described | ({"time_format": pattern} if pattern else {}),
     )
     labels = None if labels is None else labels.take(time_order(time))
@@ -192,17 +194,24 @@ class _Collected(NamedTuple):
     notes: list[str]
 
 
-def _collect(table: Table, wanted: list[int], roles: Roles, decimal: str | None) -> _Collected:
-    def filled(block: Callable[[int], Column], index: int) -> Column:
+def _collect(table: Table, wanted: list[int], roles: Roles, description: Description) -> _Collected:
+    def filled(block: Block, index: int) -> Column:
         column, is_id = block(index), index in (roles.src, roles.dst)
         if column.cells.null_count:
             column.refuse(column.cells.is_null(), "", FILL_ID if is_id else "Fill it in or remove the row.")
         return column
 
-    first = next(table.blocks)
-    if table.positional:
+    first, first_log, layout = next(table.blocks), description.first_log, table.layout
+    known, decimal = first_log.categories if first_log else {}, description.decimal_between(layout.separator)
+    if layout.positional:
         require_time_last(table, [first(index) for index in range(len(table.header))])
-    categories = [index for index in roles.features if numeric.is_category(first(index))]
+    elif not (first_log or "time" in description.named or isinstance(description.columns, list)):
+        unused = (i for i, name in enumerate(table.header) if name and i not in (*wanted, *roles.features))
+        require_no_better_time(first(roles.time), map(first, unused))
+    if first_log and first_log.features is not None:
+        categories = [index for index in roles.features if key(table.header[index]) in known]
+    else:
+        categories = [index for index in roles.features if numeric.is_category(first(index))]
     numbers = [index for index in roles.features if index not in categories]
     parts: dict[int, list[Column]] = {index: [] for index in wanted + categories}
     matrices, labels = list[np.ndarray](), list[Column]()
@@ -211,16 +220,17 @@ def _collect(table: Table, wanted: list[int], roles: Roles, decimal: str | None)
             part.append(filled(block, index).compact())
         labels += [] if roles.label is None else [block(roles.label).compact()]
         nothing = np.zeros((len(parts[wanted[0]][-1].cells), 0), np.float32)
-        given = (without_thousands(filled(block, index), decimal, table.separator) for index in numbers)
-        each = [numeric.features(column, table.decimal) for column in given]
+        given = (without_thousands(filled(block, index), decimal, layout.separator) for index in numbers)
+        each = [numeric.features(column, layout.decimal) for column in given]
         matrices.append(np.hstack([nothing, *each]))
         if matrices[-1].shape[1] != matrices[0].shape[1]:
             raise block(numbers[0]).fault(0, "but the rows above have another width", numeric.FIX_FEATURE)
-    columns, features = (
-        {index: Column.joined(parts.pop(index)) for index in list(parts)},
-        np.concatenate(matrices),
-    )
-    coded = {table.header[index]: numeric.one_hot(columns[index]) for index in categories}
+    columns = {index: Column.joined(parts.pop(index)) for index in list(parts)}
+    features = np.concatenate(matrices)
+    coded = {
+        table.header[index]: numeric.one_hot(columns[index], known.get(key(table.header[index])))
+        for index in categories
+    }
     notes = [
         f"{name!r} is text, and gives a feature for each of its {len(values)} values."
         for name, (_, values) in coded.items()
@@ -313,9 +323,10 @@ def _used(
     """What supplied each part of the stream, for `data info`."""
 
     def names(positions: Any) -> list[str]:
-        if table.positional:
+        if table.layout.positional:
             return [f"column {index + 1}" for index in positions]
-        return list(dict.fromkeys(table.header[index] or f"column {index + 1}" for index in positions))
+        header = distinct(table.header) if len(positions) == 1 else table.header
+        return list(dict.fromkeys(header[index] or f"column {index + 1}" for index in positions))
 
     named = [index for index, name in enumerate(table.header) if name or index == 0]
     used = {
@@ -325,6 +336,6 @@ def _used(
         "split": [] if roles.split is None else names([roles.split]),
         "label": [] if roles.label is None else names([roles.label]),
         "ignored": names([index for index in named if index not in [*wanted, *roles.features, roles.label]]),
-        "above the table": [f"skipped to line {table.lines_above + 1}"] if table.lines_above else [],
+        "above the table": [f"skipped to line {table.layout.above + 1}"] if table.layout.above else [],
     }
     return {part: ", ".join(sources) for part, sources in used.items() if sources}

@@ -1,6 +1,6 @@
 """Tables made of tables: with a time joined from several columns, or without the rows that lack an id."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,10 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.data.read.ids import missing_ids
-from harness.data.read.table import Column, Table
+from harness.data.read.table import Block, Column, Table
 from harness.errors import InputError
-
-Block = Callable[[int], Column]
 
 
 def with_joined(table: Table, name: str, parts: Sequence[int]) -> Table:
@@ -21,31 +19,22 @@ def with_joined(table: Table, name: str, parts: Sequence[int]) -> Table:
     def column(block: Block, index: int) -> Column:
         if index < len(table.header):
             return block(index)
-        texts = [block(part).text() for part in parts]
-        return replace(
-            block(parts[0]),
-            name=name,
-            cells=pc.binary_join_element_wise(*texts, pa.scalar(" ", pa.large_string())),
-        )
+        texts = [*(block(part).text() for part in parts), pa.scalar(" ", pa.large_string())]
+        return replace(block(parts[0]), name=name, cells=pc.binary_join_element_wise(*texts))
 
-    return replace(
-        table, header=[*table.header, name], blocks=(partial(column, block) for block in table.blocks)
-    )
+    layout = replace(table.layout, header=[*table.header, name])
+    return replace(table, layout=layout, blocks=(partial(column, block) for block in table.blocks))
 
 
-def without_missing_ids(table: Table, ends: Sequence[int], kept: list[np.ndarray]) -> Table:
-    """`kept` gets a mask for each block."""
-
-    def column(block: Block, mask: np.ndarray, index: int) -> Column:
-        whole = block(index)
-        return replace(whole, cells=whole.cells.filter(mask), numbers=whole.numbers[mask])
+def without_missing_ids(table: Table, ends: Mapping[int, bool], kept: list[np.ndarray]) -> Table:
+    """`ends` says of each column of ids whether it is known to hold names. `kept` gets a mask for each block."""
 
     def blocks() -> Iterator[Block]:
         for block in table.blocks:
-            kept.append(mask := ~np.any([missing_ids(block(end).text()) for end in ends], axis=0))
+            kept.append(mask := ~np.any([missing_ids(block(end).text(), ends[end]) for end in ends], axis=0))
             table.set_aside["Rows dropped for a missing id"] += int((~mask).sum())
             if mask.any():
-                yield partial(column, block, mask)
+                yield partial(lambda block, mask, index: block(index).only(mask), block, mask)
         if not any(mask.any() for mask in kept):
             raise InputError(f"{table.name}: every row lacks an id.")
 

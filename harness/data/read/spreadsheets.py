@@ -34,7 +34,7 @@ def without_thousands(column: Column, decimal: str | None, separator: str) -> Co
 def require_unrounded(column: Column) -> None:
     """Of ids or times. Six digits with an exponent, as in 1.23457E+12, are what is left of a longer number."""
     remedy = "Export the column again with all its digits, as text or as a number with no decimals."
-    if not column.is_text or not pc.any(pc.match_substring_regex(column.cells, r"\d[eE]\+")).as_py():
+    if not column.is_text or not pc.any(pc.match_substring_regex(column.cells, r"[eE]\+\d+$")).as_py():
         return
     # A program that writes more digits in any cell has rounded none, and R writes a round 100000 as 1e+05.
     if not column.matches(r"\.\d{6,}[eE]").any():

@@ -31,9 +31,14 @@ class Column:
 
     def compact(self) -> Self:
         """Integers in place of text where no digit is lost by it. They are smaller, and faster to hash."""
-        if self.is_text and pc.all(pc.match_substring_regex(self.cells, r"^(0|[1-9]\d{0,17})$")).as_py():
-            return replace(self, cells=self.cells.cast(pa.int64()))
-        return self
+        if not (self.is_text and pc.all(pc.ascii_is_decimal(self.cells)).as_py()):
+            return self
+        digits = np.asarray(pc.binary_length(self.cells).fill_null(0))
+        padded = np.asarray(pc.starts_with(self.cells, "0").fill_null(False)) & (digits > 1)
+        return self if digits.max() > 18 or padded.any() else replace(self, cells=self.cells.cast(pa.int64()))
+
+    def only(self, kept: np.ndarray) -> Self:
+        return replace(self, cells=self.cells.filter(kept), numbers=self.numbers[kept])
 
     def text(self) -> pa.Array:
         return self.cells.cast(pa.large_string())
@@ -65,30 +70,46 @@ def cells_of(columns: Sequence[Column]) -> pa.Array:
     return pa.concat_arrays(cells)
 
 
+Block = Callable[[int], Column]
+"""Some consecutive rows. It gives the column at a position."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table is written. All but the header and the decimal mark concern text files."""
+
+    header: list[str]
+    separator: str = ""
+    skip: int = 0
+    """How many lines come before the events."""
+    above: int = 0
+    """How many of those are above the table: titles, comments and blank lines."""
+    positional: bool = False
+    """The file has no header: the names follow the convention of SNAP and KONECT."""
+    decimal: str = "."
+    konect: str | None = None
+    """The kind of graph on a KONECT file's first line."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Named columns, a block of rows at a time, so that a wide file is never held whole as text."""
 
     name: str
-    header: list[str]
-    blocks: Iterator[Callable[[int], Column]]
-    decimal: str = "."
-    positional: bool = False
-    """The file has no header: the names follow the convention of SNAP and KONECT."""
-    konect: str | None = None
-    """The kind of graph on a KONECT file's first line."""
-    lines_above: int = 0
-    separator: str = ""
+    layout: Layout
+    blocks: Iterator[Block]
     set_aside: Counter[str] = field(default_factory=Counter)
     """Rows that are no events, by the reason. It grows as the blocks are read."""
+
+    @property
+    def header(self) -> list[str]:
+        return self.layout.header
 
 
 def frame_table(frame: pd.DataFrame, name: str, description: Description) -> Table:
     """A DataFrame as one block. Its rows count from 0, as `iloc` does."""
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    if "encoding" in description.model_fields_set:
-        raise InputError(f"{name} is not a text file, so `encoding:` does not apply.")
     if frame.empty:
         raise InputError(f"{name} has no events.")
     header = description.columns if isinstance(description.columns, list) else list(map(str, frame.columns))
@@ -111,4 +132,4 @@ def frame_table(frame: pd.DataFrame, name: str, description: Description) -> Tab
             cells = cells.cast(pa.large_string())
         return Column(header[index], cells, f"{name}, row", rows)
 
-    return Table(name, header, iter([column]), description.decimal or ".")
+    return Table(name, Layout(header, decimal=description.decimal or "."), iter([column]))

@@ -1,10 +1,9 @@
 """Delimited text as a table, with the line of every row."""
 
-import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from typing import IO
@@ -13,15 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from harness.data.read import fields
 from harness.data.read.description import Description
-from harness.data.read.layout import COMMENT, Layout, find_layout, is_value, rows, without_trailing_blanks
-from harness.data.read.table import Column, Table
+from harness.data.read.layout import COMMENT, find_layout, is_value, without_trailing_blanks
+from harness.data.read.table import Block, Column, Layout, Table
 from harness.errors import InputError
 
 HEAD_LINES = 100
 BLOCK_CELLS = 500_000
-# The cells row after row, each row's line counted from the start of its batch, and the lines used.
-Cells = tuple[pa.Array, np.ndarray, int]
 
 
 def text_table(file: IO[bytes], name: str, description: Description) -> Table:
@@ -34,118 +32,105 @@ def text_table(file: IO[bytes], name: str, description: Description) -> Table:
         if line.strip() and not COMMENT.match(line):
             break
     head += islice(text, HEAD_LINES)
-    try:
-        layout = find_layout(head, description, name)
-    except csv.Error as error:
-        raise InputError(f"{name} is not a table of events: {error}.") from None
-    notes: Counter[str] = Counter()
-    blocks = _blocks(
-        chain(head[layout.skip :], text), replace(layout, comments=description.comments), name, notes
-    )
-    return Table(
-        name,
-        layout.header,
-        blocks,
-        layout.decimal,
-        layout.positional,
-        layout.konect,
-        layout.above,
-        layout.separator,
-        notes,
-    )
+    layout = find_layout(head, description, name)
+    rows = _Rows(chain(head[layout.skip :], text), layout, name, description.comments)
+    return Table(name, layout, rows.blocks(), rows.set_aside)
 
 
-def _blocks(
-    lines: Iterator[str], layout: Layout, name: str, notes: Counter[str]
-) -> Iterator[Callable[[int], Column]]:
-    # A separator that ends the header names no column, and the rows may or may not repeat it.
-    width = len(without_trailing_blanks(layout.header))
-    done, found = layout.skip, False
-    while batch := list(islice(lines, BLOCK_CELLS // width + 1)):
-        cells, offsets, used = _split(batch, layout, width) or _parse(
-            batch, lines, layout, width, name, done, notes
+class _Rows:
+    def __init__(self, lines: Iterator[str], layout: Layout, name: str, comments: bool | None) -> None:
+        self.lines, self.layout, self.name, self.comments = lines, layout, name, comments
+        self.set_aside: Counter[str] = Counter()
+        # A separator that ends the header names no column, and the rows may or may not repeat it.
+        self.width, self.done = len(without_trailing_blanks(layout.header)), layout.skip
+
+    def blocks(self) -> Iterator[Block]:
+        found = False
+        while batch := list(islice(self.lines, BLOCK_CELLS // self.width + 1)):
+            rows, separator = fields.normalised(batch, self.layout.separator)
+            # Programs that write tabs seldom quote. If every line is a whole row, a quote is only text.
+            has_quotes, lines = '"' in "".join(batch), np.arange(len(batch))
+            literal = (
+                has_quotes and separator == "\t" and {*fields.counted(rows, "\t", False)} <= {1, self.width}
+            )
+            if has_quotes and not literal:
+                rows, lines = self._joined(batch, rows, separator)
+            numbers, self.done = self.done + 1 + lines, self.done + len(batch)
+            events = self._events(Column("", rows, f"{self.name}, line", numbers), separator)
+            if len(events.cells):
+                found = True
+                yield partial(self._column, self._split(events, separator, not literal), events, literal)
+        if not found:
+            raise InputError(f"{self.name} has no events below its header.")
+
+    def _joined(self, batch: list[str], rows: pa.Array, separator: str) -> tuple[pa.Array, np.ndarray]:
+        """Join the lines that a quoted field spans, and return the rows and their first lines. `batch` may grow."""
+        opens, whole, starts = fields.open_quote(separator), list(batch), np.ones(len(batch), bool)
+        for first in np.flatnonzero(pc.match_substring_regex(rows, opens)):
+            last, is_open = first, starts[first] and not COMMENT.match(batch[first])
+            while is_open:
+                batch += islice(self.lines, int((last := last + 1) == len(batch)))
+                line = batch[last] if last < len(batch) else ""
+                if not line or (line.count(separator) >= self.width - 1 and self._has_values(line)):
+                    raise InputError(
+                        f"{self.name}, line {self.done + first + 1}: a quote opens here, and would take in the rows "
+                        "below. Close the quote or remove it."
+                    )
+                whole[first], starts[last : last + 1] = whole[first] + line, False
+                is_open = pc.match_substring_regex(pa.scalar(f'"{line}'), opens).as_py()
+        lines = np.flatnonzero(starts)
+        return rows if whole == batch else fields.normalised([whole[at] for at in lines], separator)[0], lines
+
+    def _has_values(self, line: str) -> bool:
+        """Whether a line inside a quote looks like a row by itself: it has a number or a date as an early field."""
+        return any(map(is_value, line.partition('"')[0].strip().split(self.layout.separator)))
+
+    def _events(self, rows: Column, separator: str) -> Column:
+        """Leave out blank rows and comments."""
+        kept = np.ones(len(rows.cells), bool)
+        for row in np.flatnonzero(rows.matches(r'^[\s,;|"]*([#%]+(\s|$)|$)')):
+            kept[row] = self._is_event(
+                rows.cells[row].as_py(), separator, f"{rows.place} {rows.numbers[row]}"
+            )
+        return rows if kept.all() else rows.only(kept)
+
+    def _split(self, rows: Column, separator: str, quoted: bool) -> pa.Table:
+        """Split the rows. Empty fields past the last column are dropped, and any other row of another width refused."""
+        cells = rows.cells
+        if pc.any(pc.ends_with(pc.ascii_rtrim(cells, ' "'), separator)).as_py():
+            surplus = fields.counted(cells, separator, quoted) - self.width
+            for count in np.unique(surplus[(surplus > 0) & (surplus < 1000)]):
+                empty = f'({re.escape(separator)} *("")? *){{{count}}}$'
+                cells = pc.if_else(surplus == count, pc.replace_substring_regex(cells, empty, ""), cells)
+        if len(table := fields.split(cells, separator, self.width, quoted)) != len(cells):
+            row = ((counts := fields.counted(cells, separator, quoted)) != self.width).argmax()
+            raise InputError(
+                f"{rows.place} {rows.numbers[row]}: {counts[row]} fields where the table has {self.width}. "
+                "Complete the row, quote any text that holds the separator, or start a comment with '# '."
+            )
+        return table
+
+    def _is_event(self, row: str, separator: str, place: str) -> bool:
+        """Judge a row that is blank or starts as a comment does. Between spaces a mark stands alone, and is no id."""
+        cells = without_trailing_blanks(fields.cells(row, separator))
+        if not (cells and COMMENT.match(cells[0])):
+            return bool(cells)
+        full = (
+            separator != " "
+            and len(cells) <= self.width <= row.count(separator) + 1
+            and any(map(is_value, cells))
         )
-        if len(offsets):
-            found = True
-            yield partial(_column, cells, done + 1 + offsets, layout.header[:width], name)
-        done += used
-    if not found:
-        raise InputError(f"{name} has no events below its header.")
+        if full and self.comments is None:
+            raise InputError(
+                f"{place}: this could be a comment, or an event whose id starts with {cells[0][:2]!r}. "
+                "Set `comments: true` to skip such rows, or `comments: false` to read them."
+            )
+        self.set_aside.update(["Comment lines skipped"] * (is_comment := not full or bool(self.comments)))
+        return not is_comment
 
-
-def _split(batch: list[str], layout: Layout, width: int) -> Cells | None:
-    """All lines at once, which is several times faster. None unless each is a full row of whole cells."""
-    text = pa.array(batch, pa.large_string())
-    if layout.separator == " ":
-        split = pc.ascii_split_whitespace(pc.utf8_trim_whitespace(text))
-    else:
-        split = pc.split_pattern(text, layout.separator)
-    blank_or_comment = pc.any(pc.match_substring_regex(text, r'^[\s,;|"]*([#%]|$)')).as_py()
-    if blank_or_comment or (np.asarray(split.value_lengths()) != width).any():
-        return None
-    cells = pc.utf8_trim_whitespace(split.flatten())
-    if '"' in "".join(batch):
-        if not pc.all(pc.match_substring_regex(cells, r'^("[^"]*"|[^"]*)$')).as_py():
-            return None
-        cells = pc.utf8_trim_whitespace(pc.ascii_trim(cells, '"'))
-    return cells, np.arange(len(batch)), len(batch)
-
-
-def _parse(
-    batch: list[str],
-    rest: Iterator[str],
-    layout: Layout,
-    width: int,
-    name: str,
-    done: int,
-    notes: Counter[str],
-) -> Cells:
-    """Row by row. A quoted cell may run past the batch, into the rest of the file."""
-    reader = rows(chain(batch, rest), layout.separator, strict=True)
-    cells: list[str] = []
-    offsets = []
-    while (offset := reader.line_num) < len(batch):
-        try:
-            row = next(reader)
-        except csv.Error as error:
-            raise InputError(f"{name}, line {done + offset + 1}: {error}. Check the row's quotes.") from None
-        if len(row) != width or row[0].strip()[:1] in "#%":
-            if not "".join(row).strip():
-                continue
-            if COMMENT.match(row[0].strip()) and _is_comment(
-                row, layout, width, f"{name}, line {done + offset + 1}"
-            ):
-                notes["Comment lines skipped"] += 1
-                continue
-            if len(row) < width or "".join(row[len(layout.header) :]).strip():
-                raise InputError(
-                    f"{name}, line {done + offset + 1}: {len(row)} fields where the table has {width}. "
-                    "Complete the row, quote any text that holds the separator, or start a comment with '# '."
-                )
-            del row[width:]
-        cells += row
-        offsets.append(offset)
-    return pc.utf8_trim_whitespace(pa.array(cells, pa.large_string())), np.array(offsets), reader.line_num
-
-
-def _is_comment(row: list[str], layout: Layout, width: int, place: str) -> bool:
-    """Between spaces a mark stands alone, and is no id."""
-    cells = [cell.strip() for cell in row]
-    full = (
-        layout.separator != " "
-        and width <= len(cells)
-        and not any(cells[width:])
-        and any(map(is_value, cells))
-    )
-    if full and layout.comments is None:
-        raise InputError(
-            f"{place}: this could be a comment, or an event whose id starts with {cells[0][:2]!r}. "
-            "Set `comments: true` to skip such rows, or `comments: false` to read them."
-        )
-    return not full or bool(layout.comments)
-
-
-def _column(cells: pa.Array, lines: np.ndarray, header: list[str], name: str, index: int) -> Column:
-    return Column(
-        header[index], cells.take(np.arange(index, len(cells), len(header))), f"{name}, line", lines
-    )
+    def _column(self, columns: pa.Table, rows: Column, literal: bool, index: int) -> Column:
+        cells = pc.utf8_trim_whitespace(columns[index].combine_chunks())
+        if literal and pc.any(whole := pc.match_substring_regex(cells, '^"([^"]|"")*"$')).as_py():
+            inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+            cells = pc.if_else(whole, pc.utf8_trim_whitespace(inner), cells)
+        return Column(self.layout.header[index], cells, rows.place, rows.numbers)

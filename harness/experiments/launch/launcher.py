@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.analysis.outcomes import was_disturbed
 from harness.errors import InputError, RunError
-from harness.experiments.launch.process import Ended, Parcel, Process
+from harness.experiments.launch.process import Ended, Parcel, Process, Terminated
 from harness.experiments.machine import this_machine
 from harness.experiments.run.task import Compiling, Task
 from harness.kernels.gpu.replays import EngineFailed
@@ -110,7 +110,7 @@ class _Attempt:
                 case Ended(error=InputError() as error):
                     raise error
                 case Ended(error=RunError() as error) if task.can_fall_back and (
-                    isinstance(error, EngineFailed) or not self._curve
+                    isinstance(error, EngineFailed) or not (self._curve or isinstance(error, Terminated))
                 ):
                     self.process.stop()
                     self._start(task.on_reference(str(error)))

@@ -1,9 +1,13 @@
 """Imported once by the server that runs are forked from. Nothing here may start CUDA, or a pool of threads."""
 
 import torch._dynamo  # noqa: F401  # an optimiser's first use imports it
+from numba.core import event
 from numba.core.registry import cpu_target
 
 from harness.experiments import provenance
+from harness.kernels.cpu.threads import POOL_STARTER
 
 provenance.engine_files("tuned", "cpu")  # as the source is now, when it has just been imported
+event.unregister(*POOL_STARTER)
 cpu_target.target_context.refresh()
+event.register(*POOL_STARTER)

@@ -8,7 +8,9 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
+from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import ModuleType
@@ -22,6 +24,10 @@ from harness.kernels.gpu.replays import EngineFailed
 from harness.plugins import import_path
 
 TRIAL_SECONDS = 60
+
+
+class Terminated(RunError):
+    """The process was told to end, which says nothing against its work."""
 
 
 class Parcel(NamedTuple):
@@ -66,7 +72,8 @@ class Process:
                 message = self.connection.recv()
             except (EOFError, OSError):
                 self._process.join()
-                message = Ended(error=RunError(_death(self._process.exitcode)))
+                status = self._process.exitcode
+                message = Ended(error=(Terminated if status == -signal.SIGTERM else RunError)(_death(status)))
             yield message
             if isinstance(message, Ended):
                 return
@@ -81,16 +88,28 @@ def _started(context: Any, target: Callable[..., Any], *arguments: Any) -> Any:
     process = context.Process(target=target, args=arguments)
     # multiprocessing imports the main module again, which would run a user's script a second time.
     main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-    # OpenMP reads this as it is loaded. Threads that spin while they wait lose far more to other work on the machine.
-    waiting = {} if "OMP_WAIT_POLICY" in os.environ else {"OMP_WAIT_POLICY": "passive"}
-    os.environ.update(waiting)
     try:
-        process.start()
+        with _start_up_environment():
+            process.start()
     finally:
-        for name in waiting:
-            del os.environ[name]
         sys.modules["__main__"] = main
     return process
+
+
+@contextmanager
+def _start_up_environment() -> Iterator[None]:
+    """Set what a new Python must know before it imports anything.
+
+    It imports from where this process does, and never from the current folder, which may hold a user's random.py.
+    """
+    before = dict(os.environ)
+    os.environ.update(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(filter(None, sys.path)))
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @cache
@@ -102,6 +121,16 @@ def _context() -> Any:
     if sys.platform == "linux":
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(["harness.experiments.launch.preload"])
+        # Ctrl-C reaches the server too, while it is still importing. Slurm sends SIGTERM to all processes of a job
+        # that it preempts; where this process outlives that in order to be requeued, so must its runs.
+        held = {signal.SIGINT} | ({signal.SIGTERM} if callable(signal.getsignal(signal.SIGTERM)) else set())
+        with _start_up_environment():
+            resource_tracker.ensure_running()
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, held)
+            try:
+                forkserver.ensure_running()
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, before)
         if not torch.cuda.is_available():
             return context
         trial = _started(context, _start_cuda)
@@ -128,6 +157,7 @@ def _death(status: int) -> str:
 
 
 def _serve(parcel: Parcel, environment: Mapping[str, str], connection: Connection) -> None:
+    os.environ.clear()
     os.environ.update(environment)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which stops this process
     faulthandler.enable()

@@ -21,8 +21,8 @@ from harness.store.record import Machine, Record
 POLL_SECONDS = 1.0
 QUEUE_SECONDS = 15.0
 SQUEUE = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
-LONGEST_ARRAY = 1000
-"""Slurm's default limit."""
+RETRIES, RETRY_SECONDS = 3, 20.0
+"""For a refused job, when none of the sweep's jobs is left to wait for."""
 Word = Annotated[str, Field(pattern=r"^[\w.&|*()\[\]-]+$")]
 
 
@@ -37,7 +37,7 @@ class SlurmOptions(Options):
     minutes: PositiveInt = 240
     """For each run."""
     parallel: PositiveInt = 16
-    """The most runs of an array at a time."""
+    """The most runs that are submitted at a time. Many sites limit a user's pending jobs too."""
     exclusive: bool = False
     """A whole node for each run, so that no other job disturbs its time."""
     cluster: Literal["slurm", "local"] = "slurm"
@@ -52,6 +52,10 @@ class SlurmOptions(Options):
             "mem_gb": self.memory_gb,
             "timeout_min": self.minutes,
             "slurm_array_parallelism": self.parallel,
+            "slurm_srun_args": [
+                f"--cpus-per-task={self.cpus}"
+            ],  # from 22.05, srun does not take it from sbatch
+            "slurm_setup": ["export PYTHONSAFEPATH=1"],  # or the job would import from the current folder
         }
         return {key: value for key, value in named.items() if value}
 
@@ -68,7 +72,10 @@ class Slurm(Launcher):
         except RuntimeError as error:
             raise InputError(f"Slurm cannot be used here: {error}") from None
         self._executor.update_parameters(**options.parameters())
-        self._asked = time.monotonic()
+        self._asked, self._most = (
+            time.monotonic(),
+            min(options.parallel, 1000),
+        )  # Slurm's default limit on an array
         self._absent: set[str] = set()
         self._machine: Machine | None = None
         self._running: list[tuple[Any, Any]] = []
@@ -84,10 +91,21 @@ class Slurm(Launcher):
         return self._machine
 
     def start(self, tasks: Sequence[Task], plugin_files: Sequence[Path]) -> int:
-        taken = tasks[:LONGEST_ARRAY]
+        """A refused array is halved. If even one job is refused, it waits for a running job to end."""
+        taken, retries = tasks[: self._most - len(self._running)], RETRIES
         work = [partial(_on_node, Parcel.of(task, plugin_files)) for task in taken]
-        self._running += zip(self._submit(work) if work else [], taken, strict=True)
-        return len(taken)
+        while work:
+            try:
+                self._running += zip(self._submit(work), taken, strict=False)
+                break
+            except InputError:
+                if len(work) > 1 or self._running:
+                    work = work[: len(work) // 2]
+                elif (retries := retries - 1) < 0:
+                    raise
+                else:
+                    time.sleep(RETRY_SECONDS)
+        return len(work)
 
     def collect(self, on_progress: OnProgress) -> list[Record]:
         records = []

@@ -20,6 +20,7 @@ from harness.models.parts.base import Model, Needs
 from harness.options import expand_lists
 from harness.plugins import Plugins, source_file
 from harness.store.design import Design
+from harness.store.events import naming
 from harness.store.record import Control, Entry, Machine, Plugin, Record, Role, plain_size
 from harness.store.settings import Settings
 from harness.strategy.combined import parts_of
@@ -151,8 +152,11 @@ class Job:
         }
         warnings = [self.strategy.caveat(), data["synthetic"] and "The data is synthetic."]
         warnings += [warning for part in parts for warning in near_misses(type(part))]
+        named = {self.model.name: self.model} | {part.name: part for part in parts}
+        own_code = {name: provenance.own_digest(type(plugin)) for name, plugin in named.items()}
         return Record(
             id=provenance.identity(facts),
+            own_code={name: found for name, found in own_code.items() if found},
             chosen=self.chosen,
             only_cuts=not (self.strategy.refresh or changes_work(self.strategy)),
             warnings=[warning for warning in warnings if isinstance(warning, str)],
@@ -169,7 +173,8 @@ def require_usable(stream: EventStream) -> None:
 
 def data_facts(stream: EventStream) -> dict[str, Any]:
     counts = {"nodes": stream.num_nodes, "events": len(stream)}
-    return {"sha256": stream.digest, **counts, "synthetic": stream.origin.synthetic}
+    own = {"naming": naming(stream)} if stream.origin.own else {}
+    return {"sha256": stream.digest, **counts, "synthetic": stream.origin.synthetic, **own}
 
 
 def expand(suite: Suite, plugins: Plugins, machine: Machine | None = None) -> list[list[Job]]:

@@ -2,26 +2,26 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import chain, product
+from itertools import accumulate, chain, product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-import yaml
 from pydantic import Field, model_validator
 
-from harness.data.read.documents import read_yaml
+from harness.documents import read_yaml
 from harness.errors import InputError, unknown
 from harness.kernels.engine import EngineName
 from harness.options import Options, expand_lists
 from harness.store.design import FIRST_SEEDS, Design
 from harness.store.folders import RESERVED
-from harness.store.settings import Settings
+from harness.store.settings import HIGHEST_RATE, Settings
 
 BUILT_IN = Path(__file__).parent / "suites"
 DEFAULT_SUITE = "quick"
 ADHOC = "adhoc"
 FOLDER_NAME = re.compile(r"\w([\w .-]{0,98}\w)?")
 AXES = ("datasets", "models", "strategies", "workloads")
+MOST_RUNS = 100_000
 CELL_KEYS = ("datasets", "models", "protocol", "engine")
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
 WITH_FIRST_CROSSING = {"evals_per_epoch": 1, "train_negatives": "training"}
@@ -51,6 +51,11 @@ class ComparisonSpec(Settings, Design):
 
     @model_validator(mode="after")
     def _grid_fits_budget(self) -> Self:
+        if self.tune and (highest := max(self.rates(self.lr))) > HIGHEST_RATE:
+            raise ValueError(
+                f"tuning around lr={self.lr:g} would try {highest:g}, and the highest learning rate is {HIGHEST_RATE}; "
+                "lower lr, or set lr_grid"
+            )
         if self.growth(self.lr) < 0:
             raise ValueError(
                 f"tune_trials={self.tune_trials} is fewer than the {len(self.rates(self.lr))} rates of the grid"
@@ -66,6 +71,17 @@ class ComparisonSpec(Settings, Design):
     @property
     def first_seeds(self) -> int:
         return max(self.seeds, FIRST_SEEDS) if self.precision else self.seeds
+
+    @property
+    def most_runs(self) -> int:
+        """The runs that it names, with their trials and pilots. Lists are counted without being multiplied out."""
+        datasets = sum(
+            len(expand_lists(name)) if name.startswith("synthetic:") else 1 for name in self.datasets
+        )
+        seeds = max(self.seeds, self.max_seeds if self.precision else 0)
+        trials = (self.trials(self.lr) + 2 * self.finalist_seeds) * self.tune
+        each = len(self.series()) * (seeds + trials) + self.pilots
+        return datasets * sum(len(expand_lists(name)) for name in self.models) * each
 
     def settings(self) -> Settings:
         return Settings(**self.model_dump(include=set(Settings.model_fields)))
@@ -121,6 +137,9 @@ def load_suite(suite: str | Path | None, flags: Mapping[str, Any], name: str | N
             f"--name {name!r}: give up to 100 letters, digits, spaces, dots, - and _, and not {RESERVED!r}."
         )
     found = _load(suite, flags)
+    for runs in accumulate(comparison.most_runs for comparison in found.comparisons):
+        if runs > MOST_RUNS:
+            raise InputError(f"These lists and seeds make at least {runs:,} runs; the most is {MOST_RUNS:,}.")
     return found._replace(name=name or found.name, flags=flags)
 
 
@@ -174,12 +193,10 @@ def _read(path: Path) -> dict[str, Any]:
 def parse_key(text: str) -> tuple[str, Any]:
     """`KEY=VALUE`, with the value as a suite's file would have it."""
     key, equals, value = text.partition("=")
-    try:
-        if equals:
-            return key.strip(), _as_lists({key.strip(): yaml.safe_load(value)})[key.strip()]
-    except yaml.YAMLError:
-        pass
-    raise InputError(f"--set {text!r} must be KEY=VALUE, as in lr_grid=[0.001,0.01].")
+    if not equals:
+        raise InputError(f"--set {text!r} must be KEY=VALUE, as in lr_grid=[0.001,0.01].")
+    key = key.strip()
+    return key, _as_lists({key: read_yaml(value, f"In --set KEY=VALUE, the value of {key}")})[key]
 
 
 def _as_lists(values: dict[str, Any]) -> dict[str, Any]:

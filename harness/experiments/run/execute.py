@@ -13,7 +13,7 @@ import torch
 from pydantic_core import to_jsonable_python
 
 from harness.data import EventStream
-from harness.errors import Diverged
+from harness.errors import Diverged, describe
 from harness.evaluation.evaluator import Snapshot
 from harness.experiments.planning.job import Job
 from harness.experiments.run.load import OtherLoad
@@ -144,11 +144,13 @@ class Run:
         self._note_memory()
         record.phases = dict(trainer.clock.phases)
         record.off_clock |= trainer.clock.off_clock
-        # NumPy and torch values are welcome, and anything else must not cost the run its record.
-        record.strategy_metrics = to_jsonable_python(
-            trainer.metrics(),
-            fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value),
-        )
+        try:
+            record.strategy_metrics = to_jsonable_python(
+                trainer.metrics(),
+                fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value),
+            )
+        except (Exception, SystemExit) as error:  # the training is done, and must not be lost
+            record.warnings.append(f"The strategy's metrics are missing: {describe(error)}")
         if self.steps:
             starts, ends = np.array(self.steps).reshape(-1, 2).T
             sizes, times = ends - starts, trainer.graph.stream.time

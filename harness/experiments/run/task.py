@@ -48,7 +48,7 @@ class Task:
         record, state = self.record, self.folders.checkpoint(self.record.id)
         # A killed sweep's cluster job may still be at this very run.
         with FileLock(state.with_suffix(".lock")):
-            earlier = self.folders.finished(record.id) if self.reuse else None
+            earlier = self.folders.reusable(record.id) if self.reuse else None
             if earlier is None:
                 for path in self.folders.damaged(record.id):
                     record.warnings.append(
@@ -116,7 +116,7 @@ class Task:
             send(record.curve)
 
         run.train(job.seconds, send, on_evaluation)
-        if not self.folders.published and record.in_series:
+        if self.folders.saves_weights(record):
             save_weights(run.best, self.folders.weights(record.id))
 
     def _require_unchanged(self, stream: EventStream) -> None:

@@ -8,13 +8,31 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, prange, types
-from numba.core import cgutils
+from numba import get_num_threads, njit, prange, types
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 _I64 = ir.IntType(64)
 _TASK = ir.FunctionType(_I64, [_I64, _I64])
 """From the address of the arguments and a thread's number, to whether it failed."""
+
+
+class _PoolStarter(event.Listener):
+    """Starts numba's thread pool before any kernel is compiled or loaded.
+
+    A kernel that links a cached parallel function is itself cached without the hook that would start the pool,
+    and crashes if a process loads it first.
+    """
+
+    def on_start(self, _: event.Event) -> None:
+        get_num_threads()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+POOL_STARTER = ("numba:compiler_lock", _PoolStarter())
+event.register(*POOL_STARTER)
 
 
 @intrinsic

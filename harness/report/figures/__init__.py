@@ -25,7 +25,7 @@ FIGURES = (
 
 
 def draw(comparisons: list[Comparison], canvas: Canvas) -> None:
-    """Every figure for which the records hold data. The files of the others are removed."""
+    """Every figure for which the records hold data."""
     trained = [comparison for comparison in comparisons if comparison.trained]
     for figure in FIGURES:
         figure(trained, canvas)

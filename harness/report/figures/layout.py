@@ -50,10 +50,7 @@ class Panel:
 
 
 def publish(canvas: Canvas, name: str, caption: str, panels: Iterable[Panel | None], most: int = 100) -> None:
-    """Save the panels as one page or several, at `most` so many abreast.
-
-    With no panel, only an earlier report's files are removed.
-    """
+    """Save the panels as one page or several, at `most` so many abreast."""
     found = [panel for panel in panels if panel]
     pages = _paginate(found, canvas.width, most) if found else []
     names = [page_name(name, number) for number in range(1, len(pages) + 1)]
@@ -64,7 +61,6 @@ def publish(canvas: Canvas, name: str, caption: str, panels: Iterable[Panel | No
         )
         with matplotlib.rc_context(RC):
             canvas.save(file, page.figure(), data, f"{caption}{part}.")
-    canvas.keep_only(name, names)
 
 
 class _Cell:

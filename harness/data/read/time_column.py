@@ -1,7 +1,11 @@
-"""A file with no header is read as `src dst [weight] time` only if its values bear that out."""
+"""A column is taken for the time, by its place or by its name, only if the table's values bear that out."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from harness.data.read.layout import DATE, NAME_THEM
 from harness.data.read.table import Column, Table
@@ -9,16 +13,42 @@ from harness.errors import InputError
 
 # 1973 to 2100, in seconds and in milliseconds.
 UNIX_TIMES = ((1e8, 4.1e9), (1e11, 4.1e12))
+_DAY, _YEAR = r"\d\d?", r"(19|20)\d\d"
+REAL_DATE = (
+    rf"^({_YEAR}[-/.]{_DAY}[-/.]{_DAY}|{_DAY}[-/.]{_DAY}[-/.]{_YEAR}|{_DAY}/{_DAY}/\d\d"
+    rf"|{_DAY}[- ][A-Za-z]{{3,}}[- ]\d\d+|[A-Za-z]{{3,}} {_DAY}, {_YEAR})([ T,]|$)"
+)
+
+
+def require_no_better_time(time: Column, others: Iterable[Column]) -> None:
+    """Stop if a column that only has a time's name, such as `year`, stands beside a column of real dates."""
+    if not (_holds_dates(time) or _are_unix(_numbers(time.only(np.arange(len(time.cells)) < 1000), "."))):
+        for other in filter(_holds_dates, others):
+            remedy = f"Name the time, as in FILE:time={other.name} or FILE:time={time.name}."
+            raise time.fault(0, f"but {other.name!r} holds dates, and could be the time", remedy)
+
+
+def _holds_dates(column: Column) -> bool:
+    kind = column.cells.type
+    return pa.types.is_temporal(kind) or (
+        column.is_text
+        and pc.mean(pc.match_substring_regex(column.cells[:1000], REAL_DATE).fill_null(False)).as_py() > 0.5
+    )
+
+
+def _are_unix(values: np.ndarray) -> bool:
+    """In any unit from seconds to nanoseconds."""
+    return len(values) > 0 and bool(values.min() >= UNIX_TIMES[0][0])
 
 
 def require_time_last(table: Table, columns: list[Column]) -> None:
     """Stop unless the last column looks more like a time than any other does."""
     place = f"{columns[0].place} {columns[0].numbers[0]}"
-    if table.konect:
+    if table.layout.konect:
         if len(columns) == 3:
             raise InputError(f"{place}: this KONECT file has no fourth column, so its edges have no times.")
         return
-    values = [_numbers(column, table.decimal) for column in columns]
+    values = [_numbers(column, table.layout.decimal) for column in columns]
     scores = [_evidence(column, own, values) for column, own in zip(columns, values, strict=True)]
     if len(columns) == 3:
         # Ids may rise along a sorted file too; then the convention decides.
@@ -34,7 +64,7 @@ def require_time_last(table: Table, columns: list[Column]) -> None:
 
 def _numbers(column: Column, decimal: str) -> np.ndarray:
     """The cells that are numbers. The others are reported later, with their lines."""
-    texts = column.cells.to_pandas().str.replace(decimal, ".")
+    texts = column.text().to_pandas().str.replace(decimal, ".")
     values = pd.to_numeric(texts, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
     return values[np.isfinite(values)]
 

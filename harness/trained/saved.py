@@ -1,25 +1,42 @@
 """A finished run's best weights, with all that it takes to use them again."""
 
+import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from harness.data import EventStream, load
-from harness.data.later import load_later
+from harness.data.loading import DATA_DIR
+from harness.data.tgb import is_tgb
 from harness.errors import InputError
 from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.experiments import provenance
 from harness.experiments.machine import placed
 from harness.experiments.run.setup import evaluator_for, training_graph
 from harness.models.parts.versions import VersionRule
 from harness.plugins import Plugins
-from harness.store.events import load_events
+from harness.store.events import PRIVATE, SHARED, copy_name, find_events
 from harness.store.folders import Folders
-from harness.store.record import Metrics, Record, read
+from harness.store.record import Manifest, Metrics, Plugin, Record, read
 from harness.store.settings import Settings
 from harness.store.weights import load_weights
 from harness.strategy.contract import Strategy
+from harness.trained.later import load_later
 from harness.training.trainer import Trainer
+
+Built = TypeVar("Built")
+
+
+def no_weights(folders: Folders) -> InputError:
+    cause = (
+        "A sweep with --publish saves none."
+        if folders.published
+        else "The command that made it makes them again."
+    )
+    return InputError(f"{folders.results} lacks the weights of a finished run. {cause}")
 
 
 class Saved:
@@ -34,6 +51,8 @@ class Saved:
                 f"{path} is of a run that {'failed' if record.status == 'failed' else 'was skipped'}."
             )
         folders, self.data_dir = Folders.around(path.resolve().parents[1]), data_dir
+        if not folders.weights(record.id).exists():
+            raise no_weights(folders)
         self.snapshot = load_weights(folders.weights(record.id))
         here = {"device": "auto", "threads": None}
         self.settings = placed(Settings.checked(dict(record.options.settings) | here | changes, "evaluate"))
@@ -48,11 +67,8 @@ class Saved:
                 )
             self.snapshot = Snapshot(self.snapshot.weights)
 
-        given, kept = (
-            record.dataset if dataset is None else dataset,
-            folders.events(record.dataset, record.data),
-        )
-        self.events = load_events(kept) if dataset is None and kept.exists() else load(given, data_dir)
+        given = record.dataset if dataset is None else dataset
+        self.events = self._own_events(folders) if dataset is None else load(dataset, data_dir)
         """As they were read. The run may have changed their features."""
         self.stream = self.as_trained(self.events)
         if self.stream.digest != record.data["sha256"]:
@@ -60,8 +76,40 @@ class Saved:
             raise InputError(
                 f"{name} is not the data that {path.name} was trained on; give that with --dataset."
             )
-        self.model = plugins.model(record.options.model.name, record.options.model.values)
+        self.model = self._plugin(plugins.model, record.options.model)
         self.rule = self._rule(plugins)
+
+    def _own_events(self, folders: Folders) -> EventStream:
+        """The copy in the results folder or in a data folder, or else the dataset that the record names."""
+        dataset, data_dirs = self.record.dataset, [self.data_dir]
+        with suppress(InputError):  # a record can be used without its manifest
+            data_dirs.append(
+                folders.home.parent.parent / (read(Manifest, folders.manifest).data_dir or DATA_DIR)
+            )
+        places = [folders.home / SHARED, *(each / PRIVATE for each in data_dirs)]
+        if copy := find_events(place / copy_name(dataset, self.record.data) for place in places):
+            return copy
+        if is_tgb(dataset):
+            raise InputError(
+                f"TGB's files can run code when they are read. To allow that, give --dataset {dataset}."
+            )
+        try:
+            return load(dataset, self.data_dir)
+        except InputError as error:
+            remedy = "Give the run's data with --dataset, or ask for a folder made with --share-data."
+            raise InputError(f"{error} {remedy}") from None
+
+    def _plugin(self, build: Callable[[str, dict[str, Any]], Built], stored: Plugin) -> Built:
+        try:
+            built = build(stored.name, stored.values)
+        except InputError as error:
+            raise InputError(f"{error} Give the file of a plugin of your own with --plugin.") from None
+        if self.record.own_code.get(stored.name, now := provenance.own_digest(type(built))) != now:
+            print(
+                f"Warning: the code of {stored.name} has changed since training, and so may its scores.",
+                file=sys.stderr,
+            )
+        return built
 
     def as_trained(self, events: EventStream) -> EventStream:
         whole = events.with_placeholders() if self.record.data.get("keeps_zero_features") else events
@@ -93,10 +141,10 @@ class Saved:
         """The in-batch rule that the run trained under. Its part's plugin must be at hand."""
         record, settings = self.record, self.settings
         for stored in record.options.strategy if self.model.facts().trains else ():
-            name, options = stored.name, stored.values
+            name = stored.name
             known = plugins.strategies.get(name, Strategy)
             if name == record.refined_by or known.memory_versions is not Strategy.memory_versions:
-                part, graph = plugins.part(name, options), training_graph(self.stream, settings)
+                part, graph = self._plugin(plugins.part, stored), training_graph(self.stream, settings)
                 return Trainer(
                     graph, self.model, part, record.seed, record.lr, planned_epochs=settings.epochs
                 ).rule
