@@ -62,9 +62,9 @@ def _joined(first: EventStream, later: EventStream) -> EventStream:
     is_source = np.isin(np.arange(later.num_nodes), later.src)
     nodes = np.where(is_source, known.find(ids, 0), known.find(ids, 1))
     for side, own in enumerate((is_source, ~is_source)):
-        _require_zeros(
-            name, known.names(side), pd.Index(ids.filter(own & (nodes < 0)).cast(pa.large_string()))
-        )
+        unknown = pd.Index(ids.filter(own & (nodes < 0)).cast(pa.large_string()))
+        _require_zeros(name, known.names(side), unknown)
+        _require_one_encoding(name, known.names(side), unknown)
     new = np.flatnonzero(nodes < 0)
     nodes[new] = first.num_nodes + np.arange(len(new))
     _require_no_repeats(first, name, nodes[later.src], nodes[later.dst], time)
@@ -117,6 +117,17 @@ def _require_zeros(name: str, known: pd.Index, new: pd.Index) -> None:
             f"{name} has the id {new[lost][0]!r}, which the log writes with another number of leading zeros. "
             "They may have been lost: keep ids as text, as with `pd.read_csv(..., dtype=str)`."
         )
+
+
+def _require_one_encoding(name: str, known: pd.Index, new: pd.Index) -> None:
+    """A byte that is not UTF-8 is read as its escape, so Zoë as Windows saves it would pass for a new node."""
+    escaped, accented = r"\\x[89a-f][\da-f]", r"[^\x00-\x7f]"
+    for ours, theirs in ((accented, escaped), (escaped, accented)):
+        if known.str.contains(ours).any() and len(odd := new[new.str.contains(theirs)]):
+            raise InputError(
+                f"{name} has the id {odd[0]}, in another encoding than the log's. Save it as the log was saved, "
+                "or set `encoding`."
+            )
 
 
 def _require_no_repeats(

@@ -132,3 +132,11 @@ def test_a_time_to_predict_for_has_a_zone_if_the_log_has(joined):
     assert time_in(stream, "2024-07-01 17:00Z") == 7200
     with pytest.raises(InputError, match="have a time zone"):
         time_in(stream, "2024-07-02 17:00")
+
+
+def test_a_name_that_windows_saved_in_its_own_encoding_is_no_new_node(joined, tmp_path):
+    (path := tmp_path / "windows.csv").write_bytes(f"{PLAIN}Zoë1,i1,30\n".encode("cp1252"))
+    first = log(PLAIN, "Zoë{1},i{2},{0}")
+    with pytest.raises(InputError, match="another encoding"):
+        joined(first, path)
+    assert joined(first, path, encoding="cp1252").num_nodes == 7
