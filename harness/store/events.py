@@ -32,10 +32,7 @@ def copy_name(dataset: str, data: Mapping[str, Any]) -> str:
 
 def naming(stream: EventStream) -> str:
     """Hash what a stream's digest leaves out, so that two logs that differ only in their ids keep a copy each."""
-    texts = (
-        pd.Series([] if cells is None else cells.cast(pa.large_string()))
-        for cells in (stream.ids, stream.labels)
-    )
+    texts = (cells.to_pandas().astype(str) for cells in (stream.ids, stream.labels) if cells is not None)
     hashes = b"".join(pd.util.hash_pandas_object(each).to_numpy().tobytes() for each in texts)
     return hashlib.sha256(hashes + repr((stream.origin.start, stream.origin.unit)).encode()).hexdigest()[:16]
 

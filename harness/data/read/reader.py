@@ -1,6 +1,7 @@
 """From a file, a DataFrame or a TemporalData to a stream."""
 
 import io
+import json
 import re
 from contextlib import nullcontext
 from dataclasses import replace
@@ -56,7 +57,7 @@ def read_files(files: Files, description: Description) -> EventStream:
         try:
             if ending in JSON_LINES:
                 text = io.TextIOWrapper(raw, description.encoding)
-                frame = pd.read_json(text, lines=True, dtype=False, convert_dates=False, precise_float=True)
+                frame = pd.DataFrame([dict(json.loads(line)) for line in text if line.strip()])
             else:
                 frame = pq.read_table([*map(str, files.parts)] or raw, partitioning="hive").to_pandas()
         except (pa.ArrowException, OSError, ValueError, TypeError, RecursionError) as error:
