@@ -107,8 +107,8 @@ def test_speedups_say_what_missed_and_what_failed(tmp_path):
     quick = data.set_index("series").loc["quick"]
     assert [quick.epoch_speedup, quick.speedup, quick.speedup_low] == pytest.approx([4, 4, 4])
     said = {
-        "4.00×\n4.00×, faster at lr 0.001",
-        "1.00×\nunder 0.50×, slower at lr 0.001",
+        "4.00×\n4.00×, faster\nat lr 0.001",
+        "1.00×\nunder 0.50×, slower\nat lr 0.001",
         "2/2 failed\nunknown, failed",
     }
     assert said <= set(texts(figure))

@@ -1,6 +1,7 @@
 """Speedups over the baseline, with their intervals and beside the accuracy they cost."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -109,11 +110,12 @@ def _per_epoch(row: dict[str, Any]) -> str:
 
 
 def _to_target(pair: Contrast) -> str:
-    found = pair.to_target
+    """What limits a verdict gets a line of its own, or it would leave no room for the labels."""
+    found, finding = pair.to_target, re.sub(r" (?=at lr|against|\()", "\n", pair.brief_finding)
     if pair.series == pair.rival:
-        return pair.brief_finding
+        return finding
     figure = with_interval(found) if found.bound or math.isnan(found.value) else _times(found.value)
-    return f"{figure}, {pair.brief_finding}"
+    return f"{figure}, {finding}"
 
 
 def _trade(comparison: Comparison, title: str, looks: dict[str, Look]) -> Panel | None:
