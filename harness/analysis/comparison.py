@@ -159,7 +159,12 @@ class Comparison:
         return undisturbed(self.finished(series))
 
     def diverged(self, series: str) -> int:
-        return sum(map(has_diverged, self.runs[series]))
+        return self._diverged[series]
+
+    @cached_property
+    def _diverged(self) -> dict[str, int]:
+        """Every verdict asks for these counts, and each takes a pass over the curves."""
+        return {name: sum(map(has_diverged, runs)) for name, runs in self.runs.items()}
 
     def disturbed(self, series: str) -> int:
         return sum(map(was_disturbed, self.runs[series]))

@@ -26,10 +26,7 @@ class Contrast:
 
     @cached_property
     def machine_busy(self) -> bool:
-        """Whether other work disturbed a run in half of the seeds or more. The seconds then give no ratio."""
-        seeds = len(self.comparison.paired(self.series, self.rival).runs)
-        theirs, own = ({run.seed for run in self.comparison.timed(name)} for name in self._sides)
-        return 2 * len(theirs & own) <= seeds > 0
+        return self.comparison.paired(self.series, self.rival).machine_busy
 
     @property
     def is_tuned(self) -> bool:
@@ -153,15 +150,12 @@ class Contrast:
 
     def _count(self, name: str, word: str = "") -> str:
         """Say how many of a side's runs diverged, to follow `word`."""
-        diverged, whose = self.comparison.diverged(name), "" if name == self.series else f" of {name}"
-        count = f"{diverged} of {len(self.comparison.tried(name))} runs{whose}"
-        return (
-            ""
-            if not diverged
-            else count
-            if word.startswith("diverged") and not whose
-            else f"{count} diverged"
-        )
+        if not (diverged := self.comparison.diverged(name)):
+            return ""
+        count = f"{diverged} of {len(self.comparison.tried(name))} runs"
+        if name != self.series:
+            return f"{count} of {name} diverged"
+        return count if word.startswith("diverged") else f"{count} diverged"
 
     @cached_property
     def seeds_needed(self) -> int | None:

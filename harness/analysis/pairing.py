@@ -26,10 +26,19 @@ class Paired(NamedTuple):
     def first(self) -> Record:
         return self.runs[0]
 
+    @property
+    def quiet(self) -> Self:
+        """The seeds in which neither run was disturbed."""
+        return self.by_seed(*map(undisturbed, self))
+
+    @property
+    def machine_busy(self) -> bool:
+        """Whether other work disturbed a run in half of the seeds or more. The seconds then give no ratio."""
+        return bool(self.runs) and 2 * len(self.quiet.runs) <= len(self.runs)
+
     def speedup_by_clock(self, seconds: Callable[[Record], float]) -> float:
-        """The speedup over the seeds in which neither run was disturbed; NaN unless most seeds are such."""
-        quiet = self.by_seed(*map(undisturbed, self))
-        return quiet.speedup(seconds) if 2 * len(quiet.runs) > len(self.runs) else math.nan
+        """The speedup over the quiet seeds; NaN if the machine was busy."""
+        return math.nan if self.machine_busy else self.quiet.speedup(seconds)
 
     def speedup(self, cost: Callable[[Record], float]) -> float:
         """The geometric mean of the baseline's cost over the series' cost."""

@@ -170,9 +170,11 @@ class Tuning:
 
     def edges_of(self, run: Record) -> list[str]:
         """What tuning chose for a result at an end of the values tried. Other controls only borrow a rate."""
-        if run.control and run.control.kind != "frontier":
-            return self.edges(self.best_fixed, among_sizes=True) if run.control.kind == "best" else []
-        return self.edges(self.choice(run.strategy))
+        if run.control and run.control.of:
+            return []
+        return self.edges(
+            self.search_for(run)[0], among_sizes=bool(run.control and run.control.kind == "best")
+        )
 
     def search_for(self, run: Record) -> tuple[Record | None, list[Record]]:
         """Return the candidate from which a result has its learning rate, and all those that it was chosen from."""

@@ -15,12 +15,17 @@ def pooled(logits: Tensor) -> dict[str, float]:
     """
     true, false = np.sort(logits.numpy(), axis=1)
     true_above, false_above = (len(true) - np.searchsorted(each, true) for each in (true, false))
-    beaten = np.searchsorted(false, true, "right") + len(false) - false_above  # twice, and a tie once
     return {
         "ap": float(np.mean(true_above / (true_above + false_above))),
-        "auc": float(beaten.sum() / (2 * len(true) * len(false))),
+        "auc": roc_auc(true, false),
         "loss": link_loss(logits).item(),
     }
+
+
+def roc_auc(true: np.ndarray, false: np.ndarray) -> float:
+    """The share of (true, false) pairs of scores that are in order; a tie counts half. `false` must be sorted."""
+    beaten = np.searchsorted(false, true, "right") + np.searchsorted(false, true)
+    return float(beaten.sum() / (2 * len(true) * len(false)))
 
 
 def mean_over_batches(logits: Tensor, size: int) -> dict[str, float]:

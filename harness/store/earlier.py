@@ -28,9 +28,8 @@ def keep_earlier(folders: Folders, coming: Manifest) -> Path | None:
     if folders.published or not folders.manifest.exists():
         return None
     runs = (earlier := read(Manifest, folders.manifest)).runs
-    goes_on = (earlier.source, earlier.flags) == (coming.source, coming.flags) and {
-        entry.id for entry in runs
-    } <= {entry.id for entry in coming.runs}
+    same_command = (earlier.source, earlier.flags) == (coming.source, coming.flags)
+    goes_on = same_command and {entry.id for entry in runs} <= {entry.id for entry in coming.runs}
     if goes_on or runs == coming.runs or not any(folders.record(entry.id).exists() for entry in runs):
         return None
     profiles = read(Manifest, folders.profiles).runs if folders.profiles.exists() else []

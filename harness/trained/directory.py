@@ -19,11 +19,16 @@ from harness.errors import InputError
 SIDES = ("source", "destination")
 
 
+def node_ids(stream: EventStream) -> pa.Array:
+    """Each node's id as the user gave it. A stream without ids goes by its node numbers."""
+    return pa.array(np.arange(stream.num_nodes)) if stream.ids is None else stream.ids
+
+
 class Directory:
     """Nodes by their ids, which are compared as text. Only where there are two id spaces does the side matter."""
 
     def __init__(self, stream: EventStream) -> None:
-        self.ids = pa.array(np.arange(stream.num_nodes)) if stream.ids is None else stream.ids
+        self.ids = node_ids(stream)
         self._bipartite = stream.origin.bipartite
         sides = (
             (np.unique(stream.src), stream.destinations) if self._bipartite else [np.arange(len(self.ids))]

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
-from scipy.stats import mannwhitneyu
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -17,6 +16,7 @@ from harness.data.read.ids import plain_names
 from harness.errors import InputError
 from harness.evaluation.batches import scoring_order
 from harness.evaluation.evaluator import load_into
+from harness.evaluation.metrics import roc_auc
 from harness.experiments.run.setup import exact_slice
 from harness.trained.saved import Saved
 
@@ -40,8 +40,7 @@ def probe_labels(saved: Saved) -> dict[str, Any]:
     def auc(classifier: nn.Module, part: np.ndarray) -> float:
         with torch.no_grad():
             scores = classifier.eval()(embedded[part])[:, 0].numpy()
-        true, false = scores[labels[part] == 1], scores[labels[part] == 0]
-        return float(mannwhitneyu(true, false, method="asymptotic").statistic / (len(true) * len(false)))
+        return roc_auc(scores[labels[part] == 1], np.sort(scores[labels[part] == 0]))
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(saved.record.seed)

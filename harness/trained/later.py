@@ -16,9 +16,9 @@ from harness.data.loading import load
 from harness.data.read.description import Schema
 from harness.data.read.numeric import NUMBER
 from harness.data.split import chronological_split
-from harness.data.stream import EventStream
+from harness.data.stream import EventStream, Origin
 from harness.errors import InputError
-from harness.trained.directory import Directory, offset, seconds, time_as_given
+from harness.trained.directory import Directory, node_ids, offset, seconds, time_as_given
 
 OF_TABLES, OF_FILES = ("decimal", "missing_ids", "node_features"), ("encoding", "comments", "rows_from")
 """The keys of a description that hold for a later log too, besides those that its schema settles."""
@@ -26,8 +26,8 @@ OTHER_UNIT = 500
 """Times that are this many times as large as the log's are in a finer unit."""
 
 
-def schema_of(stream: EventStream) -> Schema:
-    origin, known, categories = stream.origin, Directory(stream), dict[str, list[str]]()
+def _schema(origin: Origin, known: Directory) -> Schema:
+    categories = dict[str, list[str]]()
     # A feature is named as 'price', as 'embedding' 2 or as 'kind' is 'sale'.
     features = [found for name in origin.feature_names if (found := re.match(r"'(\w*)'(?: is (.*))?", name))]
     for found in (found for found in features if found[2]):
@@ -52,13 +52,14 @@ def load_later(stream: EventStream, events: Any, data_dir: Path, **described: An
     known = {key: given[key] for key in (OF_TABLES if is_frame else OF_TABLES + OF_FILES) if key in given}
     if isinstance(given.get("columns"), list) and not (is_frame and any(isinstance(c, str) for c in events)):
         known["columns"] = given["columns"]
-    known |= {"bipartite": stream.origin.bipartite, "first_log": schema_of(stream)}
-    return _joined(stream, load(events, data_dir, defaults=known, **described))
+    directory = Directory(stream)
+    known |= {"bipartite": stream.origin.bipartite, "first_log": _schema(stream.origin, directory)}
+    return _joined(stream, directory, load(events, data_dir, defaults=known, **described))
 
 
-def _joined(first: EventStream, later: EventStream) -> EventStream:
+def _joined(first: EventStream, known: Directory, later: EventStream) -> EventStream:
     """Known nodes keep their numbers. Validation is all that `first` did not train on, and the test is `later`."""
-    name, time, known, ids = later.origin.name, _times(first, later), Directory(first), Directory(later).ids
+    name, time, ids = later.origin.name, _times(first, later), node_ids(later)
     is_source = np.isin(np.arange(later.num_nodes), later.src)
     nodes = np.where(is_source, known.find(ids, 0), known.find(ids, 1))
     for side, own in enumerate((is_source, ~is_source)):

@@ -76,7 +76,7 @@ def is_header(cells: list[str], description: Description) -> bool:
         return False
     if parts := time_parts(cells, description):
         cells = [*cells, parts[0]]
-    return bool(find_pairs(cells, description) and _times(cells, description))
+    return bool(_pairs(cells, description) and _times(cells, description))
 
 
 def time_parts(header: list[str], description: Description) -> tuple[str, list[int]] | None:
@@ -107,7 +107,7 @@ def assign(header: list[str], description: Description, owner: str) -> Roles:
 
     for name in description.named.values():
         position(name)
-    pairs, times = find_pairs(header, description), _times(header, description)
+    pairs, times = _pairs(header, description), _times(header, description)
     for found, what in ((pairs, "the source and destination"), (times, "the time")):
         if len(found) != 1:
             problem = "more than one name could be" if found else "no name is known as"
@@ -157,7 +157,7 @@ def _matching(header: list[str], pattern: str) -> list[int]:
     return [index for index, cell in enumerate(header) if re.fullmatch(pattern, key(cell))]
 
 
-def find_pairs(header: list[str], description: Description) -> dict[tuple[int, int], bool]:
+def _pairs(header: list[str], description: Description) -> dict[tuple[int, int], bool]:
     """Every (source, destination) that the names allow, and whether it is bipartite."""
     named, pairs = _named(header, description), dict[tuple[int, int], bool]()
     for source, target, two_kinds in PAIRS:

@@ -11,6 +11,8 @@ from harness.data.read.table import Layout
 from harness.errors import InputError
 
 SEPARATORS = ("\t", ";", ",", "|", "::", " ")
+BLANK = '\t;,| "\r\n'
+"""A line of only these characters is an empty row."""
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 DATE = re.compile(r"\d+[-/.:]\d+[-/.:]\d|\d+[- ][A-Za-z]{3,}[- ]\d|[A-Za-z]{3,} \d+, \d")
 # 1,234 could be a thousand, so three digits after the comma settle nothing.
@@ -34,7 +36,7 @@ def find_layout(head: list[str], description: Description, name: str) -> Layout:
         )
     layout = _under_known_header(head, description, name) or _by_shape(head, description, name)
     lines = [line for line in head[layout.skip :] if not COMMENT.match(line)]
-    lines = lines if layout.separator == ";" else [line for line in lines if line.strip('\t;,| "\r\n')][:1]
+    lines = lines if layout.separator == ";" else [line for line in lines if line.strip(BLANK)][:1]
     body = [row for line in lines if (row := without_trailing_blanks(fields.cells(line, layout.separator)))]
     header = layout.header
     if isinstance(description.columns, list):
@@ -101,7 +103,7 @@ def _under_known_header(head: list[str], description: Description, name: str) ->
 
 def _by_shape(head: list[str], description: Description, name: str) -> Layout:
     """With no known names, the table is the width that most lines share."""
-    lines = {i: line for i, line in enumerate(head) if line.strip('\t;,| "\r\n') and not COMMENT.match(line)}
+    lines = {i: line for i, line in enumerate(head) if line.strip(BLANK) and not COMMENT.match(line)}
     if not lines:
         raise InputError(f"{name} has no events.")
     counts = Counter(

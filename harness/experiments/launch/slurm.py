@@ -21,6 +21,8 @@ from harness.store.record import Machine, Record
 POLL_SECONDS = 1.0
 QUEUE_SECONDS = 15.0
 SQUEUE = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
+LONGEST_ARRAY = 1000
+"""Slurm's default limit."""
 RETRIES, RETRY_SECONDS = 3, 20.0
 """For a refused job, when none of the sweep's jobs is left to wait for."""
 Word = Annotated[str, Field(pattern=r"^[\w.&|*()\[\]-]+$")]
@@ -52,9 +54,8 @@ class SlurmOptions(Options):
             "mem_gb": self.memory_gb,
             "timeout_min": self.minutes,
             "slurm_array_parallelism": self.parallel,
-            "slurm_srun_args": [
-                f"--cpus-per-task={self.cpus}"
-            ],  # from 22.05, srun does not take it from sbatch
+            # From 22.05, srun does not take this from sbatch.
+            "slurm_srun_args": [f"--cpus-per-task={self.cpus}"],
             "slurm_setup": ["export PYTHONSAFEPATH=1"],  # or the job would import from the current folder
         }
         return {key: value for key, value in named.items() if value}
@@ -72,10 +73,7 @@ class Slurm(Launcher):
         except RuntimeError as error:
             raise InputError(f"Slurm cannot be used here: {error}") from None
         self._executor.update_parameters(**options.parameters())
-        self._asked, self._most = (
-            time.monotonic(),
-            min(options.parallel, 1000),
-        )  # Slurm's default limit on an array
+        self._asked, self._most = time.monotonic(), min(options.parallel, LONGEST_ARRAY)
         self._absent: set[str] = set()
         self._machine: Machine | None = None
         self._running: list[tuple[Any, Any]] = []

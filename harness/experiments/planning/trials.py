@@ -54,14 +54,17 @@ class Trials:
         best = self._tuning(own).choice(job.strategy_spec) if own else None
         return self._as(best, job) if best else job
 
+    def _with_baseline(self, steps: Sequence[Step]) -> list[Step]:
+        return [*dict.fromkeys([*self._baseline, *steps])]
+
     def _tuning(self, steps: Sequence[Step]) -> Tuning:
-        return compared([*dict.fromkeys([*self._baseline, *steps])]).tuning
+        return compared(self._with_baseline(steps)).tuning
 
     def _after(
         self, step: Step, earlier: Sequence[Step], change: Callable[[Tuning, Job], Job | None]
     ) -> Step:
         """Settle a step by the trials before it and no others, so that a resumed sweep decides as the first did."""
-        known = [*dict.fromkeys([*self._baseline, *earlier])]
+        known = self._with_baseline(earlier)
         return step.after(known, lambda job: change(compared(known).tuning, job))
 
     def _search(self, job: Job) -> None:
