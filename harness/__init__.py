@@ -1,22 +1,29 @@
 """cascade-bench: time to accuracy for temporal graph networks. These names are all that a plugin needs."""
 
-from harness.api import run
-from harness.data import EventStream, load
-from harness.errors import InputError, RunError
-from harness.kernels.reference.attention import Rows
-from harness.kernels.reference.neighbours import Neighbours, Queries, Sampling
-from harness.models.parts.base import Model, ModelFacts, Needs, Network, Pass
-from harness.models.parts.graph import Graph
-from harness.models.parts.memory import MemoryWrite
-from harness.models.parts.pairs import PairNetwork, Pairs
-from harness.models.parts.recurrent_memory import RecurrentMemory
-from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
-from harness.models.parts.stack import AttentionStack, StackModel
-from harness.models.parts.state import State
-from harness.models.parts.time_encoding import TimeEncoding
-from harness.models.parts.versions import BatchMemory
-from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Step, Strategy
-from harness.trained.restored import restore
+from typing import TYPE_CHECKING
+
+from harness.sources import lazy_names
+
+if TYPE_CHECKING:
+    from harness.api import run
+    from harness.data import EventStream, load
+    from harness.errors import InputError, RunError
+    from harness.kernels.reference.attention import Rows
+    from harness.kernels.reference.neighbours import Neighbours, Queries, Sampling
+    from harness.models.parts.base import Model, ModelFacts, Needs, Network, Pass
+    from harness.models.parts.graph import Graph
+    from harness.models.parts.memory import MemoryWrite
+    from harness.models.parts.pairs import PairNetwork, Pairs
+    from harness.models.parts.recurrent_memory import RecurrentMemory
+    from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
+    from harness.models.parts.stack import AttentionStack, StackModel
+    from harness.models.parts.state import State
+    from harness.models.parts.time_encoding import TimeEncoding
+    from harness.models.parts.versions import BatchMemory
+    from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Step, Strategy
+    from harness.trained.restored import restore
+else:
+    __getattr__, __dir__ = lazy_names(globals())
 
 __all__ = [
     "BASE_SIZE",

@@ -45,7 +45,7 @@ def run(
     suite's keys, such as `seeds=3, epochs=10`. Records and the report are written to `out/results/name`.
     `share_data` puts a copy of your own data there too, so that whoever gets the folder can predict.
     """
-    from harness.report.build import build_report  # plugins import `harness`, and need no plotting libraries
+    from harness.report.build import build_report  # a dry run needs no plotting libraries
 
     known = Plugins(map(Path, plugins))
     named = {

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 HARNESS = Path(__file__).resolve().parent
 
@@ -41,6 +41,21 @@ def reached_from(roots: Iterable[Path], follow: Callable[[Path], bool]) -> Sourc
                 elif HARNESS not in target.parents or follow(target):
                     waiting.append(target)
     return found
+
+
+def lazy_names(package: dict[str, Any]) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """Return a package's `__getattr__` and `__dir__`, which import each name in `__all__` at its first use.
+
+    `package` is its globals. The imports under its `if TYPE_CHECKING` say which module defines each name.
+    """
+    modules = {each.name: each.module for each in _imports(Path(package["__file__"]).read_bytes())}
+
+    def attribute(name: str) -> Any:
+        if name not in package["__all__"]:
+            raise AttributeError(f"module {package['__name__']!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(modules[name]), name)
+
+    return attribute, lambda: sorted({*package, *package["__all__"]})
 
 
 def read(path: Path) -> bytes:

@@ -1,4 +1,7 @@
-"""The `cascade-bench` command. Exit status: 0 done, 1 a run or check failed, 2 bad usage or input."""
+"""The `cascade-bench` command. Exit status: 0 done, 1 a run or check failed, 2 bad usage or input.
+
+Each command imports what it needs when it is called, so that help and usage errors wait for no library.
+"""
 
 import sys
 from collections.abc import Sequence
@@ -14,9 +17,10 @@ from harness.version import VERSION
 app = typer.Typer(
     help="Time to accuracy for temporal graph networks under pluggable batching strategies.",
     no_args_is_help=True,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # formatted help would take twice as long to appear
 )
 
 
@@ -45,6 +49,8 @@ app.command("list")(plugins.list_plugins)
 app.command()(new.new)
 app.command()(plugins.check)
 app.add_typer(data.app, name="data")
+for command in [*app.registered_commands, *data.app.registered_commands]:  # or their summaries would be cut
+    command.short_help = str(command.callback.__doc__).partition("\n")[0]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

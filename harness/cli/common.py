@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 
-from harness.experiments.planning.suite import ComparisonSpec
-from harness.plugins import Plugins
+if TYPE_CHECKING:
+    from harness.plugins import Plugins
 
 AXES = {"dataset": "datasets", "model": "models", "strategy": "strategies", "workload": "workloads"}
 DataDir = Annotated[Path, typer.Option(help="The folder for downloads and the cache.")]
@@ -52,7 +52,9 @@ Publish = Annotated[
 
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a command's arguments, the keys of a suite that the user set."""
+    """Return those of a command's arguments that the user set and that are keys of a suite."""
+    from harness.experiments.planning.suite import ComparisonSpec
+
     keys = ((AXES.get(name, name), value) for name, value in arguments.items())
     return {
         key: value
@@ -62,11 +64,13 @@ def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def console() -> Console:
-    """Prints names from users' files as they are. A pipe has no width to fit."""
+    """Return a console that prints names from users' files as they are. A pipe has no width to fit."""
     return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
 
 
-def find_plugins(files: list[Path] | None, local: bool = True) -> Plugins:
+def find_plugins(files: list[Path] | None, local: bool = True) -> "Plugins":
+    from harness.plugins import Plugins
+
     plugins = Plugins(files or (), local)
     for problem in plugins.broken:
         print(f"Warning: {problem}", file=sys.stderr)

@@ -5,43 +5,44 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
 from rich.table import Column, Table
 
-from harness.data import catalogue, load
-from harness.data.catalogue import study
-from harness.data.loading import DATA_DIR
-from harness.data.summary import summarise
+from harness.cli.common import DataDir, console
 from harness.errors import unknown
 
 app = typer.Typer(help="List, fetch and inspect datasets.", no_args_is_help=True)
-DataDir = Annotated[Path, typer.Option(help="The folder for downloads and the cache.")]
 
 
 @app.command("list")
-def list_datasets(data_dir: DataDir = DATA_DIR) -> None:
+def list_datasets(data_dir: DataDir = Path("datasets")) -> None:
     """Show the datasets that load by name."""
+    from harness.data import catalogue
+
     table = Table("name", *_right("nodes", "events", "features"), "source", "on disk", box=None)
     table.columns[0].no_wrap = True
     for name, entry in catalogue.entries().items():
         width = "?" if entry.edge_features is None else str(entry.edge_features)
         present = "yes" if entry.is_present(data_dir) else "no"
         table.add_row(name, f"{entry.nodes:,}", f"{entry.events:,}", width, entry.source, present)
-    _console().print(table)
+    console().print(table)
     typer.echo("\nAlso: the path of an event file or its YAML description, or synthetic[:events=N,...].")
     others = Table("for the kernel study", "kind", "size", "on disk", box=None)
     for name, other in catalogue.study_entries().items():
         others.add_row(
             name, other.kind, other.size, "yes" if (data_dir / other.file.name).is_file() else "no"
         )
-    _console().print("", others)
+    console().print("", others)
 
 
 @app.command()
 def get(
-    name: Annotated[str, typer.Argument(help="A name from `data list`.")], data_dir: DataDir = DATA_DIR
+    name: Annotated[str, typer.Argument(help="A name from `data list`.")],
+    data_dir: DataDir = Path("datasets"),
 ) -> None:
     """Download a dataset, verify it and parse it, so that later runs need no network."""
+    from harness.data import catalogue, load
+    from harness.data.catalogue import study
+
     if other := catalogue.study_entries().get(name.lower()):
         path, sha256 = study.fetch(name.lower(), data_dir)
         typer.echo(
@@ -64,9 +65,12 @@ def get(
 def info(
     dataset: Annotated[str, typer.Argument(help="A name, an event file or its YAML description.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    data_dir: DataDir = DATA_DIR,
+    data_dir: DataDir = Path("datasets"),
 ) -> None:
     """Show what was read from a dataset, and how much room it has for larger batches."""
+    from harness.data import load
+    from harness.data.summary import summarise
+
     facts = summarise(load(dataset, data_dir))
     if as_json:
         typer.echo(json.dumps(facts, indent=2))
@@ -80,7 +84,7 @@ def info(
             f"{row['size']:,}", f"{row['lost_updates']:.1%}", f"{row['busiest_node_events']:,.1f}"
         )
     heading = "\nRoom for larger batches (the slower these grow, the more there is):"
-    _console().print(overview, heading, batches, sep="\n")
+    console().print(overview, heading, batches, sep="\n")
 
 
 def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:
@@ -106,8 +110,3 @@ def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:
 
 def _right(*headings: str) -> list[Column]:
     return [Column(heading, justify="right", no_wrap=True) for heading in headings]
-
-
-def _console() -> Console:
-    # File and column names are the user's text, and may hold brackets or colons.
-    return Console(markup=False, emoji=False, highlight=False)

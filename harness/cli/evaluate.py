@@ -10,11 +10,6 @@ from typer import Argument, Option
 
 from harness.cli.common import DataDir, PluginFiles, find_plugins
 from harness.errors import InputError, unknown
-from harness.report.tables import as_csv
-from harness.trained.choice import record_of
-from harness.trained.labels import probe_labels
-from harness.trained.restored import Restored
-from harness.trained.saved import Saved
 
 Run = Annotated[
     Path, Argument(help="A run's record, results/SUITE/runs/ID.json; or results/SUITE for its best run.")
@@ -40,6 +35,10 @@ def evaluate(
     ] = "link",
 ) -> None:
     """Load a run's best weights, and print their validation and test metrics as JSON."""
+    from harness.trained.choice import record_of
+    from harness.trained.labels import probe_labels
+    from harness.trained.saved import Saved
+
     if task not in TASKS:
         raise unknown("task", task, TASKS)
     if task == "label" and (later or protocol):
@@ -75,6 +74,11 @@ def predict(
     ] = False,
 ) -> None:
     """Print each source's likeliest next destinations as CSV."""
+    from harness.report.tables import as_csv
+    from harness.trained.choice import record_of
+    from harness.trained.restored import Restored
+    from harness.trained.saved import Saved
+
     with redirect_stdout(sys.stderr):  # what a plugin prints is no part of the result
         plugins = find_plugins(plugin, local=False)
         model = Restored(Saved(record_of(record), plugins, data_dir, dataset, device="cpu"))

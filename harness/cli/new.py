@@ -1,7 +1,6 @@
 """`cascade-bench new`."""
 
 import sys
-from importlib.metadata import packages_distributions
 from pathlib import Path
 from string import Template
 from typing import Annotated
@@ -10,7 +9,6 @@ from typer import Argument, Option
 
 from harness.cli.common import find_plugins
 from harness.errors import InputError
-from harness.plugins import NAME
 
 STRATEGY = Template('''"""The $name strategy. Verify it with `cascade-bench check`."""
 
@@ -77,6 +75,10 @@ def new(
     model: Annotated[bool, Option("--model", help="Write a model, and not a strategy.")] = False,
 ) -> None:
     """Write a working strategy or model to start from: NAME.py in baselines/ if there is one, else here."""
+    from importlib.metadata import packages_distributions
+
+    from harness.plugins import NAME
+
     kind, plugins = "model" if model else "strategy", find_plugins(None)
     if not NAME.fullmatch(name):
         raise InputError(f"{name!r} is no name for a {kind}: use a letter, then letters, digits, - and _.")

@@ -4,13 +4,10 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from typer import Option
 
 from harness.cli.common import DataDir, PluginFiles, find_plugins
-from harness.data import load
 from harness.errors import InputError
-from harness.training import planning
 
 
 def plan(
@@ -24,6 +21,11 @@ def plan(
     as_json: Annotated[bool, Option("--json", help="Print the end of every batch, as JSON.")] = False,
 ) -> None:
     """Show where a strategy would end its batches over a whole dataset, without training."""
+    import numpy as np
+
+    from harness.data import load
+    from harness.training import planning
+
     plugins = find_plugins(plugin)
     cutter, told = plugins.strategy(strategy), plugins.model(model)
     if reason := cutter.why_not(told.facts()):

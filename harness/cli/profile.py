@@ -8,9 +8,6 @@ from typer import Argument, Option
 
 from harness.cli import common
 from harness.errors import InputError
-from harness.experiments.planning.suite import load_suite
-from harness.profiling import sweep
-from harness.store.folders import Folders
 
 BOTH_ENGINES = ["reference", "tuned"]
 
@@ -40,6 +37,12 @@ def profile(
     publish: common.Publish = False,
 ) -> None:
     """Name the kernels and phases that dominate a training step, with strategies and engines side by side."""
+    from harness.experiments.planning.suite import load_suite
+    from harness.profiling import sweep
+    from harness.report.build import build_report
+    from harness.report.profiles import show_profiles
+    from harness.store.folders import Folders
+
     flags = common.given(locals() | {"engine": None, "profile": True, "profile_steps": steps})
     if suite is None and not workload:
         flags.setdefault("models", ["tgn"])
@@ -51,9 +54,6 @@ def profile(
     planned = sweep.plan(suites, common.find_plugins(plugin), data_dir, {})
     if not planned:
         raise InputError("None of these models trains, so there is nothing to profile.")
-
-    from harness.report.build import build_report  # plotting libraries are slow to import
-    from harness.report.profiles import show_profiles
 
     with folders.held():
         profiles = sweep.run(planned, folders, rerun, quiet=False)

@@ -7,8 +7,6 @@ from typer import Argument, Option
 
 from harness.cli.common import console
 from harness.errors import InputError
-from harness.store.design import Design
-from harness.store.folders import Folders
 
 WIDTHS = (3, 20)
 
@@ -45,6 +43,8 @@ def report(
     from harness.report.build import build_reports  # plotting libraries are slow to import
     from harness.report.style import Canvas
     from harness.report.view import View
+    from harness.store.design import Design
+    from harness.store.folders import Folders
 
     if width is not None and not WIDTHS[0] <= width <= WIDTHS[1]:
         raise InputError(f"--width {width:g}: give from {WIDTHS[0]} to {WIDTHS[1]} inches.")

@@ -6,12 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from harness.api import carried_out, launcher_for
 from harness.cli import common
-from harness.cli.dry_run import describe_sweep
-from harness.experiments.planning.suite import load_suite, parse_key
-from harness.experiments.sweep import Sweep
-from harness.store.folders import Folders
 
 
 def run(
@@ -142,6 +137,12 @@ def run(
 
     A flag overrides the suite. The defaults given here hold where neither sets a value.
     """
+    from harness.api import carried_out, launcher_for
+    from harness.cli.dry_run import describe_sweep
+    from harness.experiments.planning.suite import load_suite, parse_key
+    from harness.experiments.sweep import Sweep
+    from harness.store.folders import Folders
+
     flags = common.given(locals())
     chosen = load_suite(suite, dict(map(parse_key, keys or ())) | flags, name)
     folders = Folders.of_suite(out, chosen.name, publish)

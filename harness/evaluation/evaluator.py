@@ -9,13 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from harness.choices import SLICE_EVENTS
 from harness.data.split import Split
 from harness.errors import Diverged, InputError
 from harness.evaluation.batches import KEY, EvaluationBatch, safe_to_write, scoring_order
 from harness.evaluation.protocols import Protocol
 from harness.evaluation.rivals import Rivals
 from harness.kernels.gpu.replays import Replays, Result
-from harness.models.parts.base import SLICE_EVENTS, Model, Needs, Network, Pass, network_of
+from harness.models.parts.base import Model, Needs, Network, Pass, network_of
 from harness.models.parts.graph import Graph
 from harness.models.parts.versions import VersionRule
 from harness.models.recency import Recency

@@ -1,16 +1,16 @@
 """Protocols: which events train, which negatives are scored, and how scores become metrics."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 from torch import Tensor
 
+from harness.choices import ProtocolName
 from harness.data.split import Split, chronological_split
 from harness.data.stream import EventStream
 from harness.evaluation import metrics, negatives
 from harness.evaluation.rivals import Rivals, TgbRivals, require_rankable
 
-ProtocolName = Literal["default", "historical", "inductive", "ranking", "tgb", "dyglib", "tgl"]
 RANKED_NEGATIVES = 20
 
 
@@ -22,8 +22,6 @@ class Protocol:
     batch_size: ClassVar[int] = 200
     carries_memory: ClassVar[bool] = False
     """Whether validation starts from the training run's memory. The test always replays."""
-    follows_paper: ClassVar[bool] = False
-    """Whether it keeps a paper's training negatives and raw values too, whatever the settings."""
     hides_equal_times: ClassVar[bool] = True
     """False where it keeps a library's rule, by which a model's state may hold events of the time being scored."""
 
@@ -100,7 +98,6 @@ class Ranking(Protocol):
 
 
 class DyGLib(Protocol):
-    follows_paper = True
     hides_equal_times = False
 
     def training_events(self, stream: EventStream, split: Split) -> np.ndarray:
@@ -121,7 +118,6 @@ class TGL(Protocol):
     batch_size = 900
     carries_memory = True
     hides_equal_times = False
-    follows_paper = True
 
     def random_destinations(self, stream: EventStream, first: int, key: int) -> np.ndarray:
         return negatives.any_of(np.arange(stream.num_nodes), np.arange(first, len(stream)), key)

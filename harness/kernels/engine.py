@@ -1,15 +1,13 @@
 """The two engines: the same operations, plain or tuned."""
 
-from typing import Literal
-
 import numba
 import torch
 
+from harness.choices import EngineName
 from harness.kernels.cpu.engine import TunedCpuEngine
 from harness.kernels.gpu.engine import TunedGpuEngine
 from harness.kernels.reference.engine import Engine
 
-EngineName = Literal["tuned", "reference"]
 ENGINES: dict[EngineName, Engine] = {"reference": Engine(), "tuned": TunedCpuEngine()}
 """On a CPU."""
 

@@ -4,8 +4,6 @@ import pickle
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from harness.store.files import is_whole, set_aside, write_tensors
 from harness.store.record import FORMAT, Record
 
@@ -15,7 +13,9 @@ def save(state: dict[str, Any], path: Path, record: Record) -> None:
 
 
 def take_up(path: Path, record: Record) -> dict[str, Any] | None:
-    """None if there is none. One that is damaged, or another engine's, is moved away whole, and the record says so."""
+    """Return a run's checkpoint, if it has one. A damaged one, or another engine's, is set aside with a warning."""
+    import torch
+
     if not path.exists():
         return None
     try:

@@ -5,7 +5,6 @@ The copy lies in the data folder, so that a results folder can be shared without
 
 import hashlib
 import json
-import pickle
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,12 +12,11 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import torch
 
 from harness.data import stored
 from harness.data.stream import ARRAYS, EventStream, Origin
 from harness.errors import InputError
-from harness.store.files import is_whole
+from harness.store.files import is_whole, read_tensors
 
 PRIVATE, SHARED = ".events", "events"
 """The folders of copies in a data folder, and in a results folder."""
@@ -50,7 +48,7 @@ def find_events(copies: Iterable[Path]) -> EventStream | None:
             raise InputError(f"{path} is damaged. {remedy}")
         try:
             stream = stored.mapped(path) if path.is_dir() else _as_tensors(path)
-        except (LookupError, TypeError, ValueError, RuntimeError, pickle.UnpicklingError):
+        except (LookupError, TypeError, ValueError):
             raise InputError(f"{path} does not hold a run's events. {remedy}") from None
         # Whoever sent the copy must not choose a folder from which TGB would unpickle.
         return replace(stream, origin=replace(stream.origin, tgb=None))
@@ -59,7 +57,7 @@ def find_events(copies: Iterable[Path]) -> EventStream | None:
 
 def _as_tensors(path: Path) -> EventStream:
     """Open the single file that release 0.2.0 wrote."""
-    saved = torch.load(path, weights_only=True)
+    saved = read_tensors(path)
     held: dict[str, Any] = {name: saved[name].numpy() for name in ARRAYS}
     for name in {"ids", "labels"} & saved.keys():
         held[name] = pa.ipc.open_stream(pa.py_buffer(saved[name].numpy())).read_next_batch()["cells"]

@@ -2,13 +2,12 @@
 
 import io
 import os
+import pickle
 import uuid
 import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import torch
 
 SET_ASIDE = "set-aside"
 
@@ -31,13 +30,25 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_tensors(path: Path, values: dict[str, Any]) -> None:
+    import torch  # a report reads the rest of the store without it
+
     content = io.BytesIO()
     torch.save(values, content)
     write_atomically(path, content.getvalue())
 
 
+def read_tensors(path: Path) -> dict[str, Any]:
+    """Read a file of tensors onto the CPU, running none of its code. Raises ValueError for any other file."""
+    import torch
+
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
+        raise ValueError(str(error).partition("\n")[0]) from None
+
+
 def is_whole(path: Path) -> bool:
-    """Of a file of tensors. It is a zip archive with a checksum for each, which torch writes and never reads."""
+    """Check a file of tensors against the checksums of its zip archive, which torch writes and never reads."""
     try:
         with zipfile.ZipFile(path) as archive:
             return bool(archive.namelist()) and archive.testzip() is None

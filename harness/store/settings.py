@@ -1,15 +1,15 @@
 """The settings of a run, which a suite or a flag may set."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import ByteSize, Field
 
-from harness.data import EventStream
+from harness.choices import PAPER_PROTOCOLS, SLICE_EVENTS, EngineName, ProtocolName
 from harness.data.limits import require_memory
-from harness.evaluation.protocols import PROTOCOLS, ProtocolName
-from harness.kernels.engine import EngineName
-from harness.models.parts.base import SLICE_EVENTS
 from harness.options import Options
+
+if TYPE_CHECKING:
+    from harness.data import EventStream
 
 HIGHEST_RATE = 10
 Rate = Annotated[float, Field(ge=0, le=HIGHEST_RATE)]
@@ -50,7 +50,7 @@ class Settings(Options):
 
     @property
     def scales(self) -> bool:
-        return self.scale and not PROTOCOLS[self.protocol].follows_paper
+        return self.scale and self.protocol not in PAPER_PROTOCOLS
 
     def next_mark(self, events: int, per_epoch: int) -> int:
         """The count of events at which the next evaluation is due. Every epoch ends on one."""
@@ -58,7 +58,7 @@ class Settings(Options):
         marks = self.evals_per_epoch or (MARKS[epoch] if epoch < len(MARKS) else 1)
         return -(-(events * marks // per_epoch + 1) * per_epoch // marks)
 
-    def with_features(self, stream: EventStream) -> EventStream:
+    def with_features(self, stream: "EventStream") -> "EventStream":
         width = self.random_edge_features
         if width is None:
             return stream

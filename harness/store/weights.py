@@ -1,29 +1,25 @@
-"""A run's best weights."""
+"""A run's best weights: the fields of an evaluator's snapshot, by name."""
 
-import pickle
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-
-import torch
+from typing import Any
 
 from harness.errors import InputError
-from harness.evaluation.evaluator import Snapshot
-from harness.store.files import is_whole, write_tensors
+from harness.store.files import is_whole, read_tensors, write_tensors
 from harness.store.record import FORMAT
 
 
-def save_weights(snapshot: Snapshot, path: Path) -> None:
-    write_tensors(path, {"format": FORMAT, **snapshot._asdict()})
+def save_weights(fields: Mapping[str, Any], path: Path) -> None:
+    write_tensors(path, {"format": FORMAT, **fields})
 
 
-def load_weights(path: Path) -> Snapshot:
+def load_weights(path: Path, fields: Iterable[str]) -> list[Any]:
     if path.exists() and not is_whole(path):
         raise InputError(
             f"{path} does not hold a run's weights, or is damaged. Its sweep's command repeats the run."
         )
     try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)
-        return Snapshot(*(saved[field] for field in Snapshot._fields))
-    except (OSError, EOFError, KeyError, RuntimeError, pickle.UnpicklingError) as error:
-        raise InputError(
-            f"{path} does not hold a run's weights: {str(error).partition(chr(10))[0]}"
-        ) from None
+        saved = read_tensors(path)
+        return [saved[field] for field in fields]
+    except (KeyError, ValueError) as error:
+        raise InputError(f"{path} does not hold a run's weights: {error}") from None

@@ -53,7 +53,7 @@ class Saved:
         folders, self.data_dir = Folders.around(path.resolve().parents[1]), data_dir
         if not folders.weights(record.id).exists():
             raise no_weights(folders)
-        self.snapshot = load_weights(folders.weights(record.id))
+        self.snapshot = Snapshot(*load_weights(folders.weights(record.id), Snapshot._fields))
         here = {"device": "auto", "threads": None}
         self.settings = placed(Settings.checked(dict(record.options.settings) | here | changes, "evaluate"))
         if (self.settings.protocol == "dyglib") != (record.protocol == "dyglib"):

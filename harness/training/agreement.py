@@ -7,12 +7,13 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from harness.choices import SLICE_EVENTS
 from harness.data.split import Split
 from harness.errors import describe
 from harness.evaluation.evaluator import Evaluator, Snapshot
 from harness.evaluation.protocols import PROTOCOLS
 from harness.kernels.engine import ENGINES
-from harness.models.parts.base import SLICE_EVENTS, Model, Needs
+from harness.models.parts.base import Model, Needs
 from harness.models.parts.graph import Graph
 from harness.strategy.combined import combine, parts_of
 from harness.strategy.contract import Strategy, hooks_of

@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from harness.choices import SLICE_EVENTS
 from harness.data.stream import EventStream
 from harness.errors import RunError
 from harness.evaluation.negatives import GrowingPool
 from harness.evaluation.protocols import PROTOCOLS, Protocol
 from harness.kernels.draws import draw
-from harness.models.parts.base import SLICE_EVENTS, Model, Needs, Pass, network_of
+from harness.models.parts.base import Model, Needs, Pass, network_of
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
 from harness.models.parts.scorer import event_losses

@@ -1,4 +1,4 @@
-"""The command in a process of its own: in an awkward folder, with an awkward cache, or interrupted at once."""
+"""The command in a process of its own: what it imports, and an awkward folder, cache or interruption."""
 
 import os
 import signal
@@ -7,6 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
+
+import harness.data
+import harness.profiling
+from harness.cli import app
+from harness.store.folders import Folders
 
 ROOT = Path(__file__).parents[2]
 KERNELS = """
@@ -30,6 +36,27 @@ def twos(out):
 def both(out):
     ones(out[:2])
     twos(out[2:])
+"""
+COMMANDS = """
+from harness.cli import main
+for line, status in {statuses!r}.items():
+    try:
+        main(line.split())
+    except SystemExit as stop:
+        assert stop.code == status, line
+"""
+SPY = """
+import sys
+from harness import Strategy
+
+class Spy(Strategy):
+    name = "spy"
+
+    def next_end(self, start):
+        return start + 200
+
+    def metrics(self):
+        return {"modules": " ".join(sys.modules)}
 """
 
 
@@ -63,16 +90,71 @@ def test_files_named_like_pythons_modules_do_not_break_a_run(workdir, cli):
     assert "Report:" in python(ROOT / "run_all.py", "--dataset", "events.txt", "--model", "edgebank")
 
 
-def test_ctrl_c_while_the_libraries_load_gives_no_traceback():
+def test_ctrl_c_while_the_libraries_load_gives_no_traceback(workdir):
     """A shell starts a background job with SIGINT ignored, so the test restores the default."""
     started = subprocess.Popen(
-        [sys.executable, "-X", "importtime", ROOT / "run_all.py", "--help"],
+        [sys.executable, "-X", "importtime", ROOT / "run_all.py", "--dry-run"],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert any(b"numpy" in line for line in started.stderr)
     started.send_signal(signal.SIGINT)
-    assert b"Traceback" not in started.stderr.read() and started.wait() == -signal.SIGINT
+    assert b"Traceback" not in started.stderr.read() and started.wait() == 130
+
+
+def imported_by(script):
+    """Return the modules that a script has imported when it ends, in a process of its own."""
+    printed = python("-c", f"{script}\nimport sys; print('\\n', *sys.modules)", PYTHONPATH=str(ROOT))
+    return set(printed.splitlines()[-1].split())
+
+
+def imported_by_commands(statuses):
+    """`statuses` gives each command line the exit status that it must have."""
+    return imported_by(COMMANDS.format(statuses=statuses))
+
+
+def test_help_the_version_and_a_mistyped_flag_import_no_numerical_library():
+    commands = typer.main.get_command(app).commands
+    names = ["", *commands, *(f"data {name}" for name in commands["data"].commands)]
+    statuses = {f"{name} {flag}": status for name in names for flag, status in (("--help", 0), ("--sede", 2))}
+    found = imported_by_commands(statuses | {"--version": 0, "run --seeds x": 2})
+    assert "typer" in found and not found & {
+        "torch",
+        "numba",
+        "numpy",
+        "pandas",
+        "matplotlib",
+        "rich.markdown",
+    }
+
+
+def test_the_data_commands_import_no_torch(workdir):
+    found = imported_by_commands(
+        {"data list": 0, "data info events.txt": 0, "data get collegemsg-minutes": 0}
+    )
+    assert "pandas" in found and not found & {"torch", "numba", "matplotlib", "harness.store"}
+
+
+def test_what_a_report_is_built_on_imports_no_torch():
+    files = [*ROOT.glob("harness/store/[!_]*.py"), *ROOT.glob("harness/analysis/**/[!_]*.py")]
+    names = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files]
+    found = imported_by(f"import harness.profiling.tables, {', '.join(names)}")
+    assert "harness.store.weights" in found and not found & {"torch", "numba", "harness.data.loading"}
+
+
+def test_a_worker_imports_nothing_of_the_command_or_the_report(workdir, cli):
+    Path("spy.py").write_text(SPY)
+    assert cli("run --dataset events.txt --model jodie --strategy spy --plugin spy.py --epochs 1")[0] == 0
+    [(_, record)] = Folders.around(Path("results/adhoc")).recorded()[1]
+    found = set(record.strategy_metrics["modules"].split())
+    unused = {"matplotlib", "seaborn", "typer", "harness.cli", "harness.report", "harness.trained"}
+    assert "torch" in found and not found & unused
+
+
+def test_public_names_are_listed_before_they_are_imported():
+    assert "torch" not in imported_by("import harness; assert {*harness.__all__} < {*dir(harness)}")
+    for package in (harness, harness.data, harness.profiling):
+        assert all(getattr(package, name) for name in package.__all__) and not hasattr(package, "Stratgy")
 
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(

@@ -146,7 +146,8 @@ def test_editing_a_compiled_functions_helper_compiles_it_again(workdir, folder):
         f"from numba import njit\nfrom {package}inner import inner\n@njit(cache=True)\ndef outer(): return inner()\n"
     )
     Path("script.py").write_text(
-        f"import harness\nfrom {package}outer import outer\nprint(outer(), sum(outer.stats.cache_hits.values()))"
+        f"from harness import Strategy\nfrom {package}outer import outer\n"
+        "print(outer(), sum(outer.stats.cache_hits.values()))"
     )
     seen = []
     for value in (1, 1, 22):

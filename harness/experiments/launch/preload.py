@@ -4,7 +4,9 @@ import torch._dynamo  # noqa: F401  # an optimiser's first use imports it
 from numba.core import event
 from numba.core.registry import cpu_target
 
+from harness.data import loading  # noqa: F401  # every run reads its own data
 from harness.experiments import provenance
+from harness.experiments.launch import launcher  # noqa: F401  # with all that a run imports
 from harness.kernels.cpu.threads import POOL_STARTER
 
 provenance.engine_files("tuned", "cpu")  # as the source is now, when it has just been imported

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from harness.choices import EngineName
 from harness.documents import read_yaml
 from harness.errors import InputError, unknown
-from harness.kernels.engine import EngineName
 from harness.options import Options, expand_lists
 from harness.store.design import FIRST_SEEDS, Design
 from harness.store.folders import RESERVED

@@ -5,6 +5,7 @@ import gc
 
 import torch
 
+from harness.choices import PAPER_PROTOCOLS
 from harness.data import EventStream, chronological_split
 from harness.data.scale import Scale
 from harness.evaluation.evaluator import Evaluator
@@ -42,7 +43,7 @@ def training_graph(stream: EventStream, settings: Settings) -> Graph:
 
 
 def negative_pool(stream: EventStream, settings: Settings) -> GrowingPool | None:
-    if settings.train_negatives == "training" or PROTOCOLS[settings.protocol].follows_paper:
+    if settings.train_negatives == "training" or settings.protocol in PAPER_PROTOCOLS:
         return None
     split = chronological_split(stream)
     return (

@@ -24,9 +24,6 @@ from harness.models.parts.time_encoding import TimeEncoding
 from harness.models.parts.versions import BatchMemory, VersionRule
 from harness.options import Options
 
-SLICE_EVENTS = 20_000
-"""The most events in one forward pass, unless a run sets fewer."""
-
 
 class Needs(Flag):
     """What some part of a step needs. A GPU replays the rest as a CUDA graph."""

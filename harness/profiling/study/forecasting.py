@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
+from harness.choices import EngineName
 from harness.data.catalogue.study import Signal
-from harness.kernels.engine import EngineName
 from harness.profiling.ranges import phase
 from harness.profiling.study.cells import DCRNN, TGCN, GConvGRU
 from harness.profiling.study.gconvgru_fused import FusedGConvGRU

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torchkge import models
 from torchkge.utils import MarginLoss
 
+from harness.choices import EngineName
 from harness.data.catalogue.study import Triples
-from harness.kernels.engine import EngineName
 from harness.profiling.ranges import phase
 from harness.profiling.study.transe_fused import transe_scores
 

@@ -13,11 +13,11 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from harness.choices import EngineName
 from harness.data import catalogue
 from harness.data.catalogue.study import read_signal, read_triples
 from harness.data.read.description import expanded
 from harness.errors import InputError, unknown
-from harness.kernels.engine import EngineName
 from harness.options import Options, parse_spec
 from harness.profiling.capture import Calls
 from harness.profiling.ranges import phase
