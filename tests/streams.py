@@ -59,7 +59,7 @@ def trainer_of(
 def train_epoch(trainer):
     """The epoch's batches, and its logits [(true, negative), events]."""
     batches, logits = [], []
-    with trainer.network.register_forward_hook(lambda _, __, scores: logits.append(scores)):
+    with trainer.runner.register_forward_hook(lambda _, __, scores: logits.append(scores)):
         trainer.train_until(trainer.events + len(trainer.graph.stream), batches.append)
     return batches, torch.cat(logits, dim=1).detach()
 

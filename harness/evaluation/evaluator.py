@@ -15,6 +15,7 @@ from harness.errors import Diverged, InputError
 from harness.evaluation.batches import KEY, EvaluationBatch, safe_to_write, scoring_order
 from harness.evaluation.protocols import Protocol
 from harness.evaluation.rivals import Rivals
+from harness.fused.network import fuse
 from harness.kernels.gpu.replays import Replays, Result
 from harness.models.parts.base import Model, Needs, Network, Pass, network_of
 from harness.models.parts.graph import Graph
@@ -55,6 +56,8 @@ class Evaluator:
         """`trained` are the events that the weights learned from, if not those that the protocol gives."""
         with torch.random.fork_rng(devices=[]):
             self.network = network_of(model, graph).eval()
+        self.runner = fuse(self.network, model)
+        """What runs the passes: the network, or the fused network round it."""
         self.protocol, self.batch_size = protocol, batch_size or protocol.batch_size
         self._trains, self._first, stream = model.facts().trains, split.train_end, graph.stream
         trained = np.arange(len(stream))[
@@ -115,7 +118,8 @@ class Evaluator:
         """The validation result of the untrained `recency` model, on the same pairs."""
         other = copy.copy(self)
         with torch.random.fork_rng(devices=[]):
-            other.network, other.rule, other.replays = Recency().build(self.network.graph), None, None
+            other.network = other.runner = Recency().build(self.network.graph)
+        other.rule = other.replays = None
         return other.evaluate(Snapshot(other.network.state_dict()), "val")[self.protocol.metric]
 
     @torch.no_grad()
@@ -125,10 +129,10 @@ class Evaluator:
         def scored(batch: EvaluationBatch) -> Tensor:
             steps, write = batch.passes(self._roots // sum(map(len, self.pairs)), self.rule)
             found = [
-                self.network(*(side.index_select(1, step.events - self._first) for side in self.pairs), step)
+                self.runner(*(side.index_select(1, step.events - self._first) for side in self.pairs), step)
                 for step in steps
             ]
-            self.network.remember(write)
+            self.runner.remember(write)
             return torch.cat(found, dim=1) if found else torch.empty(0)
 
         # The next replay overwrites a result.
@@ -144,11 +148,11 @@ class Evaluator:
                 others, counted = map(torch.from_numpy, rivals.of(step.events.cpu().numpy()))
                 destinations = torch.cat([graph.dst[None, step.events], others.to(graph.device)])
                 logits = [
-                    self.network(graph.src[None, step.events], some, replace(step))
+                    self.runner(graph.src[None, step.events], some, replace(step))
                     for some in destinations.split(self._roots)
                 ]
                 ranks += rivals.reciprocal_ranks(_finite(torch.cat(logits).cpu()), counted).tolist()
-            self.network.remember(write)
+            self.runner.remember(write)
         return torch.tensor(ranks, dtype=torch.float64)
 
     def _go_to(self, snapshot: Snapshot, part: Part) -> Iterator[EvaluationBatch]:
@@ -159,7 +163,7 @@ class Evaluator:
             network.state_buffers()[name].copy_(contents)
 
         def remember(batch: EvaluationBatch) -> None:
-            network.remember(Pass(batch.written, KEY, rule=self.rule))
+            self.runner.remember(Pass(batch.written, KEY, rule=self.rule))
 
         scored, size, waiting = self._events[part], self.batch_size, list[Tensor]()
         unseen = self._events["train"][snapshot.position :]
@@ -170,7 +174,7 @@ class Evaluator:
                 batches = (EvaluationBatch(each, each) for each in earlier[:safe].split(size))
                 list(self._over(batches, remember))
             else:
-                network.catch_up(Pass(earlier[:safe], KEY, rule=self.rule), size)
+                self.runner.catch_up(Pass(earlier[:safe], KEY, rule=self.rule), size)
         return scoring_order(scored, [*waiting, *scored.split(size)], self.moments)
 
     @property

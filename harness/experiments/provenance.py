@@ -24,7 +24,9 @@ NOT_RESULTS = (
 """They describe or store a run, or give it data and options that the ID holds by value."""
 SETTINGS = HARNESS / "store/settings.py"
 """It is stored with a record, but also says when a run is evaluated."""
-TUNED = {"cpu": ("kernels/cpu",), "cuda": ("kernels/gpu", "training/padded.py")}
+TUNED = {"cpu": ("kernels/cpu", "fused"), "cuda": ("kernels/gpu", "training/padded.py")}
+FUSED_MODELS = ("models/tgn.py", "models/jodie.py", "models/apan.py")
+"""The fused network imports these only to recognise them. Each counts in the runs of that model alone."""
 NO_OWN_VERSION = {"torch", "numpy", "numba", "pydantic"}
 """The first three are in every record, and the last only checks options."""
 
@@ -38,7 +40,7 @@ def engine_files(engine: str, device: str) -> dict[Path, bytes]:
     idle = [name for where, names in TUNED.items() if (engine, device) != ("tuned", where) for name in names]
     return sources.reached_from(
         map(HARNESS.joinpath, ENGINE),
-        lambda path: path == SETTINGS or not _among(path, [*NOT_RESULTS, *idle]),
+        lambda path: path == SETTINGS or not _among(path, [*NOT_RESULTS, *FUSED_MODELS, *idle]),
     ).files
 
 

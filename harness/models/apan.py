@@ -10,16 +10,15 @@ from torch import Tensor, nn
 
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Queries
-from harness.kernels.reference.outline import Scales
 from harness.models.parts.base import ModelFacts, Network, Pass
 from harness.models.parts.graph import Graph
-from harness.models.parts.mail_ring import MailRing
+from harness.models.parts.mailbox_memory import MailboxMemory
 from harness.models.parts.stack import AttentionModel, Width
 from harness.models.parts.time_encoding import TimeEncoding, TimeMode
 
 
 class APAN(AttentionModel):
-    """Attention over a ring of mails from a node's own and its neighbours' events."""
+    """Attention over a mailbox of the latest mails from a node's own and its neighbours' events."""
 
     name = "apan"
     mails: Annotated[int, Field(ge=1, le=1000)] = 10
@@ -38,9 +37,10 @@ class APAN(AttentionModel):
 class APANNetwork(Network):
     def __init__(self, graph: Graph, options: APAN) -> None:
         super().__init__(graph, options.width)
-        self.memory = MailRing(graph, options, options.mails, TimeEncoding(options.time_width, options.time))
+        self.memory = MailboxMemory(
+            graph, options, options.mails, TimeEncoding(options.time_width, options.time)
+        )
         self.norm = nn.LayerNorm(options.width)
-        self._outline_as(APANNetwork, Scales(self.norm))
 
     def embed(self, roots: Queries, step: Pass) -> Tensor:
         table, at = self.recall(roots, step).states

@@ -8,7 +8,6 @@ from torch.nn.functional import linear
 
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Queries
-from harness.kernels.reference.outline import Scales
 from harness.models.parts.base import Model, ModelFacts, Network, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.node_features import AddNodeFeatures
@@ -44,7 +43,6 @@ class JODIENetwork(Network):
         self.drift = nn.Linear(1, options.width)
         for weight in self.drift.parameters():
             nn.init.normal_(weight)
-        self._outline_as(JODIENetwork, Scales(self.norm, self.drift))
 
     def embed(self, roots: Queries, step: Pass) -> Tensor:
         recall = self.recall(roots, step)

@@ -3,14 +3,12 @@
 Unlike TGL, a message encodes its own time and not its reader's, as in the TGN paper.
 """
 
-from typing import Literal, cast
+from typing import Literal
 
 from torch import Tensor, nn
 
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Neighbours, Queries
-from harness.kernels.reference.outline import Attends
-from harness.models.parts.attention import TemporalAttention
 from harness.models.parts.base import ModelFacts, Network, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.node_features import AddNodeFeatures
@@ -50,9 +48,6 @@ class TGNNetwork(Network):
         self.stack = AttentionStack(
             graph, options, options.width, time, at_edge_time=options.neighbours_at == "edge"
         )
-        if options.layers == 1:
-            layer = cast(TemporalAttention, self.stack.layers[0]).parts()
-            self._outline_as(TGNNetwork, Attends(layer, options.neighbours, options.dropout))
 
     def embed(self, roots: Queries, step: Pass) -> Tensor:
         return self.stack(roots, self._inputs, step)

@@ -11,7 +11,6 @@ from harness.data import EventStream
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.planning.job import Job
 from harness.experiments.run.setup import negative_pool, slice_size, training_graph
-from harness.kernels.reference.engine import Engine
 from harness.profiling.ranges import fused, phase
 from harness.store.profile import Lap
 from harness.strategy.contract import BASE_SIZE, Batch
@@ -29,7 +28,6 @@ class TrainingSteps:
         protocol, stream = PROTOCOLS[settings.protocol], settings.with_features(read())
         graph = training_graph(stream, settings)
         graph.engine = copy.copy(graph.engine)  # its kernels get wrapped, and engines are shared
-        graph.engine.fuse = Engine.fuse  # type: ignore[method-assign]  # a network in one piece shows no phases
         events, strategy = graph.stream, copy.deepcopy(job.strategy)
         slices = slice_size(stream, job.model, strategy, settings)
         pool = negative_pool(stream, settings)
@@ -44,6 +42,7 @@ class TrainingSteps:
             pool,
             settings.epochs,
             replay=False,
+            fused=False,  # a CUDA graph, or a fused network, shows no phases
         )
         if self.trainer.cache:
             self.trainer.cache.marks.clear()  # an audit is off the clock, and no part of training

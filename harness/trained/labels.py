@@ -75,7 +75,7 @@ def source_embeddings(saved: Saved) -> Tensor:
     for batch in scoring_order(events, written, evaluator.moments):
         steps, write = batch.passes(size, saved.rule)
         rows += [network.embed_sources(step).cpu() for step in steps]
-        network.remember(write)
+        evaluator.runner.remember(write)
     return torch.cat(rows)
 
 

@@ -18,6 +18,7 @@ from harness.evaluation.batches import KEY
 from harness.evaluation.evaluator import load_into
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.run.setup import exact_slice, graph_as_trained
+from harness.fused.network import fuse
 from harness.kernels.reference.neighbours import Queries
 from harness.models.parts.base import Pass, network_of
 from harness.models.parts.pairs import PairNetwork
@@ -139,12 +140,13 @@ class Restored:
         with torch.random.fork_rng(devices=[]):
             network = network_of(saved.model, graph).eval()
         load_into(network, saved.snapshot.weights)
+        runner = fuse(network, saved.model)
         split, positions = chronological_split(saved.stream), torch.arange(len(events))
         for part in (positions[protocol.training_events(saved.stream, split)], positions[split.train_end :]):
-            network.catch_up(
+            runner.catch_up(
                 Pass(part, KEY, rule=saved.rule), saved.settings.eval_batch or protocol.batch_size
             )
-        self.events, self._network, self._directory = events, network, Directory(events)
+        self.events, self._network, self._runner, self._directory = events, network, runner, Directory(events)
 
     def _ends(self, pairs: pd.DataFrame) -> pd.DataFrame:
         """The columns of sources and destinations, in that order."""
@@ -186,7 +188,7 @@ class Restored:
         )
         for part in (slice(start, start + self._slice) for start in range(0, len(dst), self._slice)):
             own = sources if len(src) == 1 else sources[part]
-            found.append(self._network(own, destinations[part], self._step())[:, 0].numpy())
+            found.append(self._runner(own, destinations[part], self._step())[:, 0].numpy())
         if not np.isfinite(logits := np.concatenate(found)).all():
             raise RunError(
                 f"{self.record.model} gave a score that is not finite, so its scores rank nothing."

@@ -56,7 +56,7 @@ class Probe(Trainer):
         self.view = view
         graph = Graph(stream, ENGINES["tuned"], torch.device("cpu"))
         super().__init__(graph, model, strategy, seed=0, lr=0.003, planned_epochs=3)
-        self.network.register_forward_hook(self._note_scores)
+        self.runner.register_forward_hook(self._note_scores)
         if self.cache:
             self.cache.cache = _Watched(self.cache.cache, self)
 

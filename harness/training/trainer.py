@@ -16,6 +16,7 @@ from harness.data.stream import EventStream
 from harness.errors import RunError
 from harness.evaluation.negatives import GrowingPool
 from harness.evaluation.protocols import PROTOCOLS, Protocol
+from harness.fused.network import fuse
 from harness.kernels.draws import draw
 from harness.models.parts.base import Model, Needs, Pass, network_of
 from harness.models.parts.graph import Graph
@@ -38,7 +39,7 @@ class Trainer:
     or else from the training events, as the protocol draws them. A static engine's steps are padded and
     replayed as far as the model and the strategy's parts allow, unless `replay` is false. `rivals_need` is what
     the other strategies of its comparison keep from being replayed, and it then goes without too. Likewise
-    `fuse` is false where another strategy's in-batch rule keeps that strategy from the CPU's fused network.
+    `fused` is false where another strategy's in-batch rule keeps that strategy from the CPU's fused network.
     """
 
     def __init__(
@@ -54,7 +55,7 @@ class Trainer:
         planned_epochs: int = 1,
         replay: bool = True,
         rivals_need: Needs = Needs.NOTHING,
-        fuse: bool = True,
+        fused: bool = True,
     ) -> None:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
         self.model, self.pool, self._rivals_need = model, pool, rivals_need
@@ -85,7 +86,10 @@ class Trainer:
         self.cache = None if cache is None else AuditedCache(cache, self.clock, len(graph.stream))
         self.rule = strategy.memory_versions if strategy.defines("memory_versions") else None
         self.rule_needs = (holder(strategy, "memory_versions") or strategy).step_needs()
-        self._unfused = not (fuse or self.rule) and self.network.unfuse()
+        wrapped = self.network if self.rule else fuse(self.network, model)
+        self.runner = wrapped if fused else self.network
+        """What runs the passes: the network, or the fused network round it."""
+        self._unfused = self.runner is not wrapped
         self._observes = strategy.defines("observe")
         self.execution = (
             Padded(
@@ -163,14 +167,14 @@ class Trainer:
             step.batch = None if part.events is feed.batch else feed.batch
             losses.append(self._accumulate(step, part))
         with self.clock.phase("memory"):
-            write = self.network.remember(step.whole(), feed.report)
+            write = self.runner.remember(step.whole(), feed.report)
         return reduce(torch.add, losses or [torch.zeros((), device=self.graph.device)]), write
 
     def _accumulate(self, step: Pass, part: Slice) -> Tensor:
         """Add a slice's gradients, weighted by its share of the step, and return its share of the loss."""
         with self.clock.phase("embed"):
             nodes = self.nodes.index_select(1, step.events)
-            logits = self.network(nodes[:1], nodes[1:], step)
+            logits = self.runner(nodes[:1], nodes[1:], step)
             if not logits.requires_grad:
                 raise RunError(
                     "The model's scores depend on no weight. A heuristic sets trains=False in its facts."

@@ -14,7 +14,7 @@ from tests.benchmarks.test_epoch import epochs
 from tests.streams import DEVICE, plugins, trainer_of
 
 LIBRARY = {
-    "fusion": ("harness.kernels.cpu.engine.TunedCpuEngine.fuse", staticmethod(Engine.fuse)),
+    "fusion": ("harness.training.trainer.fuse", lambda network, model: network),
     "Adam": ("harness.kernels.cpu.engine.TunedCpuEngine.adam", Engine.adam),
     "pool": ("harness.kernels.cpu.scratch._LARGEST", 0),
 }

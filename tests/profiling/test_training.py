@@ -51,4 +51,4 @@ def test_ranges_change_no_weight_and_stay_off_other_trainers(model, strategy, ex
     )
     torch.testing.assert_close(marked.network.state_dict(), plain.network.state_dict(), rtol=0, atol=0)
     assert "find_neighbours" in vars(marked.graph.engine)
-    assert vars(start().trainer.graph.engine).keys() == {"fuse"}
+    assert not vars(start().trainer.graph.engine)

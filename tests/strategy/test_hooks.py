@@ -100,7 +100,7 @@ def test_scoring_some_events_equals_scoring_all_and_weighing_the_rest_by_zero(
     strategy = joined(part(scored_events=lambda _, step: mask[step.start : step.end]), cut=cut)
     some = trainer_of(stream, STILL[model], strategy, ENGINES[engine], lr=0, slice_events=slice_events)
     expected, found, forwarded = step_gradients(plain), step_gradients(some), []
-    some.network.register_forward_hook(lambda _, given, __: forwarded.extend(given[-1].events.tolist()))
+    some.runner.register_forward_hook(lambda _, given, __: forwarded.extend(given[-1].events.tolist()))
     logits, batches = train_epoch(plain)[1], train_epoch(some)[0]
     assert sorted(set(forwarded)) == np.flatnonzero(mask).tolist()
     losses = (event_losses(logits) * weights).reshape(3, 40).sum(dim=1)

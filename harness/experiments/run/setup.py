@@ -103,7 +103,7 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
         slices = slice_size(stream, model, strategy, settings)
         given = (job.seed, settings.lr, slices, protocol, pool, settings.epochs)
         return Trainer(
-            graph, model, copy.deepcopy(strategy), *given, rivals_need=job.rivals_need, fuse=not job.unfused
+            graph, model, copy.deepcopy(strategy), *given, rivals_need=job.rivals_need, fused=not job.unfused
         )
 
     if trains:

@@ -7,7 +7,6 @@ from torch import Tensor
 from harness.kernels.cpu import (
     attention,
     dropout,
-    fused,
     layer,
     neighbours,
     positions,
@@ -23,7 +22,6 @@ from harness.kernels.reference.neighbours import Queries
 
 class TunedCpuEngine(Engine):
     fuses_adam = True
-    fuse = staticmethod(fused.FusedNetwork)
     find_neighbours = staticmethod(neighbours.find_neighbours)
     encode_time = staticmethod(time_encoding.encode_time)
     attend = staticmethod(attention.attend)

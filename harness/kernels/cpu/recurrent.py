@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 from numpy import ndarray
-from torch import Tensor
+from torch import Tensor, nn
 
 from harness.kernels.cpu import cell_loops as loops
 from harness.kernels.cpu import scratch
 from harness.kernels.cpu.cosines import in_turns
 from harness.kernels.cpu.lanes import as_array, as_tensors, copy_row, serial, whole
+from harness.kernels.reference import recurrent as reference
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.recurrent import Cell, Mailbox, Pending
 
@@ -25,10 +26,19 @@ def post_mail(
 
 def apply_mail(cell: Cell, box: Mailbox, nodes: Tensor, edges: Rows) -> Tensor:
     """The same function as the reference."""
+    if not is_standard(cell):
+        return reference.apply_mail(cell, box, nodes, edges)
     turns = in_turns(as_array(box.frequency), as_array(box.phase), 1.0)
     mail = loops.Mail._make([*map(as_array, (*box[:4], edges.table)), *turns, len(box.phase)])
     given = (as_array(nodes), as_array(edges.at), torch.is_grad_enabled())
     return _ApplyMail.apply(*cell_weights(cell), box.frequency, box.phase, mail, given)
+
+
+def is_standard(cell: Cell) -> bool:
+    """Return whether the kernels compute this cell: torch's own GRU, or its RNN with tanh, with biases."""
+    return cell.bias and (
+        type(cell) is nn.GRUCell or (type(cell) is nn.RNNCell and cell.nonlinearity == "tanh")
+    )
 
 
 def cell_weights(cell: Cell) -> list[Tensor]:
@@ -88,6 +98,12 @@ class _ApplyMail(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         return as_tensors(*ctx.cell.backward(as_array(grads[0]), any(ctx.needs_input_grad[4:6])), None, None)
+
+
+@serial
+def store_states(state: ndarray, ends: ndarray, states: ndarray, at: ndarray, last: ndarray) -> None:
+    for position in last:
+        copy_row(states, at[position], state, ends[position] * state.shape[1])
 
 
 @serial

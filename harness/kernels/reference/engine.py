@@ -7,7 +7,6 @@ from harness.kernels.reference import attention, neighbours, positions, recurren
 from harness.kernels.reference.attention import Neighbourhood, Rows
 from harness.kernels.reference.layer import Keep, Layer, apply_layer
 from harness.kernels.reference.neighbours import Queries
-from harness.kernels.reference.outline import Fused, Outline
 
 
 class Engine:
@@ -28,11 +27,6 @@ class Engine:
 
     def adam(self, weights: list[Tensor], lr: float) -> torch.optim.Adam:
         return torch.optim.Adam(weights, lr, fused=self.fuses_adam or None)
-
-    @staticmethod
-    def fuse(outline: Outline) -> Fused | None:
-        """The outlined network in one piece, if the engine has it so. Otherwise it runs operation by operation."""
-        return None
 
     def apply_layer(self, layer: Layer, own: Rows, around: Neighbourhood, keep: Keep) -> Tensor:
         return apply_layer(layer, own, around, keep, self.attend)

@@ -13,7 +13,6 @@ from torch.nn.functional import pad
 from harness.errors import RunError
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Neighbours, Queries
-from harness.kernels.reference.outline import Fused, Outline, Top
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import Memory, MemoryWrite, Recalled
 from harness.models.parts.recurrent_memory import RecurrentMemory
@@ -95,7 +94,6 @@ class Network(nn.Module, ABC):
     """Weights and memory over one graph. A model defines `embed`, and sets `memory` if it has one."""
 
     memory: Memory | None
-    _outlined: tuple[Top, list[nn.Module]] | None = None
 
     def __init__(self, graph: Graph, width: int) -> None:
         super().__init__()
@@ -113,10 +111,6 @@ class Network(nn.Module, ABC):
 
     def forward(self, sources: Tensor, destinations: Tensor, step: Pass) -> Tensor:
         """Logits [pairs, events] of sources [1 or pairs, events] and destinations [pairs, events]."""
-        if (fused := self._fused_for(step)) and fused.scores:
-            logits, recalled = fused.score(sources, destinations, step.events, step.batch, self.training)
-            step.recalled = recalled and Recalled(*recalled)
-            return logits
         nodes = torch.cat([sources, destinations])
         times = torch.cat([self.graph.time.index_select(0, step.events)] * len(nodes))
         embedded = self.embed(Queries(nodes.flatten(), times), step).unflatten(0, nodes.shape)
@@ -154,9 +148,6 @@ class Network(nn.Module, ABC):
     @torch.no_grad()
     def remember(self, step: Pass, report: bool = False) -> MemoryWrite | None:
         """Take in the pass's events, once they have been scored."""
-        if fused := self._fused_for(step):
-            written = fused.remember(step.events, step.recalled, report, self.training)
-            return written and MemoryWrite(*written)
         for state in self._all_states.values():
             if state is not self.memory:
                 state.update(step.events)
@@ -170,9 +161,6 @@ class Network(nn.Module, ABC):
 
     def catch_up(self, unscored: Pass, size: int) -> None:
         """Take in events that nothing scores, in batches of `size`."""
-        if fused := self._fused_for(unscored):
-            fused.catch_up(unscored.events, size, self.training)
-            return
         for start in range(0, len(unscored.events), size):
             self.remember(replace(unscored, events=unscored.events[start : start + size]))
 
@@ -196,30 +184,6 @@ class Network(nn.Module, ABC):
         )
         on_host = self.graph.edge_features.on_host or self.graph.node_features.on_host
         return Needs.HOST_IN_PASS if own or on_host else Needs.NOTHING
-
-    def _outline_as(self, kind: type["Network"], top: Top) -> None:
-        """For a built-in network, once it is complete: `top` is all that it does between memory and the scorer."""
-        if type(self) is kind and not self.graph.node_width:
-            self._outlined = top, [*self.modules()]
-
-    def unfuse(self) -> bool:
-        """Go without the engine's fused form of the network, and return whether there was one."""
-        had, self._fused = self._fused is not None, None
-        return had
-
-    def _fused_for(self, step: Pass) -> Fused | None:
-        return self._fused if step.rule is None else None
-
-    @cached_property
-    def _fused(self) -> Fused | None:
-        """The same functions with less Python, for as much of the network as is still what was outlined."""
-        if self.memory is None or Network.step_needs(self) or not (memory := self.memory.outline()):
-            return None
-        top, modules = self._outlined or (None, [])
-        if modules != [*self.modules()] or "embed" in vars(self):
-            return self.graph.engine.fuse(Outline(self.graph.outline(), memory))
-        maps = (self.scorer.source, self.scorer.destination, self.scorer.out)
-        return self.graph.engine.fuse(Outline(self.graph.outline(), memory, top, maps))
 
     @cached_property
     def _all_states(self) -> dict[str, State]:

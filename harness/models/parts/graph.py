@@ -11,7 +11,6 @@ from harness.data.stream import EventStream
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.engine import Engine
 from harness.kernels.reference.neighbours import NeighbourIndex, Neighbours, Queries, Sampling
-from harness.kernels.reference.outline import Events
 from harness.models.parts.features import Features
 
 
@@ -43,17 +42,13 @@ class Graph:
         self.node_width, self.edge_width = self.node_features.width, self.edge_features.width
         self.states: WeakSet[Any] = WeakSet()
         """Every `State` that lives on this graph."""
-        self._index = NeighbourIndex(stream, device)
+        self.index = NeighbourIndex(stream, device)
         # Only the entries of a batch's own nodes are ever touched, so no step costs time in the node count.
-        self._scratch = torch.zeros(self.num_nodes, dtype=torch.int64, device=device)
+        self.scratch = torch.zeros(self.num_nodes, dtype=torch.int64, device=device)
 
     def neighbours(self, roots: Queries, sampling: Sampling) -> Neighbours:
         """Each root's events from strictly before its time, those of its own batch included."""
-        return self.engine.find_neighbours(self._index, roots, sampling)
-
-    def outline(self) -> Events:
-        features = self.edge_features.rows(self.src[:0]).table
-        return Events(self.src, self.dst, self.time, features, self._index, self._scratch)
+        return self.engine.find_neighbours(self.index, roots, sampling)
 
     def endpoints(self, events: Tensor) -> Tensor:
         """[2 · events]: src, dst, src, dst, ..."""
@@ -75,8 +70,8 @@ class Graph:
 
         Assigning through repeated indices has no defined winner. Through these, any repeats carry equal values.
         """
-        return self.engine.last_appearances(self._scratch, nodes, self.engine.static)
+        return self.engine.last_appearances(self.scratch, nodes, self.engine.static)
 
     def find(self, nodes: Tensor, among: Tensor) -> Tensor | None:
         """Where each node stands in `among`. None if one is missing, which a static engine cannot tell."""
-        return self.engine.find(self._scratch, nodes, among, self.engine.static)
+        return self.engine.find(self.scratch, nodes, among, self.engine.static)

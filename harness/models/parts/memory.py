@@ -9,7 +9,6 @@ from typing import NamedTuple
 from torch import Tensor
 
 from harness.kernels.reference.attention import Rows
-from harness.kernels.reference.outline import CellMemory, RingMemory
 from harness.models.parts.graph import Graph
 from harness.models.parts.state import State
 
@@ -57,10 +56,6 @@ class Memory(State, ABC):
     @abstractmethod
     def post(self, ends: Endpoints) -> None:
         """Store a batch's mail."""
-
-    def outline(self) -> CellMemory | RingMemory | None:
-        """Only a built-in memory has one."""
-        return None
 
     def write(self, events: Tensor, nodes: Tensor, known: Rows, report: bool) -> MemoryWrite | None:
         """Store the states and the mail of `nodes`, the endpoints of `events`, whose states are `known`."""

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 
-from harness.kernels.reference.outline import CellMemory
 from harness.kernels.reference.recurrent import Cell, Mailbox, Pending
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import Endpoints, Memory
@@ -39,11 +38,7 @@ class RecurrentMemory(Memory):
         return self.graph.engine.apply_mail(self.cell, box, nodes, edges)
 
     def post(self, ends: Endpoints) -> None:
-        self.graph.engine.post_mail(self._pending(), self.graph.time, *ends)
+        self.graph.engine.post_mail(self.pending(), self.graph.time, *ends)
 
-    def outline(self) -> CellMemory | None:
-        own = CellMemory(self.cell, self.time.outline(), self.state, self._pending())
-        return own if type(self) is RecurrentMemory else None
-
-    def _pending(self) -> Pending:
+    def pending(self) -> Pending:
         return Pending(self.has_mail, self.partner, self.event, self.gap, self.last_update)

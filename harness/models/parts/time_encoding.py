@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from harness.kernels.reference.attention import encode_time
 from harness.kernels.reference.engine import Engine
-from harness.kernels.reference.outline import Timing
 
 TimeMode = Literal["frozen", "learned"]
 
@@ -26,9 +25,6 @@ class TimeEncoding(nn.Module):
     def rates(self) -> Tensor:
         """The frequencies for ages as the stream has them."""
         return self.frequency / self.unit
-
-    def outline(self) -> Timing:
-        return Timing(self.frequency, self.phase, self.unit)
 
     def forward(self, ages: Tensor, engine: Engine | None = None) -> Tensor:
         """float64 [...] to float32 [..., width]."""

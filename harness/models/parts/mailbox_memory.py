@@ -1,12 +1,10 @@
-"""The memory of APAN: attention over a ring of mails, which also reach an endpoint's neighbours."""
+"""The memory of APAN: attention over each node's mailbox. An event's mail also reaches an endpoint's neighbours."""
 
 import torch
 from torch import Tensor, nn
 
 from harness.kernels.reference.attention import Neighbourhood, Rows
-from harness.kernels.reference.layer import Layer
 from harness.kernels.reference.neighbours import Queries, Sampling
-from harness.kernels.reference.outline import RingMemory
 from harness.models.parts.attention import dropout_factors, per_head
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import Endpoints, Memory
@@ -14,8 +12,8 @@ from harness.models.parts.stack import AttentionModel
 from harness.models.parts.time_encoding import TimeEncoding
 
 
-class MailRing(Memory):
-    """A mail is [sender's state, its partner's state, edge features]. It is overwritten, never consumed.
+class MailboxMemory(Memory):
+    """A mail is [sender's state, its partner's state, edge features]. The oldest is overwritten; none is consumed.
 
     Ages count back from the last event written, so that a node has one updated state for all its readers.
     Counting from the node's own newest mail would do that too, but would hide how long it has been idle.
@@ -81,9 +79,3 @@ class MailRing(Memory):
         self.sent_at.flatten().index_copy_(0, at, times[senders])
         self.received.index_copy_(0, nodes, received + 1)
         self.now.copy_(times[-1])
-
-    def outline(self) -> RingMemory | None:
-        options, buffers = self.options, (self.state, self.mail, self.sent_at, self.received, self.now)
-        layer = Layer(self.query, self.key, self.value, self.out, self.norm, options.heads)
-        own = RingMemory(layer, self.time.outline(), options.neighbours, options.dropout, *buffers)
-        return own if type(self) is MailRing else None

@@ -1,4 +1,4 @@
-"""APAN's memory on a CPU: attention over a ring of mails with a hand-written backward, and posting them."""
+"""APAN's memory on a CPU: attention over each node's mailbox, with a hand-written backward, and posting mail."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from harness.kernels.cpu.scaling import ScalePass
 from harness.kernels.cpu.threads import each_thread
 
 
-class Ring(NamedTuple):
+class Mailboxes(NamedTuple):
     state: ndarray
     mail: ndarray  # [nodes · slots, width]
     sent_at: ndarray  # [nodes, slots]
@@ -25,29 +25,29 @@ class Ring(NamedTuple):
     now: ndarray  # [1]
 
 
-class RingPass:
+class MailboxPass:
     """Passes over arrays, and what the backward of the last needs. `weights` are in the order of `Layer`."""
 
     def __init__(
         self,
         weights: Sequence[ndarray],
-        ring: Ring,
+        boxes: Mailboxes,
         time: tuple[Any, ...],
         heads: int,
         rate: float,
         epsilon: float,
     ) -> None:
         """`time` is the frequency, the phase and the width, as in `Sources`."""
-        self._weights, self._ring, self._time = weights, ring, time
+        self._weights, self._boxes, self._time = weights, boxes, time
         self._heads, self._rate, self._epsilon = heads, rate, epsilon
 
     def forward(self, nodes: ndarray) -> ndarray:
         w_query, b_query, *projections, w_out, b_out, gain, bias = self._weights
-        ring, each = self._ring, np.arange(len(nodes))
+        boxes, each = self._boxes, np.arange(len(nodes))
         self._state = state = scratch.empty(len(nodes), len(gain))
-        at, ages, counts = _gather(ring, nodes, state)
+        at, ages, counts = _gather(boxes, nodes, state)
         keep = dropout.factors((len(nodes), self._heads, at.shape[1]), self._rate)
-        sources = Sources._make((state[:0, :0], at, ring.mail, at, ages, counts, *self._time, keep))
+        sources = Sources._make((state[:0, :0], at, boxes.mail, at, ages, counts, *self._time, keep))
         self._attention = Attention(product(state, w_query.T, b_query), each, sources, *projections)
         summed = self._attention.forward()
         self._norm = ScalePass(np.add(summed, state, out=summed), each, None, self._epsilon, gain, bias)
@@ -69,19 +69,19 @@ class RingPass:
 
 
 @serial
-def _gather(ring: Ring, nodes: ndarray, state: ndarray) -> tuple[ndarray, ...]:
-    slots = ring.sent_at.shape[1]
+def _gather(boxes: Mailboxes, nodes: ndarray, state: ndarray) -> tuple[ndarray, ...]:
+    slots = boxes.sent_at.shape[1]
     at, ages, counts = (
         np.empty((len(nodes), slots), np.int64),
         np.empty((len(nodes), slots)),
         np.empty_like(nodes),
     )
     for row, node in enumerate(nodes):
-        prefetch_row(ring.state, nodes[min(row + 4, len(nodes) - 1)])
-        copy_row(ring.state, node, state, row * state.shape[1])
-        counts[row] = min(ring.received[node], slots)
+        prefetch_row(boxes.state, nodes[min(row + 4, len(nodes) - 1)])
+        copy_row(boxes.state, node, state, row * state.shape[1])
+        counts[row] = min(boxes.received[node], slots)
         for slot in range(slots):
-            at[row, slot], ages[row, slot] = node * slots + slot, ring.now[0] - ring.sent_at[node, slot]
+            at[row, slot], ages[row, slot] = node * slots + slot, boxes.now[0] - boxes.sent_at[node, slot]
     return at, ages, counts
 
 
@@ -93,7 +93,7 @@ def _through_relu(d_out: ndarray, out: ndarray, kept: float) -> None:
 
 @serial
 def post(
-    ring: Ring,
+    boxes: Mailboxes,
     scratch: ndarray,
     neighbours: ndarray,
     times: ndarray,
@@ -105,7 +105,7 @@ def post(
     threads: int,
 ) -> None:
     """`neighbours`, `times`, `nodes` and `state_at` have a row for each endpoint. The last mail for a node wins."""
-    slots, count = ring.sent_at.shape[1], 0
+    slots, count = boxes.sent_at.shape[1], 0
     lists = np.empty((3, neighbours.size + len(nodes)), np.int64)
     recipients, senders, rows = lists[0], lists[1], lists[2]
     for first in range(0, len(nodes), 2):
@@ -118,11 +118,11 @@ def post(
             senders[place] = sender
     for n in range(count):
         node = recipients[n]
-        slot = ring.received[node] % slots
-        rows[n], ring.sent_at[node, slot] = node * slots + slot, times[senders[n]]
-        ring.received[node] += 1
-    ring.now[0] = times[-1]
-    each_thread(_deliver, (ring.mail, rows[:count], senders, features, events, states, state_at), threads)
+        slot = boxes.received[node] % slots
+        rows[n], boxes.sent_at[node, slot] = node * slots + slot, times[senders[n]]
+        boxes.received[node] += 1
+    boxes.now[0] = times[-1]
+    each_thread(_deliver, (boxes.mail, rows[:count], senders, features, events, states, state_at), threads)
 
 
 @inner
