@@ -15,7 +15,7 @@ from harness.experiments.planning.suite import load_suite
 from harness.experiments.progress import notices
 from harness.experiments.sweep import Sweep
 from harness.models.parts.base import Model
-from harness.options import Options, as_spec, expand_lists, parse_spec
+from harness.options import Options, expand_lists, parse_spec
 from harness.plugins import Plugins
 from harness.profiling import sweep as profiling
 from harness.store.folders import Folders
@@ -53,8 +53,8 @@ def run(
     }
     axes = {
         "datasets": list(named),
-        "models": [_spec(model, known) for model in _listed(models)],
-        "strategies": [_spec(strategy, known) for strategy in _listed(strategies)],
+        "models": [known.spec_of(model) for model in _listed(models)],
+        "strategies": [known.spec_of(strategy) for strategy in _listed(strategies)],
     }
     chosen = load_suite(suite, settings | {axis: names for axis, names in axes.items() if names}, name)
     folders = Folders.of_suite(Path(out), chosen.name)
@@ -103,11 +103,3 @@ def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
 
 def _listed(given: Any) -> Sequence[Any]:
     return given if isinstance(given, list | tuple) else [given]
-
-
-def _spec(plugin: Any, known: Plugins) -> str:
-    if isinstance(plugin, str):
-        return plugin
-    known.add(plugin if isinstance(plugin, type) else type(plugin))
-    values = {} if isinstance(plugin, type) else plugin.model_dump(mode="json", exclude_unset=True)
-    return as_spec(plugin.name, values)

@@ -47,6 +47,8 @@ class Plugins:
         self.models: dict[str, type[Model]] = {}
         self.broken: list[str] = []
         self.given = list(files)
+        self.has_objects = False
+        """Whether some plugin is known only as a class that Python code handed over."""
         searched = {
             "harness.models": HARNESS / "models",
             f"{BUILT_IN}.baselines": HARNESS.parent / "baselines",
@@ -93,6 +95,16 @@ class Plugins:
                     f"Two plugins are named {plugin.name!r}: in {origin(first)} and {origin(plugin)}."
                 )
             known[plugin.name] = plugin
+
+    def spec_of(self, plugin: Any) -> str:
+        """Return the spec of a plugin that is given as text, as a class or as an instance, and make it known."""
+        if isinstance(plugin, str):
+            return plugin
+        before = [*self.strategies.values(), *self.models.values()]
+        self.add(plugin if isinstance(plugin, type) else type(plugin))
+        self.has_objects |= before != [*self.strategies.values(), *self.models.values()]
+        values = {} if isinstance(plugin, type) else plugin.model_dump(mode="json", exclude_unset=True)
+        return as_spec(plugin.name, values)
 
     def model(self, spec: str, options: Mapping[str, Any] | None = None) -> Model:
         return self._build("model", self.models, spec, options)

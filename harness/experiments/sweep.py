@@ -22,6 +22,7 @@ from harness.experiments.planning.suite import Suite
 from harness.experiments.progress import SweepProgress, notices
 from harness.experiments.run.task import Task
 from harness.plugins import Plugins
+from harness.store.command import run_command, without_folders
 from harness.store.earlier import keep_earlier, make_room
 from harness.store.events import PRIVATE, SHARED, copy_name, keep_events
 from harness.store.folders import Folders
@@ -199,7 +200,7 @@ class Sweep:
     def _manifest(self, steps: list[Step], machine: Machine) -> Manifest:
         # A published folder names no path of the machine that it came from.
         told = self.data_dir != Path("datasets") and not self.folders.published
-        return Manifest(
+        manifest = Manifest(
             suite=self.suite.name,
             runs=[step.job.entry(step.record.id) for step in steps if step.record],
             plugins=[*map(str, self.plugins.given)],
@@ -208,6 +209,16 @@ class Sweep:
             flags=to_jsonable_python(self.suite.flags, fallback=str),
             machine=machine,
         )
+        out = self.folders.results.parents[1]
+        if self.folders.published:
+            manifest.command = without_folders(run_command(dict(manifest)))
+        elif not (self.objects or self.plugins.has_objects):
+            where = {
+                "--out": None if out.resolve() == Path.cwd() else str(out),
+                "--launcher": self.launcher.spec,
+            }
+            manifest.command = run_command(dict(manifest), where)
+        return manifest
 
     def task(self, step: Step, rerun: bool) -> Task:
         job = step.job

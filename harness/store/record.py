@@ -1,7 +1,7 @@
 """The record of one run, and the manifest that lists a sweep's records."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from harness.errors import InputError
 from harness.store.design import ControlKind, Crossing, Design
 from harness.store.files import write_atomically
-from harness.store.settings import Settings
+from harness.store.settings import Settings, plain_size
 from harness.store.upgrade import upgrade_manifest, upgrade_record
 
 FORMAT = 1
@@ -71,13 +71,6 @@ class Plugin(Stored):
     @property
     def values(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
-
-
-def plain_size(parts: Sequence[Plugin]) -> int | None:
-    """Return the size of plain fixed batches, and None for any other strategy."""
-    name, values = parts[0].name, parts[0].values
-    plain = name == "fixed" and len(parts) == 1 and not values["refresh"] and values["lr_scale"] == "none"
-    return values["size"] if plain else None
 
 
 class StopAt(Stored):
@@ -198,7 +191,7 @@ class Record(Stored):
     @property
     def fixed_size(self) -> int | None:
         """The size of plain fixed batches; None for any other strategy, and where tuning chose from a list."""
-        return None if self.chosen else plain_size(self.options.strategy)
+        return None if self.chosen else plain_size([*map(dict, self.options.strategy)])
 
 
 class Entry(Stored):
@@ -235,6 +228,8 @@ class Manifest(Stored):
     source: str | None = None
     flags: dict[str, Any] = {}
     """With `source`, which is the suite as it was named: what was asked for."""
+    command: str | None = None
+    """The shell command that repeats the sweep; None if the sweep used Python objects that no command can name."""
     machine: Machine | None = None
 
 

@@ -1,6 +1,7 @@
 """The settings of a run, which a suite or a flag may set."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import ByteSize, Field
 
@@ -64,3 +65,10 @@ class Settings(Options):
             return stream
         require_memory(f"The stream with {width} random edge features", len(stream), len(stream) * width)
         return stream.with_random_edge_features(width)
+
+
+def plain_size(parts: Sequence[Mapping[str, Any]]) -> int | None:
+    """Return the size of plain fixed batches, and None for any other strategy. Each part is its name and options."""
+    first, *others = parts
+    plain = first["name"] == "fixed" and not (others or first["refresh"]) and first["lr_scale"] == "none"
+    return first["size"] if plain else None

@@ -3,8 +3,12 @@
 The files themselves are never changed: they are upgraded each time that they are read.
 """
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Mapping
 from typing import Any
+
+from harness.store.command import run_command
+from harness.store.settings import plain_size
 
 Content = dict[str, Any]
 SETTINGS_OF_0_1_0 = {"train_negatives": "training", "scale": False}
@@ -29,7 +33,7 @@ def upgrade_record(record: Content) -> Content:
 
 
 def upgrade_manifest(manifest: Content, records: Mapping[str, Content] = {}) -> Content:
-    """Return a manifest's JSON with a design for every run. `records` are its upgraded records, by ID."""
+    """Return a manifest's JSON with its command and every run's design. `records` are its upgraded records, by ID."""
     comparisons: dict[tuple[str, ...], list[Content]] = {}
     for record in records.values():
         comparisons.setdefault(_cell(record), []).append(record)
@@ -39,6 +43,12 @@ def upgrade_manifest(manifest: Content, records: Mapping[str, Content] = {}) -> 
             entry |= {"design": _design_shown_by(beside), "tuned_for_accuracy": True}
         entry["design"].setdefault("tune_seeds", 1 if entry["design"].get("tune") else None)
         entry.setdefault("tuned_for_accuracy", entry["design"].get("crossing") == "first")
+    if "command" not in manifest:
+        # 0.1.0 did not store what was asked for, and `harness.run` calls its first DataFrame data-1.
+        flags = manifest.get("flags", {})
+        has_objects = any(re.fullmatch(r"data-\d+", name) for name in flags.get("datasets", ()))
+        is_known = (flags or manifest.get("source")) and not has_objects
+        manifest["command"] = run_command(manifest) if is_known else None
     return manifest
 
 
@@ -49,7 +59,7 @@ def _cell(record: Content) -> tuple[str, ...]:
 def _design_shown_by(records: list[Content]) -> Content:
     """Manifests of 0.1.0 have no design, so it is read off the trials and the controls that ran."""
     trials = [record["options"] for record in records if record["role"] == "tuning"]
-    sizes = sorted({*_fixed_sizes(trials)})
+    sizes = sorted({size for trial in trials if (size := plain_size(trial["strategy"]))})
     kinds = {record["control"]["kind"] for record in records if record.get("control")}
     kinds |= {"best"} if len(sizes) > 1 else set()
     design: Content = {"controls": [kind for kind in ("matched", "fresh", "best") if kind in kinds]}
@@ -58,9 +68,3 @@ def _design_shown_by(records: list[Content]) -> Content:
         design |= {"tune": True, "lr_grid": rates, "tune_trials": len(rates), "size_grid": sizes or None}
         design["tune_epochs"] = trials[0]["settings"]["epochs"]
     return design
-
-
-def _fixed_sizes(trials: list[Content]) -> Iterable[int]:
-    for first, *others in (trial["strategy"] for trial in trials):
-        if first["name"] == "fixed" and not (others or first["refresh"]) and first["lr_scale"] == "none":
-            yield first["size"]

@@ -22,6 +22,9 @@ OnProgress = Callable[[str, float], None]
 
 
 class Launcher(ABC):
+    spec: str | None = None
+    """The value of `--launcher` that gives it, unless it is the default."""
+
     @abstractmethod
     def machine(self) -> Machine:
         """What the runs will run on."""

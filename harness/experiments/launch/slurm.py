@@ -14,7 +14,7 @@ from harness.experiments.launch.launcher import Launcher, Local, OnProgress
 from harness.experiments.launch.process import Parcel
 from harness.experiments.machine import this_machine
 from harness.experiments.run.task import Task
-from harness.options import Options
+from harness.options import Options, as_spec
 from harness.store.folders import Folders
 from harness.store.record import Machine, Record
 
@@ -67,6 +67,7 @@ class Slurm(Launcher):
             import submitit
         except ImportError:
             raise InputError('Slurm needs submitit: pip install ".[slurm]" in a clone.') from None
+        self.spec = as_spec("slurm", options.model_dump(exclude_unset=True))
         self._logs, self._real = folders.state / "slurm", options.cluster == "slurm"
         try:
             self._executor = submitit.AutoExecutor(self._logs, cluster=options.cluster)

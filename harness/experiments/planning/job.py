@@ -21,8 +21,8 @@ from harness.options import expand_lists
 from harness.plugins import Plugins, source_file
 from harness.store.design import Design
 from harness.store.events import naming
-from harness.store.record import Control, Entry, Machine, Plugin, Record, Role, plain_size
-from harness.store.settings import Settings
+from harness.store.record import Control, Entry, Machine, Record, Role
+from harness.store.settings import Settings, plain_size
 from harness.strategy.combined import parts_of
 from harness.strategy.contract import Strategy, changes_work
 from harness.strategy.hooks import near_misses
@@ -76,8 +76,8 @@ class Job:
         return [type(plugin) for plugin in (self.model, *parts_of(self.strategy))]
 
     @property
-    def parts(self) -> list[Plugin]:
-        return [Plugin(name=part.name, **part.model_dump(mode="json")) for part in parts_of(self.strategy)]
+    def parts(self) -> list[dict[str, Any]]:
+        return [{"name": part.name, **part.model_dump(mode="json")} for part in parts_of(self.strategy)]
 
     @property
     def fixed_size(self) -> int | None:
@@ -135,7 +135,7 @@ class Job:
             "options": {
                 "settings": settings.model_dump(mode="json"),
                 "model": {"name": self.model.name, **self.model.model_dump(mode="json")},
-                "strategy": [part.model_dump() for part in self.parts],
+                "strategy": self.parts,
                 "same_time_as": self.same_time_as,
                 "rivals_need": [need.name for need in self.rivals_need],
                 "unfused": self.unfused,

@@ -12,13 +12,13 @@ from harness.choices import EngineName
 from harness.documents import read_yaml
 from harness.errors import InputError, unknown
 from harness.options import Options, expand_lists
+from harness.store.command import ADHOC
 from harness.store.design import FIRST_SEEDS, Design
 from harness.store.folders import RESERVED
 from harness.store.settings import HIGHEST_RATE, Settings
 
 BUILT_IN = Path(__file__).parent / "suites"
 DEFAULT_SUITE = "quick"
-ADHOC = "adhoc"
 FOLDER_NAME = re.compile(r"\w([\w .-]{0,98}\w)?")
 AXES = ("datasets", "models", "strategies", "workloads")
 MOST_RUNS = 100_000
