@@ -86,11 +86,13 @@ def read_plugins_afresh() -> None:
 
 
 def identity(facts: Mapping[str, Any]) -> str:
-    """The ID of a run or a profile. The source stands for the project's own version."""
+    """Return the ID of a run or a profile.
+
+    The data's content stands for the dataset's name, and the source stands for the project's own version.
+    """
     versions = {name: own for name, own in facts["versions"].items() if name != "cascade-bench"}
-    return hashlib.sha256(json.dumps({**facts, "versions": versions}, sort_keys=True).encode()).hexdigest()[
-        :16
-    ]
+    hashed = json.dumps({**facts, "dataset": None, "versions": versions}, sort_keys=True)
+    return hashlib.sha256(hashed.encode()).hexdigest()[:16]
 
 
 def _ancestors(plugins: Iterable[type]) -> list[type]:

@@ -15,7 +15,7 @@ from harness.data.rows import is_large
 from harness.errors import InputError
 from harness.experiments import provenance
 from harness.experiments.launch.launcher import Launcher, Local
-from harness.experiments.planning.job import Job, data_facts, expand, require_usable
+from harness.experiments.planning.job import DataKey, Job, data_facts, expand, require_usable
 from harness.experiments.planning.plan import in_turn, steps_of
 from harness.experiments.planning.step import Step
 from harness.experiments.planning.suite import Suite
@@ -24,7 +24,7 @@ from harness.experiments.run.task import Task
 from harness.plugins import Plugins
 from harness.store.command import run_command, without_folders
 from harness.store.earlier import keep_earlier, make_room
-from harness.store.events import PRIVATE, SHARED, copy_name, keep_events
+from harness.store.events import PRIVATE, SHARED, keep_events
 from harness.store.folders import Folders
 from harness.store.record import Machine, Manifest, Record
 
@@ -48,12 +48,12 @@ class Sweep:
         self.suite, self.plugins, self.folders, self.data_dir = suite, plugins, folders, data_dir
         self.launcher, self.objects, self.share_data = launcher or Local(), objects, share_data
         provenance.read_plugins_afresh()
-        self.unusable: dict[tuple[str, int | None], str] = {}
+        self.unusable: dict[DataKey, str] = {}
         """The reason, by dataset."""
         self.readings: dict[str, None] = {}
-        """A line for each of the user's own datasets."""
+        """Lines on how the user's own datasets were read."""
         self._own: list[Job] = []
-        self._data: dict[tuple[str, int | None], dict[str, Any]] = {}
+        self._data: dict[DataKey, dict[str, Any]] = {}
 
     def reader(self, job: Job) -> Callable[[], EventStream]:
         return partial(load, self.objects.get(job.dataset, job.dataset), self.data_dir)
@@ -61,7 +61,7 @@ class Sweep:
     def plan(self, machine: Machine, readable: Callable[[Job], bool] = lambda job: True) -> list[Step]:
         """Every readable dataset is read here, one at a time, so a bad one is known before any run."""
         groups = expand(self.suite, self.plugins, machine)
-        by_data: dict[tuple[str, int | None], list[Job]] = {}
+        by_data: dict[DataKey, list[Job]] = {}
         for job in (job for group in groups for job in group if job.seed == 0 and readable(job)):
             by_data.setdefault(job.data_key, []).append(job)
             provenance.plugin_sources(job.plugin_classes)  # read now, before anyone can edit them
@@ -69,18 +69,33 @@ class Sweep:
             try:
                 self._examine(key, jobs)
             except InputError as error:
-                self.unusable[key], self._data[key] = (
-                    str(error),
-                    {"sha256": None, "nodes": 0, "events": 0, "synthetic": False},
-                )
+                self.unusable[key] = str(error)
+                self._data[key] = {
+                    "sha256": None,
+                    "content": key[0],
+                    "nodes": 0,
+                    "events": 0,
+                    "synthetic": False,
+                }
                 # Cells typed as flags are refused at once. In a suite, their runs fail and the rest go on.
                 if self.suite.source is None or len(self.unusable) == len(
                     {job.data_key for job in chain(*groups)}
                 ):
                     raise
+        if names := self._first_names():
+            groups = expand(self.suite, self.plugins, machine, names)
         return in_turn([steps_of(group, self.plugins) for group in groups])
 
-    def _examine(self, key: tuple[str, int | None], jobs: list[Job]) -> None:
+    def _first_names(self) -> dict[DataKey, str]:
+        """Map each dataset whose content the sweep has already named to that first name."""
+        seen, names = dict[DataKey, str](), {}
+        for (name, width), data in self._data.items():
+            if (first := seen.setdefault((data["content"], width), name)) != name:
+                names[name, width] = first
+                self.readings[f"{name} is the same data as {first}, and is run once, under that name."] = None
+        return names
+
+    def _examine(self, key: DataKey, jobs: list[Job]) -> None:
         stream = jobs[0].settings.with_features(self.reader(jobs[0])())
         require_usable(stream)
         self._data[key] = data_facts(stream)
@@ -102,7 +117,7 @@ class Sweep:
                 continue
             step.job, step.record = job, job.record_on(machine, self._data[job.data_key])
             if job.has_source and not rerun and (found := self.folders.reusable(step.record.id)):
-                step.record, step.done = found, True
+                step.finish(found)
             else:
                 ready.append(step)
         return ready
@@ -159,7 +174,7 @@ class Sweep:
                 while running and not ended:
                     for record in self.launcher.collect(progress.update):
                         step = running.pop(record.id)
-                        step.record, step.done = record, True
+                        step.finish(record)
                         ended.append(step)
                 advance()
                 self._manifest(steps, machine).save(self.folders.manifest)
@@ -191,7 +206,7 @@ class Sweep:
         try:
             stream = self.reader(job)()
             if not is_large(3 * sum(array.nbytes for array in stream.arrays().values())):
-                name = copy_name(job.dataset, self._data[job.data_key])
+                name = self._data[job.data_key]["content"]
                 for folder in [self.data_dir / PRIVATE, *[self.folders.results / SHARED] * self.share_data]:
                     keep_events(stream, folder / name)
         except (InputError, OSError) as error:

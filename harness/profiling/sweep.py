@@ -117,7 +117,9 @@ def _blank(dataset: str, model: str, settings: Settings, options: dict[str, Any]
 
 def run(planned: Iterable[Planned], folders: Folders, rerun: bool, quiet: bool) -> list[Profile]:
     """With nothing planned, the folder's earlier profiles leave its report."""
-    by_id = {each.profile.id: each for each in planned}
+    by_id: dict[str, Planned] = {}
+    for each in planned:
+        by_id.setdefault(each.profile.id, each)  # the same data may be named twice
     for notice in make_room(folders):
         notices(quiet).print(notice)
     if not by_id:
@@ -139,6 +141,9 @@ def run(planned: Iterable[Planned], folders: Folders, rerun: bool, quiet: bool) 
             if not (profile.failure and earlier and not earlier.failure):
                 profile.save(path)
             outcome = f"failed: {profile.failure}" if profile.failure else "done"
+        elif profile.dataset != each.profile.dataset:
+            profile.dataset = each.profile.dataset
+            profile.save(path)
         console.print(f"[profile {number}/{len(by_id)}] {profile.title}: {outcome}")
         profiles.append(profile)
     return profiles

@@ -2,11 +2,12 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 from harness.errors import InputError
 from harness.store.files import set_aside
 from harness.store.folders import EARLIER, Folders
-from harness.store.record import Manifest, is_damaged, read
+from harness.store.record import Entry, Manifest, is_damaged, read
 from harness.store.written import LEDGER, Written
 
 
@@ -30,7 +31,11 @@ def keep_earlier(folders: Folders, coming: Manifest) -> Path | None:
     runs = (earlier := read(Manifest, folders.manifest)).runs
     same_command = (earlier.source, earlier.flags) == (coming.source, coming.flags)
     goes_on = same_command and {entry.id for entry in runs} <= {entry.id for entry in coming.runs}
-    if goes_on or runs == coming.runs or not any(folders.record(entry.id).exists() for entry in runs):
+    if (
+        goes_on
+        or _unnamed(runs) == _unnamed(coming.runs)
+        or not any(folders.record(entry.id).exists() for entry in runs)
+    ):
         return None
     profiles = read(Manifest, folders.profiles).runs if folders.profiles.exists() else []
     number = max((int(each.results.name) for each in folders.earlier), default=0) + 1
@@ -45,3 +50,8 @@ def keep_earlier(folders: Folders, coming: Manifest) -> Path | None:
             (copy := target / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, copy)
     return kept.results
+
+
+def _unnamed(runs: list[Entry]) -> list[dict[str, Any]]:
+    """Data that has only moved gives the same results."""
+    return [entry.model_dump(exclude={"dataset"}) for entry in runs]

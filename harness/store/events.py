@@ -5,8 +5,9 @@ The copy lies in the data folder, so that a results folder can be shared without
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+import shutil
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,24 +20,32 @@ from harness.errors import InputError
 from harness.store.files import is_whole, read_tensors
 
 PRIVATE, SHARED = ".events", "events"
-"""The folders of copies in a data folder, and in a results folder."""
+"""The folders of copies in a data folder, and in a results folder. A copy is named by its `content_key`."""
 
 
-def copy_name(dataset: str, data: Mapping[str, Any]) -> str:
-    """By the dataset's name too, since its hash leaves out the ids and the time of the first event."""
-    facts = (dataset, data["sha256"], *([data["naming"]] if "naming" in data else []))
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
-
-
-def naming(stream: EventStream) -> str:
-    """Hash what a stream's digest leaves out, so that two logs that differ only in their ids keep a copy each."""
-    texts = (cells.to_pandas().astype(str) for cells in (stream.ids, stream.labels) if cells is not None)
-    hashes = b"".join(pd.util.hash_pandas_object(each).to_numpy().tobytes() for each in texts)
-    return hashlib.sha256(hashes + repr((stream.origin.start, stream.origin.unit)).encode()).hexdigest()[:16]
+def content_key(stream: EventStream) -> str:
+    """Hash a stream's events, ids and labels, and how it was read, but no name or path of a file."""
+    origin = stream.origin
+    reading = replace(
+        origin,
+        name="",
+        sha256={},
+        notes=[],
+        tgb=origin.tgb and "tgb",
+        columns={part: source for part, source in origin.columns.items() if not part.endswith("features")},
+        described={key: value for key, value in origin.described.items() if not key.endswith("_features")},
+    )
+    whole = hashlib.sha256(json.dumps([stream.digest, asdict(reading)], sort_keys=True, default=str).encode())
+    for cells in (each.to_pandas() for each in (stream.ids, stream.labels) if each is not None):
+        hashable = cells.astype(str) if cells.dtype == object else cells
+        whole.update(pd.util.hash_pandas_object(hashable).to_numpy().tobytes())
+    return whole.hexdigest()[:16]
 
 
 def keep_events(stream: EventStream, copy: Path) -> None:
-    if not stored.is_whole(copy):
+    """Write the copy if it is missing or damaged, or if it names feature files that have since moved."""
+    if not (stored.is_whole(copy) and stored.mapped(copy).origin.described == stream.origin.described):
+        shutil.rmtree(copy, ignore_errors=True)
         stored.save(stream, copy, private=True)
 
 

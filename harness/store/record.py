@@ -196,6 +196,8 @@ class Record(Stored):
 
 class Entry(Stored):
     id: str
+    dataset: str | None = None
+    """As this sweep named it. The record keeps the name under which its run was trained."""
     target: float | None = None
     added: bool = False
     """Whether its seed was added for precision, after the target was fixed."""
@@ -253,7 +255,10 @@ def read_sweep(path: Path, record_at: Callable[[str], Path]) -> tuple[Manifest, 
     records = {key: read(Record, own) for key, own in paths.items() if own.exists()}
     contents = {key: record.model_dump(exclude={"curve"}) for key, record in records.items()}
     manifest = _read(Manifest, path, lambda content: upgrade_manifest(content, contents))
-    return manifest, [(entry, records[entry.id]) for entry in manifest.runs if entry.id in records]
+    recorded = [(entry, records[entry.id]) for entry in manifest.runs if entry.id in records]
+    for entry, record in recorded:
+        record.dataset = entry.dataset or record.dataset
+    return manifest, recorded
 
 
 def _read(kind: type[Loaded], path: Path, upgrade: Upgrade) -> Loaded:

@@ -3,6 +3,7 @@
 The files themselves are never changed: they are upgraded each time that they are read.
 """
 
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -29,6 +30,9 @@ def upgrade_record(record: Content) -> Content:
         record["only_cuts"] = all(p["name"] in BATCHING_RULES_OF_0_1_0 and not p["refresh"] for p in parts)
     record.setdefault("earlier_tie_rule", record["protocol"] not in UNCHANGED_PROTOCOLS)
     record.setdefault("not_finite", "try a lower learning rate" in (record.get("reason") or ""))
+    if "content" not in (data := record["data"]):  # a copy of the events was then named after the dataset
+        facts = (record["dataset"], *(data[key] for key in ("sha256", "naming") if key in data))
+        data["content"] = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
     return record
 
 

@@ -18,7 +18,7 @@ from harness.experiments.machine import placed
 from harness.experiments.run.setup import evaluator_for, training_graph
 from harness.models.parts.versions import VersionRule
 from harness.plugins import Plugins
-from harness.store.events import PRIVATE, SHARED, copy_name, find_events
+from harness.store.events import PRIVATE, SHARED, find_events
 from harness.store.folders import Folders
 from harness.store.record import Manifest, Metrics, Plugin, Record, read
 from harness.store.settings import Settings
@@ -67,11 +67,11 @@ class Saved:
                 )
             self.snapshot = Snapshot(self.snapshot.weights)
 
-        given = record.dataset if dataset is None else dataset
         self.events = self._own_events(folders) if dataset is None else load(dataset, data_dir)
         """As they were read. The run may have changed their features."""
         self.stream = self.as_trained(self.events)
         if self.stream.digest != record.data["sha256"]:
+            given = record.dataset if dataset is None else dataset
             name = given if isinstance(given, str) else self.events.origin.name
             raise InputError(
                 f"{name} is not the data that {path.name} was trained on; give that with --dataset."
@@ -80,14 +80,14 @@ class Saved:
         self.rule = self._rule(plugins)
 
     def _own_events(self, folders: Folders) -> EventStream:
-        """The copy in the results folder or in a data folder, or else the dataset that the record names."""
-        dataset, data_dirs = self.record.dataset, [self.data_dir]
+        """Open the copy in the results folder or in a data folder, or else the dataset as it was last named."""
+        record, places = self.record, [folders.home / SHARED, self.data_dir / PRIVATE]
         with suppress(InputError):  # a record can be used without its manifest
-            data_dirs.append(
-                folders.home.parent.parent / (read(Manifest, folders.manifest).data_dir or DATA_DIR)
-            )
-        places = [folders.home / SHARED, *(each / PRIVATE for each in data_dirs)]
-        if copy := find_events(place / copy_name(dataset, self.record.data) for place in places):
+            manifest = read(Manifest, folders.manifest)
+            places.append(folders.home.parent.parent / (manifest.data_dir or DATA_DIR) / PRIVATE)
+            record.dataset = {run.id: run.dataset for run in manifest.runs}.get(record.id) or record.dataset
+        dataset = record.dataset
+        if copy := find_events(place / Path(record.data["content"]).name for place in places):
             return copy
         if is_tgb(dataset):
             raise InputError(

@@ -89,6 +89,12 @@ def test_commands_that_read_results_import_nothing_from_the_current_folder(cli, 
     assert len(harness.restore(".").top_k("x1")) and not Path("sprung").exists()
 
     [path] = Path("runs").iterdir()
+    for copies in ("events", "../../datasets"):
+        shutil.rmtree(copies)
+    manifest = Path("manifest.json")
+    manifest.write_text(manifest.read_text().replace("log.csv", "tgbl-wiki"))
+    assert "can run code" in cli(f"evaluate {path}")[2]
+    manifest.unlink()
     path.write_text(json.dumps(json.loads(path.read_text()) | {"dataset": "tgbl-wiki"}))
     assert "can run code" in cli(f"evaluate {path}")[2]
 

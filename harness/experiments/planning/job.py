@@ -20,12 +20,15 @@ from harness.models.parts.base import Model, Needs
 from harness.options import expand_lists
 from harness.plugins import Plugins, source_file
 from harness.store.design import Design
-from harness.store.events import naming
+from harness.store.events import content_key
 from harness.store.record import Control, Entry, Machine, Record, Role
 from harness.store.settings import Settings, plain_size
 from harness.strategy.combined import parts_of
 from harness.strategy.contract import Strategy, changes_work
 from harness.strategy.hooks import near_misses
+
+DataKey = tuple[str, int | None]
+"""A dataset's name, and the number of random edge features that replace its own."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Job:
         return f"{self.dataset} · {self.model_spec} · {self.chosen or self.strategy_spec}{purpose} · {which}"
 
     @property
-    def data_key(self) -> tuple[str, int | None]:
+    def data_key(self) -> DataKey:
         return self.dataset, self.settings.random_edge_features
 
     @property
@@ -111,6 +114,7 @@ class Job:
         by_accuracy = self.design.crossing == "first"
         return Entry(
             id=run_id,
+            dataset=self.dataset,
             target=self.target,
             added=self.added,
             design=self.design,
@@ -173,16 +177,26 @@ def require_usable(stream: EventStream) -> None:
 
 def data_facts(stream: EventStream) -> dict[str, Any]:
     counts = {"nodes": stream.num_nodes, "events": len(stream)}
-    own = {"naming": naming(stream)} if stream.origin.own else {}
-    return {"sha256": stream.digest, **counts, "synthetic": stream.origin.synthetic, **own}
+    return {
+        "sha256": stream.digest,
+        "content": content_key(stream),
+        **counts,
+        "synthetic": stream.origin.synthetic,
+    }
 
 
-def expand(suite: Suite, plugins: Plugins, machine: Machine | None = None) -> list[list[Job]]:
-    """A group per dataset, model, protocol and engine. Strategies alternate within a seed, since machines drift."""
+def expand(
+    suite: Suite, plugins: Plugins, machine: Machine | None = None, names: Mapping[DataKey, str] = {}
+) -> list[list[Job]]:
+    """Return a group of jobs for each dataset, model, protocol and engine. `names` renames datasets.
+
+    Strategies alternate within a seed, since a machine's speed drifts.
+    """
     groups: dict[tuple[str, ...], dict[tuple[int, str], Job]] = {}
     for comparison in suite.comparisons:
         settings = placed(comparison.settings(), machine)
-        for dataset, model in comparison.cells():
+        for typed, model in comparison.cells():
+            dataset = names.get((typed, settings.random_edge_features), typed)
             group = groups.setdefault((dataset, model, settings.protocol, settings.engine), {})
             for spec in (series := comparison.series()):
                 candidates = expand_lists(spec)

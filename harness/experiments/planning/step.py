@@ -34,6 +34,10 @@ class Step:
         self.needs, self.changes = [*self.needs, *needs], [*self.changes, change]
         return self
 
+    def finish(self, record: Record) -> None:
+        """Take a run's record. An earlier sweep may have made it, from the same data under another name."""
+        self.record, self.done, record.dataset = record, True, self.job.dataset
+
     def settle(self) -> Job | None:
         job: Job | None = self.job
         for change in self.changes:
