@@ -4,86 +4,132 @@ Unlike the published method it is causal by default: a neighbour reads only rows
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any
 
-from pydantic import ByteSize, Field, NonNegativeInt, model_validator
+import numpy as np
+import torch
 
-from harness import Context, EmbeddingCache, Epoch, ModelFacts, Strategy
+from harness import Context, EmbeddingCache, Epoch, Queries, Reused, RowRequest
 
-from .cache import StackCache
+from .layers import Budgeted, Counts, LayerCache, Unlimited
+from .mrd import Mrd
+from .options import OrcaOptions
+from .policies import Lru, TwoQueues
+from .renewed import Renewed
+from .split import split_budget
+
+REHEARSED_BATCHES = 48
 
 
-class Orca(Strategy):
+class Orca(OrcaOptions, EmbeddingCache):
     """Read neighbours' lower-layer embeddings from a cache in place of recomputing them."""
 
     name = "orca"
-    budget: NonNegativeInt | None = None
-    """Rows kept per layer; misses are recomputed. With no budget all are kept and a miss reads zeros."""
-    memory: Annotated[ByteSize, Field(ge=0, le=2**50)] | None = None
-    """A budget in bytes for all layers together, such as 4MB, in place of `budget`."""
-    policy: Literal["mrd", "lru", "2q"] = "mrd"
-    """Which rows a budget keeps."""
-    lookahead: Annotated[int, Field(ge=1, le=10**9)] = 200_000
-    """How many events MRD plans over at a time."""
-    causal: bool = True
-    """If false, the published behaviour, in which an event can see later ones of its batch."""
-    renew: Annotated[float, Field(ge=1, le=1e12)] | None = None
-    """Ours: recompute a row once its node has had another event, or has been idle so many times as long."""
-    recount: bool = False
-    """Also count hits as the authors do, without negatives. It takes a dry epoch after training, off the clock."""
-
-    @property
-    def limited(self) -> bool:
-        return self.budget is not None or self.memory is not None
-
-    @model_validator(mode="after")
-    def _every_option_acts(self) -> Self:
-        if self.budget is not None and self.memory is not None:
-            raise ValueError("give budget or memory, not both")
-        if self.policy != "mrd" and not self.limited:
-            raise ValueError("a policy has no effect without a budget")
-        if self.renew and (self.limited or not self.causal):
-            raise ValueError(
-                "renew keeps every node's row and is causal, so it takes no budget, memory or causal=false"
-            )
-        if self.recount and not self.limited:
-            raise ValueError("recount has no effect without a budget")
-        if "lookahead" in self.model_fields_set and not (self.limited and self.policy == "mrd"):
-            raise ValueError("lookahead has no effect without a budget under MRD")
-        return self
-
-    def why_not(self, model: ModelFacts) -> str | None:
-        if model.layers < 2:
-            return f"Orca reuses lower attention layers, and this {model.name} has none to reuse."
-        return None
-
-    def caveat(self) -> str | None:
-        return None if self.causal else "Not causal: as in the published Orca, training reads the future."
-
-    def bytes_needed(self, nodes: int, events: int, model: ModelFacts) -> int:
-        rows = min(nodes, nodes if self.budget is None else self.budget) * 4 * sum(model.layer_widths[:-1])
-        bookkeeping = 24 * nodes + (8 * nodes + 16 * events if self.renew else 0)
-        return min(rows, rows if self.memory is None else self.memory) + bookkeeping * (model.layers - 1)
 
     def prepare(self, context: Context) -> None:
-        self._cache = StackCache(
-            context, self.budget, self.memory, self.policy, self.lookahead, self.causal, self.renew
-        )
+        self._context, self._widths = context, context.model.layer_widths[:-1]
+        self._capacities = None if self.budget is None else [self.budget] * len(self._widths)
+        self._counts = [Counts() for _ in self._widths]
+        self._layers: list[LayerCache] = []
 
     def begin_epoch(self, epoch: Epoch) -> None:
-        self._cache.begin_epoch(epoch)
+        self._epoch = epoch
+        for layer in self._layers:
+            layer.begin_epoch(epoch)
 
     def embedding_cache(self) -> EmbeddingCache:
-        return self._cache
+        return self
+
+    def rows(self, request: RowRequest) -> Reused:
+        """Tables are made at the first request, since a byte budget's split depends on the batch size."""
+        if not self._layers:
+            self._make_tables(request.end - request.start)
+        return self._layers[request.layer - 1].rows(request)
 
     def save_state(self) -> dict[str, Any]:
-        return {"capacities": self._cache.capacities, "counts": self._cache.counts}
-
-    def load_state(self, state: dict[str, Any]) -> None:
-        self._cache.capacities, self._cache.counts = state["capacities"], state["counts"]
+        return {"_capacities": self._capacities, "_counts": self._counts}
 
     def metrics(self) -> Mapping[str, Any]:
-        found = self._cache.metrics()
+        found = {
+            "hit_ratio": sum(c.hits for c in self._counts) / max(sum(c.needs for c in self._counts), 1),
+            "hit_ratio_by_layer": [c.hits / max(c.needs, 1) for c in self._counts],
+            "rows_by_layer": [layer.table.capacity for layer in self._layers],
+            "cache_bytes": sum(layer.table.rows.nbytes for layer in self._layers),
+        }
         if self.recount:
-            found["hit_ratio_without_negatives"] = self._cache.hit_ratio_without_negatives()
+            found["hit_ratio_without_negatives"] = self._hit_ratio_without_negatives()
         return found
+
+    def miss_costs(self) -> list[int]:
+        """Roughly the multiplications to recompute a row of each layer, from the bottom up."""
+        model, edges = self._context.model, self._context.events.edge_features.shape[1]
+        below = (model.input_width, *self._widths)
+        return list(
+            accumulate(
+                w * (w + b + edges + model.time_width) for b, w in zip(below, self._widths, strict=False)
+            )
+        )
+
+    def _make_tables(self, batch: int) -> None:
+        self._batch = batch
+        if self._capacities is None and self.memory is not None:
+            sizes = [4 * width for width in self._widths]
+            self._capacities = split_budget(
+                self.memory, sizes, self.miss_costs(), lambda i, n: self._rehearse(i, n, batch)
+            )
+        for index, (width, counts) in enumerate(zip(self._widths, self._counts, strict=True)):
+            if self.renew:
+                self._layers.append(Renewed(self._context, width, counts, self.renew))
+            elif self._capacities is None:
+                self._layers.append(Unlimited(self._context, width, self.causal, counts))
+            else:
+                self._layers.append(
+                    self._budgeted(index, self._capacities[index], width, counts, self.lookahead)
+                )
+        self.begin_epoch(self._epoch)
+
+    def _budgeted(self, index: int, capacity: int, width: int, counts: Counts, lookahead: int) -> Budgeted:
+        context = self._context
+        recency = {"lru": Lru, "2q": TwoQueues}.get(self.policy)
+        policy = (
+            recency(context.events.num_nodes) if recency else Mrd(context, index + 1, lookahead, self.causal)
+        )
+        return Budgeted(context, width, self.causal, counts, capacity, policy)
+
+    def _rehearse(self, index: int, capacity: int, batch: int) -> int:
+        """A layer's hits over some batches from the middle of the epoch, with rows of no width."""
+        span = REHEARSED_BATCHES * batch
+        layer = self._budgeted(index, capacity, 0, Counts(), 2 * span)
+        return self._dry_run(layer, index, self._epoch, batch, span).hits
+
+    def _hit_ratio_without_negatives(self) -> float | None:
+        """Of the top table, over an epoch in which no negative is planned, read or computed."""
+        if not self._layers:
+            return None
+        events, top = self._context.events, len(self._layers) - 1
+        layer = self._budgeted(top, self._layers[top].table.capacity, 0, Counts(), self.lookahead)
+        # A negative that repeats its event's destination adds no node to a batch.
+        counts = self._dry_run(
+            layer, top, replace(self._epoch, negatives=events.dst), self._batch, len(events)
+        )
+        return counts.hits / max(counts.needs, 1)
+
+    def _dry_run(self, layer: Budgeted, index: int, epoch: Epoch, batch: int, span: int) -> Counts:
+        events, device = self._context.events, self._context.device
+        layer.begin_epoch(epoch)
+        first = max(0, (len(events) - span) // 2)
+        for start in range(first, min(first + span, len(events)), batch):
+            part = slice(start, min(start + batch, len(events)))
+            nodes = np.concatenate([events.src[part], events.dst[part], epoch.negatives[part]])
+            roots = Queries(
+                *(torch.as_tensor(a, device=device) for a in (nodes, np.tile(events.time[part], 3)))
+            )
+            found = epoch.neighbours(roots, index + 2)
+            layer.rows(RowRequest(index + 1, part.start, part.stop, roots, found, _no_rows))
+        return layer.counts
+
+
+def _no_rows(queries: Queries) -> torch.Tensor:
+    return torch.empty(len(queries.nodes), 0, device=queries.nodes.device)

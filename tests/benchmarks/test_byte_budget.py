@@ -11,9 +11,9 @@ BUDGET = 320
 def recomputed_work(stream, model, capacities=None):
     trainer = trainer_of(stream, model, f"fixed:size=4+orca:memory={BUDGET}", lr=0)
     cache = trainer.cache.cache
-    cache.capacities = capacities
+    cache._capacities = capacities
     train_epoch(trainer)
-    return sum(cost * (c.needs - c.hits) for cost, c in zip(cache.miss_costs(), cache.counts, strict=True))
+    return sum(cost * (c.needs - c.hits) for cost, c in zip(cache.miss_costs(), cache._counts, strict=True))
 
 
 def test_gap_to_exhaustive_search(benchmark, note):
