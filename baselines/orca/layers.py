@@ -1,6 +1,5 @@
 """One layer's cache, without a budget and with one."""
 
-from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,20 +25,20 @@ class Counts:
 
 class LayerCache(EmbeddingCache):
     def __init__(self, context: Context, width: int, causal: bool, counts: Counts, capacity: int) -> None:
-        self._time, self._device, self._causal, self.counts = (
-            context.events.time,
-            context.device,
-            causal,
-            counts,
-        )
+        self._time, self._causal, self.counts = context.events.time, causal, counts
+        self._device = context.device
         self.table = RowTable(context.events.num_nodes, capacity, width, context.device)
         self._latest = np.full(context.events.num_nodes, -1, np.int32)
 
-    @abstractmethod
-    def begin_epoch(self, epoch: Epoch) -> None: ...
+    def begin_epoch(self, epoch: Epoch) -> None:
+        self.table.clear()
 
-    def _pull(self, reads: Reads) -> tuple[Tensor, np.ndarray]:
-        """The needed rows and their times; zeros and NaN where the table has none to give."""
+    def _pull(
+        self, nodes: np.ndarray, times: np.ndarray, neighbours: np.ndarray, counts: np.ndarray
+    ) -> tuple[Reads, Tensor, np.ndarray]:
+        """Return a batch's reads, and the rows that they need with their times. A miss gives zeros and NaN."""
+        order = np.argsort(times, kind="stable")
+        reads = Reads(*resolve(order, nodes, times, neighbours, counts, self._latest, self._causal))
         table = self.table
         slots = table.slot_of[reads.needed]
         hits = np.flatnonzero(slots >= 0)
@@ -47,9 +46,9 @@ class LayerCache(EmbeddingCache):
             hits = hits[table.times[slots[hits]] < reads.needed_at[hits]]
         self.counts.needs += len(slots)
         self.counts.hits += len(hits)
-        rows, times = table.rows.new_zeros(len(slots), table.rows.shape[1]), np.full(len(slots), np.nan)
-        times[hits] = table.times[slots[hits]]
-        return rows.index_copy_(0, self._tensor(hits), table.get(slots[hits])), times
+        rows, row_times = table.rows.new_zeros(len(slots), table.rows.shape[1]), np.full(len(slots), np.nan)
+        row_times[hits] = table.times[slots[hits]]
+        return reads, rows.index_copy_(0, self._tensor(hits), table.get(slots[hits])), row_times
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self._device)
@@ -77,9 +76,8 @@ class Unlimited(LayerCache):
         waiting_nodes, waiting_times, waiting_rows = self._waiting
         nodes, times, neighbours, counts = arrays_of(request)
         nodes, times = np.concatenate([nodes, waiting_nodes]), np.concatenate([times, waiting_times])
-        reads = resolve(nodes, times, neighbours, counts, self._latest, self._causal)
+        reads, pulled, pulled_times = self._pull(nodes, times, neighbours, counts)
         own = request.compute(request.targets)
-        pulled, pulled_times = self._pull(reads)
         rows = torch.cat([own.detach(), waiting_rows, pulled])
 
         def latest_of(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, Tensor]:
@@ -107,15 +105,12 @@ class Budgeted(LayerCache):
 
     def rows(self, request: RowRequest) -> Reused:
         nodes, times, neighbours, counts = arrays_of(request)
-        reads = resolve(nodes, times, neighbours, counts, self._latest, self._causal)
-        pulled, pulled_times = self._pull(reads)
+        reads, pulled, pulled_times = self._pull(nodes, times, neighbours, counts)
         targets, missed = len(nodes), np.flatnonzero(np.isnan(pulled_times))
         pulled_times[missed] = reads.needed_at[missed]
         row_times = np.concatenate([times, pulled_times])
-        nodes, times = (
-            np.concatenate([nodes, reads.needed[missed]]),
-            np.concatenate([times, pulled_times[missed]]),
-        )
+        nodes = np.concatenate([nodes, reads.needed[missed]])
+        times = np.concatenate([times, pulled_times[missed]])
         computed = request.compute(Queries(self._tensor(nodes), self._tensor(times)))
         rows = computed.detach()
         pulled.index_copy_(0, self._tensor(missed), rows[targets:])

@@ -17,24 +17,8 @@ class Reads(NamedTuple):
     """The time at which to recompute each: its earliest reader's."""
 
 
-def resolve(
-    nodes: np.ndarray,
-    times: np.ndarray,
-    neighbours: np.ndarray,
-    counts: np.ndarray,
-    latest: np.ndarray,
-    causal: bool,
-) -> Reads:
-    """Writer i reads its `counts[i]` neighbours, if it has a count, then writes its node.
-
-    Unless `causal`, all writes come first and misses take the batch's last time, as published.
-    `latest` is scratch, -1 for every node.
-    """
-    return Reads(*_sweep(np.argsort(times, kind="stable"), nodes, times, neighbours, counts, latest, causal))
-
-
 @njit(cache=True)
-def _sweep(
+def resolve(
     order: np.ndarray,
     nodes: np.ndarray,
     times: np.ndarray,
@@ -43,6 +27,11 @@ def _sweep(
     latest: np.ndarray,
     causal: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the fields of `Reads`. Writer i reads its `counts[i]` neighbours, if it has a count, then writes its node.
+
+    Unless `causal`, all writes come first and misses take the batch's last time, as published.
+    `order` sorts the writers by time. `latest` is scratch, -1 for every node.
+    """
     at = np.zeros(neighbours.shape, np.int64)
     needed = np.empty(neighbours.size, np.int64)
     needed_at = np.empty(neighbours.size, np.float64)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numba import njit
 
-from harness import Context, Epoch, Queries, Reused, RowRequest, Rows
+from harness import Context, Queries, Reused, RowRequest, Rows
 
 from .layers import NOBODY, Counts, LayerCache, arrays_of
 from .reads import newest
@@ -20,9 +20,6 @@ class Renewed(LayerCache):
         self._active_at = events.time[np.argsort(ends, kind="stable") // 2]
         self._starts = np.concatenate([[0], np.bincount(ends, minlength=events.num_nodes).cumsum()])
         self._growth = growth
-
-    def begin_epoch(self, epoch: Epoch) -> None:
-        self.table.clear()
 
     def rows(self, request: RowRequest) -> Reused:
         table, (own_nodes, own_times, neighbours, counts) = self.table, arrays_of(request)
