@@ -57,19 +57,10 @@ def unpack(folder: Path, scratch: Path) -> dict[str, Any] | None:
     if not (folder / CONTENTS).is_file():
         return None
     contents = json.loads((folder / CONTENTS).read_bytes())
-    made_for, here = (
-        (contents["python"], contents["platform"]),
-        (
-            sysconfig.get_python_version(),
-            sysconfig.get_platform(),
-        ),
-    )
+    made_for = f"Python {contents['python']} on {contents['platform']}"
+    here = f"Python {sysconfig.get_python_version()} on {sysconfig.get_platform()}"
     if made_for != here:
-        print(
-            "The bundle's wheels are for Python {} on {}, not {} on {}, and are left out.".format(
-                *made_for, *here
-            )
-        )
+        print(f"The bundle's wheels are for {made_for}, not {here}, and are left out.")
     for wheel in folder.glob("wheels/*.whl") if made_for == here else ():
         with zipfile.ZipFile(wheel) as packed:
             packed.extractall(scratch / "site")

@@ -38,27 +38,14 @@ def describe(folder: Path) -> str:
     blocks = [
         f"`make gpu-check` ran on {found['date']} {where}, with Python {versions['python']} and torch "
         f"{versions['torch']}.\nThe data was {found['data']}.",
-        _table(["part", "outcome", "seconds", "tests passed", "tests failed"], [*map(_part, parts.items())]),
+        _table([_part(name, part) for name, part in parts.items()]),
     ]
     if parts["engine"]["outcome"] == "passed":
-        blocks += [
-            _goals(parts["pyg-900"].get("figures", {})),
-            _table(["benchmark", "contender", "seconds", "speedup over the first"], [*_speeds(parts)]),
-        ]
+        blocks += [_goals(parts["pyg-900"].get("figures", {})), _table([*_speeds(parts)])]
     else:
         blocks.append("The benchmarks' times are left out, since the engine did not pass its tests.")
     runs = records(folder)
-    headings = [
-        "model",
-        "strategy",
-        "engine",
-        "epoch, s",
-        "validation, s",
-        "set-up, s",
-        "best validation AP",
-        "reserved, MiB",
-    ]
-    blocks.append(_table(headings, [_run(run) for run in runs if run["status"] == "ok"]))
+    blocks.append(_table([_run(run) for run in runs if run["status"] == "ok"]))
     remarks = [(run, text) for run in runs for text in filter(None, [run["reason"], *run["warnings"]])]
     remarks += [(run, run["reason"]) for run in found.get("unfinished", [])]
     blocks.append(
@@ -69,15 +56,14 @@ def describe(folder: Path) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _part(named: tuple[str, Mapping[str, Any]]) -> list[Any]:
-    name, part = named
-    return [
-        f"`{name}`",
-        part["outcome"],
-        part.get("seconds", ""),
-        part.get("passed", ""),
-        len(part["failed"]) if "failed" in part else "",
-    ]
+def _part(name: str, part: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "part": f"`{name}`",
+        "outcome": part["outcome"],
+        "seconds": part.get("seconds", ""),
+        "tests passed": part.get("passed", ""),
+        "tests failed": len(part["failed"]) if "failed" in part else "",
+    }
 
 
 def _contenders(figures: Mapping[str, float]) -> Iterator[tuple[str, float, float | None]]:
@@ -88,12 +74,17 @@ def _contenders(figures: Mapping[str, float]) -> Iterator[tuple[str, float, floa
             yield name, seconds, next(ratios, None)
 
 
-def _speeds(parts: Mapping[str, Any]) -> Iterator[list[Any]]:
+def _speeds(parts: Mapping[str, Any]) -> Iterator[dict[str, str]]:
     for part in parts.values():
         for test, figures in part.get("figures", {}).items():
             title = test.removeprefix("test_").replace("_", " ").replace("[", ", ").removesuffix("]")
             for name, seconds, speedup in _contenders(figures):
-                yield [title, name, f"{seconds:.3g}", f"{speedup:.1f}×" if speedup else ""]
+                yield {
+                    "benchmark": title,
+                    "contender": name,
+                    "seconds": f"{seconds:.3g}",
+                    "speedup over the first": f"{speedup:.1f}×" if speedup else "",
+                }
 
 
 def _goals(benchmarks: Mapping[str, Mapping[str, float]]) -> str:
@@ -107,20 +98,20 @@ def _goals(benchmarks: Mapping[str, Mapping[str, float]]) -> str:
     return ""
 
 
-def _run(run: Mapping[str, Any]) -> list[Any]:
+def _run(run: Mapping[str, Any]) -> dict[str, str]:
     end, off_clock, reserved = run["curve"][-1], run["off_clock"], run["peak_memory"].get("device_reserved")
-    return [
-        f"`{run['model']}`",
-        f"`{run['strategy']}`",
-        run["engine"],
-        f"{end['train_seconds'] / end['epoch']:.3g}",
-        f"{off_clock['evaluation'] / len(run['curve']):.3g}",
-        f"{off_clock['setup']:.1f}",
-        f"{run['curve'][run['best']]['val']['ap']:.4f}",
-        f"{reserved / 2**20:,.0f}" if reserved else "",
-    ]
+    return {
+        "model": f"`{run['model']}`",
+        "strategy": f"`{run['strategy']}`",
+        "engine": run["engine"],
+        "epoch, s": f"{end['train_seconds'] / end['epoch']:.3g}",
+        "validation, s": f"{off_clock['evaluation'] / len(run['curve']):.3g}",
+        "set-up, s": f"{off_clock['setup']:.1f}",
+        "best validation AP": f"{run['curve'][run['best']]['val']['ap']:.4f}",
+        "reserved, MiB": f"{reserved / 2**20:,.0f}" if reserved else "",
+    }
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows] if rows else []
+def _table(rows: Sequence[Mapping[str, Any]]) -> str:
+    lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)] if rows else []
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
