@@ -40,13 +40,6 @@ def restore(strategy: Strategy, context: Context, optimiser: Optimizer, content:
 
 
 def _given(context: Context, optimiser: Optimizer) -> dict[str, Any]:
-    arrays = {
-        name: getattr(context.events, name)
-        for name in ("src", "dst", "time", "edge_features", "node_features")
-    }
+    whole = {"context": context, "optimiser": optimiser, "events": context.events, "rng": context.rng}
     weights = {f"weight {name}": weight for name, weight in context.weights.items()}
-    return (
-        {"context": context, "optimiser": optimiser, "events": context.events, "rng": context.rng}
-        | arrays
-        | weights
-    )
+    return whole | context.events.arrays() | weights
