@@ -29,34 +29,20 @@ FEATURE_SHARE = 0.25
 
 
 class Footprint(NamedTuple):
-    """In bytes."""
+    """The memory that a run needs, and that its device has, in bytes."""
 
     capacity: int
-    nodes: int
-    events: int
-    weights: int
-    strategy: int
+    resting: dict[str, int]
+    """What the run holds between steps, by the name that a refusal gives each part."""
     per_event: int
     """The activations of one event in a step."""
-    libraries: int = 0
-    slice_bytes: float = math.inf
+    slice_bytes: float
 
-    @property
-    def resting(self) -> int:
-        return self.libraries + self.nodes + self.events + self.weights + self.strategy
-
-    def peak(self, step_events: int = BASE_SIZE) -> int:
-        return self.resting + self.per_event * self.slice_events(step_events)
+    def peak(self) -> int:
+        return sum(self.resting.values()) + self.per_event * self.slice_events(BASE_SIZE)
 
     def require_fit(self, label: str) -> None:
-        parts = {
-            "the libraries": self.libraries,
-            "node memory": self.nodes,
-            "the stream and its index": self.events,
-            "weights": self.weights,
-            "the strategy": self.strategy,
-            "a step of one event": self.per_event,
-        }
+        parts = self.resting | {"a step of one event": self.per_event}
         if sum(parts.values()) > self.capacity:
             largest = ", ".join(
                 f"{_gib(size)} for {part}" for part, size in parts.items() if size > self.capacity / 100
@@ -67,7 +53,7 @@ class Footprint(NamedTuple):
             )
 
     def slice_events(self, most: int) -> int:
-        spare = self.capacity - self.resting
+        spare = self.capacity - sum(self.resting.values())
         return max(
             1, min(most, int(min(spare / 2, self.capacity * STEP_SHARE, self.slice_bytes) / self.per_event))
         )
@@ -104,13 +90,16 @@ def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Se
     fused = settings.engine == "tuned" and settings.device == "cpu"
     row = 4 * (10 * width + 6 * inputs + facts.neighbours * (24 if fused else 5 * inputs))
     rows = facts.layers**2 if strategy.defines("embedding_cache") else facts.rows_per_root
+    event_bytes = BYTES_PER_EVENT + 2 * facts.bytes_per_event
     return Footprint(
         capacity=capacity(settings.device),
-        nodes=stream.num_nodes * (copies * memory + 40),
-        events=len(stream) * (BYTES_PER_EVENT + 2 * facts.bytes_per_event) + features,
-        weights=7 * sum(weight.nbytes for weight in network.parameters()),
-        strategy=strategy.bytes_needed(stream.num_nodes, len(stream), facts),
-        libraries=LIBRARY_BYTES * (settings.device != "cuda"),
+        resting={
+            "the libraries": LIBRARY_BYTES * (settings.device != "cuda"),
+            "node memory": stream.num_nodes * (copies * memory + 40),
+            "the stream and its index": len(stream) * event_bytes + features,
+            "weights": 7 * sum(weight.nbytes for weight in network.parameters()),
+            "the strategy": strategy.bytes_needed(stream.num_nodes, len(stream), facts),
+        },
         slice_bytes=CPU_SLICE_BYTES if facts.values_per_root and settings.device == "cpu" else math.inf,
         per_event=3 * (max(rows, 1) * row + 4 * facts.values_per_root),
     )
