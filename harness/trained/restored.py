@@ -17,7 +17,7 @@ from harness.errors import InputError, RunError
 from harness.evaluation.batches import KEY
 from harness.evaluation.evaluator import load_into
 from harness.evaluation.protocols import PROTOCOLS
-from harness.experiments.run.setup import exact_slice, graph_as_trained
+from harness.experiments.run.setup import exact_slice, training_graph
 from harness.fused.network import fuse
 from harness.kernels.reference.neighbours import Queries
 from harness.models.parts.base import Pass, network_of
@@ -135,7 +135,7 @@ class Restored:
         # A network takes its queries' time from an event, so one more stands for the question. None can see it.
         asked = saved.as_trained(events).select(np.append(np.arange(len(events)), 0))
         asked = replace(asked, time=np.append(events.time, np.inf))
-        graph = graph_as_trained(asked, saved.stream, saved.settings)
+        graph = training_graph(saved.stream, saved.settings, asked)
         graph.time[-1] = events.time[-1]
         with torch.random.fork_rng(devices=[]):
             network = network_of(saved.model, graph).eval()
@@ -181,11 +181,8 @@ class Restored:
     def _logits(self, src: np.ndarray, dst: np.ndarray, at: Any) -> np.ndarray:
         """`src` has one entry, or one for each of `dst`."""
         self._move_to(at)
-        sources, destinations, found = (
-            torch.from_numpy(src)[:, None],
-            torch.from_numpy(dst)[:, None],
-            [np.zeros(0)],
-        )
+        sources, destinations = torch.from_numpy(src)[:, None], torch.from_numpy(dst)[:, None]
+        found = [np.zeros(0)]
         for part in (slice(start, start + self._slice) for start in range(0, len(dst), self._slice)):
             own = sources if len(src) == 1 else sources[part]
             found.append(self._runner(own, destinations[part], self._step())[:, 0].numpy())

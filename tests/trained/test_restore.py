@@ -14,7 +14,7 @@ from harness import InputError
 from harness.evaluation.evaluator import Evaluator, Snapshot
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments import provenance
-from harness.experiments.run.setup import graph_as_trained
+from harness.experiments.run.setup import training_graph
 from harness.plugins import Plugins
 from harness.trained.labels import source_embeddings
 from harness.trained.later import load_later
@@ -60,7 +60,7 @@ def evaluators_logits(model, known):
     LOG[: known + 1].to_csv("joined.csv", index=False)
     joined = harness.load(f"joined.csv:{KEYS}")
     split = harness.data.Split(saved.record.data["train_end"], known)
-    graph = graph_as_trained(joined, saved.stream, saved.settings)
+    graph = training_graph(saved.stream, saved.settings, joined)
     evaluator = Evaluator(graph, saved.model, split, PROTOCOLS["default"], 25)
     evaluator.rule, shops = saved.rule, np.unique(joined.dst[:known])
     evaluator.pairs[1] = torch.from_numpy(shops)[:, None].expand(-1, known + 1 - split.train_end)
@@ -182,7 +182,7 @@ def test_a_later_log_is_scored_as_the_test_part_of_the_joined_one(workdir, cli):
     found = json.loads(cli("evaluate results/mine --later april.csv")[1])["later"]
     saved = Saved(Path(f"results/mine/runs/{model.record.id}.json"), plugins(), Path("datasets"))
     LOG.to_csv("joined.csv", index=False)
-    graph = graph_as_trained(harness.load(f"joined.csv:{KEYS}"), saved.stream, saved.settings)
+    graph = training_graph(saved.stream, saved.settings, harness.load(f"joined.csv:{KEYS}"))
     split = harness.data.Split(saved.record.data["train_end"], TRAINED)
     expected = Evaluator(graph, saved.model, split, PROTOCOLS["default"], 25).evaluate(saved.snapshot, "test")
     assert found == pytest.approx(expected, abs=1e-5) and found["unseen_share"] > 0

@@ -28,18 +28,15 @@ WARM_STEPS = 3
 """On a GPU the first step runs without a CUDA graph and the second captures one, however large the batches are."""
 
 
-def _training_events(stream: EventStream, settings: Settings) -> EventStream:
-    return stream.select(PROTOCOLS[settings.protocol].training_events(stream, chronological_split(stream)))
-
-
-def _graph(shown: EventStream, training: EventStream, settings: Settings) -> Graph:
+def training_graph(stream: EventStream, settings: Settings, shown: EventStream | None = None) -> Graph:
+    """Return a graph in the units of the training events of `stream`. It holds those events, or else `shown`."""
+    training = stream.select(
+        PROTOCOLS[settings.protocol].training_events(stream, chronological_split(stream))
+    )
     device, scale = torch.device(settings.device), Scale.of(training) if settings.scales else None
-    return Graph(shown, engine_for(settings.engine, device), device, feature_budget(settings), scale)
-
-
-def training_graph(stream: EventStream, settings: Settings) -> Graph:
-    training = _training_events(stream, settings)
-    return _graph(training, training, settings)
+    return Graph(
+        shown or training, engine_for(settings.engine, device), device, feature_budget(settings), scale
+    )
 
 
 def negative_pool(stream: EventStream, settings: Settings) -> GrowingPool | None:
@@ -61,11 +58,6 @@ def exact_slice(stream: EventStream, model: Model, settings: Settings) -> int:
     return slice_size(stream, model, UnevenBatches(), settings)
 
 
-def graph_as_trained(shown: EventStream, stream: EventStream, settings: Settings) -> Graph:
-    """In the units of the training events of `stream`."""
-    return _graph(shown, _training_events(stream, settings), settings)
-
-
 def evaluator_for(
     stream: EventStream, model: Model, settings: Settings, longer: EventStream | None = None
 ) -> Evaluator:
@@ -74,7 +66,7 @@ def evaluator_for(
     if settings.device == "cuda":
         use_tf32(settings.tf32)
     protocol, shown = PROTOCOLS[settings.protocol], longer or stream
-    graph, exact = graph_as_trained(shown, stream, settings), exact_slice(shown, model, settings)
+    graph, exact = training_graph(stream, settings, shown), exact_slice(shown, model, settings)
     trained = protocol.training_events(stream, chronological_split(stream))
     return Evaluator(graph, model, chronological_split(shown), protocol, settings.eval_batch, exact, trained)
 
@@ -120,11 +112,8 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
         torch.cuda.reset_peak_memory_stats()
     trainer = trainer_of(job.strategy if trains else UnevenBatches())
     if refining := holder(trainer.strategy, "memory_versions"):
-        evaluator.rule, evaluator.rule_needs, record.refined_by = (
-            trainer.rule,
-            trainer.rule_needs,
-            refining.name,
-        )
+        evaluator.rule, evaluator.rule_needs = trainer.rule, trainer.rule_needs
+        record.refined_by = refining.name
     record.warnings += trainer.warnings() if trains else []
     if evaluator.shows_equal_times():
         record.warnings.append(
