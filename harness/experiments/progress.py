@@ -32,7 +32,6 @@ class SweepProgress:
         )
         self._steps, self._ended, self._began = steps, 0, time.monotonic()
         self._sweep = self._bars.add_task("all runs", total=self._left)
-        self._labels: dict[str, str] = {}
         self._runs: dict[str, TaskID] = {}
         if already := sum(step.done for step in steps if step.record):
             self._console.print(f"{already} runs are already recorded; --rerun repeats them.")
@@ -52,12 +51,10 @@ class SweepProgress:
             self._console.print("Interrupted. The same command goes on from the last finished epoch.")
 
     def begin(self, run_id: str, label: str) -> None:
-        self._labels[run_id] = label
+        self._runs[run_id] = self._bars.add_task(label, total=1, visible=False)
 
     def update(self, run_id: str, share: float) -> None:
-        if run_id not in self._runs:
-            self._runs[run_id] = self._bars.add_task(self._labels[run_id], total=1)
-        self._bars.update(self._runs[run_id], completed=share)
+        self._bars.update(self._runs[run_id], completed=share, visible=True)
         current = sum(task.completed for task in self._bars.tasks if task.id != self._sweep)
         self._bars.update(self._sweep, completed=self._ended + current, refresh=True)
 
