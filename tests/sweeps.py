@@ -21,7 +21,8 @@ def sweep_of(workdir, known=None, launcher=None, **flags):
 
 
 def sweep(workdir, rerun=False, **flags):
-    return sweep_of(workdir, **flags).run(rerun, quiet=True)
+    with sweep_of(workdir, **flags).swept(rerun, quiet=True) as records:
+        return records
 
 
 def without_seconds(record):

@@ -122,13 +122,9 @@ class Sweep:
                 ready.append(step)
         return ready
 
-    def run(self, rerun: bool, quiet: bool) -> list[Record]:
-        with self.swept(rerun, quiet) as records:
-            return records
-
     @contextmanager
     def swept(self, rerun: bool, quiet: bool) -> Iterator[list[Record]]:
-        """The records. The folder is this sweep's alone until the block ends."""
+        """Run the sweep and yield its records. The folder is this sweep's alone until the block ends."""
         with ExitStack() as held:
             try:
                 machine = self.launcher.machine()
