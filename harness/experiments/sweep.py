@@ -136,7 +136,6 @@ class Sweep:
             yield records
 
     def _carry_out(self, steps: list[Step], machine: Machine, rerun: bool, quiet: bool) -> list[Record]:
-        places = {step: place for place, step in enumerate(steps)}
         queue: dict[Step, Task] = {}
         running: dict[str, Step] = {}
 
@@ -160,10 +159,9 @@ class Sweep:
                     step for step in queue if step.job.reason_to_skip or step.job.data_key in self.unusable
                 ]
                 ended = [self._skip(queue.pop(step), step) for step in idle]
-                order = sorted(queue, key=places.__getitem__)
-                for step in order[
-                    : self.launcher.start([*map(queue.__getitem__, order)], self.plugins.files)
-                ]:
+                order = [step for step in steps if step in queue]
+                started = self.launcher.start([queue[step] for step in order], self.plugins.files)
+                for step in order[:started]:
                     run_id = queue.pop(step).record.id
                     running[run_id] = step
                     progress.begin(run_id, step.job.label)
@@ -239,9 +237,7 @@ class Sweep:
 
     def _skip(self, task: Task, step: Step) -> Step:
         problem, step.done = self.unusable.get(task.job.data_key), True
-        task.record.status, task.record.reason = (
-            "failed" if problem else "skipped",
-            problem or task.job.reason_to_skip,
-        )
+        task.record.status = "failed" if problem else "skipped"
+        task.record.reason = problem or task.job.reason_to_skip
         task.record.save(self.folders.record(task.record.id))
         return step
