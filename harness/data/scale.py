@@ -57,13 +57,9 @@ class Scale(NamedTuple):
 
 
 def usual_gap(time: np.ndarray) -> float:
-    """The mean gap between events, over the middle half so that no stray time moves it; or else over all."""
-    spans = ((len(time) // 4, len(time) - 1 - len(time) // 4), (0, len(time) - 1))
-    return next(
-        (
-            float(time[last] - time[first]) / (last - first)
-            for first, last in spans
-            if time[last] > time[first]
-        ),
-        1.0,
-    )
+    """Return the mean gap between the middle half of the events, which no stray time moves; or else between all."""
+    for first in (len(time) // 4, 0):
+        last = len(time) - 1 - first
+        if time[last] > time[first]:
+            return float(time[last] - time[first]) / (last - first)
+    return 1.0
