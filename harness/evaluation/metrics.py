@@ -5,7 +5,7 @@ from statistics import fmean
 import numpy as np
 from torch import Tensor
 
-from harness.models.parts.scorer import link_loss
+from harness.kernels.reference.scoring import link_loss
 
 
 def pooled(logits: Tensor) -> dict[str, float]:
@@ -32,10 +32,6 @@ def mean_over_batches(logits: Tensor, size: int) -> dict[str, float]:
     """A short last batch counts as much as the others, as in DyGLib and TGL."""
     batches = [pooled(batch) for batch in logits.split(size, dim=1)]
     return {name: fmean(batch[name] for batch in batches) for name in batches[0]}
-
-
-def mean_reciprocal_rank(logits: Tensor) -> float:
-    return reciprocal_ranks(logits).mean().item()
 
 
 def reciprocal_ranks(logits: Tensor) -> Tensor:

@@ -94,7 +94,7 @@ class Ranking(Protocol):
 
     def measure(self, logits: Tensor) -> dict[str, float]:
         """AP, AUC and loss are against the last negative, which is always a random one."""
-        return {"mrr": metrics.mean_reciprocal_rank(logits), **metrics.pooled(logits[[0, -1]])}
+        return {"mrr": metrics.reciprocal_ranks(logits).mean().item(), **metrics.pooled(logits[[0, -1]])}
 
 
 class DyGLib(Protocol):

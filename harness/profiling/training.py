@@ -8,13 +8,11 @@ from typing import Any
 import torch
 
 from harness.data import EventStream
-from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.planning.job import Job
-from harness.experiments.run.setup import negative_pool, slice_size, training_graph
+from harness.experiments.run.setup import negative_pool, trainer_for, training_graph
 from harness.profiling.ranges import fused, phase
 from harness.store.profile import Lap
 from harness.strategy.contract import BASE_SIZE, Batch
-from harness.training.trainer import Trainer
 
 UNNAMED_KERNELS = ("find_neighbours", "distinct", "shared_queries", "dropout_factors")
 """The tuned engine's others are autograd functions, which the profiler names itself."""
@@ -24,32 +22,20 @@ class TrainingSteps:
     """A window of `steps` × 900 events, whatever the strategy cuts them into, and at most 40% of an epoch."""
 
     def __init__(self, job: Job, read: Callable[[], EventStream], steps: int) -> None:
-        settings = job.settings
-        protocol, stream = PROTOCOLS[settings.protocol], settings.with_features(read())
-        graph = training_graph(stream, settings)
+        stream = job.settings.with_features(read())
+        graph, pool = training_graph(stream, job.settings), negative_pool(stream, job.settings)
         graph.engine = copy.copy(graph.engine)  # its kernels get wrapped, and engines are shared
-        events, strategy = graph.stream, copy.deepcopy(job.strategy)
-        slices = slice_size(stream, job.model, strategy, settings)
-        pool = negative_pool(stream, settings)
-        self.trainer = Trainer(
-            graph,
-            job.model,
-            strategy,
-            job.seed,
-            settings.lr,
-            slices,
-            protocol,
-            pool,
-            settings.epochs,
-            replay=False,
-            fused=False,  # a CUDA graph, or a fused network, shows no phases
-        )
+        # A CUDA graph, or a fused network, would show no phases.
+        self.trainer = trainer_for(job, stream, graph, job.strategy, pool=pool, replay=False, fused=False)
         if self.trainer.cache:
             self.trainer.cache.marks.clear()  # an audit is off the clock, and no part of training
         # Early steps find no neighbours and cold caches.
-        self.trainer.train_until(max(1, len(events) // 2))
-        self._start, self._length = self.trainer.events, max(1, min(steps * BASE_SIZE, len(events) * 2 // 5))
-        self._tuned = settings.engine == "tuned"
+        self.trainer.train_until(max(1, len(graph.stream) // 2))
+        self._start, self._length = (
+            self.trainer.events,
+            max(1, min(steps * BASE_SIZE, len(graph.stream) * 2 // 5)),
+        )
+        self._tuned = job.settings.engine == "tuned"
 
     def run_to(self, share: float) -> Lap:
         trainer = self.trainer

@@ -18,10 +18,10 @@ from harness.evaluation.negatives import GrowingPool
 from harness.evaluation.protocols import PROTOCOLS, Protocol
 from harness.fused.network import fuse
 from harness.kernels.draws import draw
+from harness.kernels.reference.scoring import event_losses
 from harness.models.parts.base import Model, Needs, Pass, network_of
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
-from harness.models.parts.scorer import event_losses
 from harness.strategy import answers, run_state
 from harness.strategy.combined import holder, parts_of
 from harness.strategy.contract import Batch, Context, Epoch, Step, Strategy

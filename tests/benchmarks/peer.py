@@ -7,7 +7,8 @@ import torch
 from torch_geometric.nn import TGNMemory, TransformerConv
 from torch_geometric.nn.models.tgn import IdentityMessage, LastAggregator, LastNeighborLoader
 
-from harness.models.parts.scorer import Scorer, link_loss
+from harness.kernels.reference.scoring import link_loss
+from harness.models.parts.scorer import Scorer
 
 WIDTH = 100
 

@@ -27,9 +27,9 @@ def test_metrics_of_known_scores():
 
 
 def test_ties_take_their_mean_rank():
-    assert metrics.mean_reciprocal_rank(torch.zeros(21, 5)) == pytest.approx(1 / 11)
+    assert metrics.reciprocal_ranks(torch.zeros(21, 5)).mean().item() == pytest.approx(1 / 11)
     logits = torch.tensor([[5.0, 1], [4, 1], [3, 2]])
-    assert metrics.mean_reciprocal_rank(logits) == pytest.approx((1 + 1 / 2.5) / 2)
+    assert metrics.reciprocal_ranks(logits).mean().item() == pytest.approx((1 + 1 / 2.5) / 2)
 
 
 @pytest.mark.parametrize("name", PROTOCOLS)

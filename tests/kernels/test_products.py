@@ -43,13 +43,12 @@ def test_a_product_of_shapes_that_do_not_fit_is_refused():
 
 def test_scratch_memory_is_lent_again_only_once_no_view_or_tensor_holds_it(monkeypatch):
     monkeypatch.setattr(scratch, "_blocks", {})
-    held = torch.from_numpy(scratch.zeros(300, 100)[:, 1:])[5:]
+    held = torch.from_numpy(scratch.empty(300, 100)[:, 1:])[5:].zero_()
     other = scratch.empty(300, 100)
     other[:], address = 1, other.ctypes.data
     assert not held.any() and address % 64 == 0
     del other
-    again = scratch.zeros(290, 100)
-    assert again.ctypes.data == address and not again.any()
+    assert scratch.empty(290, 100).ctypes.data == address
 
 
 def test_scratch_keeps_a_bounded_amount(monkeypatch):

@@ -16,9 +16,9 @@ def test_tuned_scores_and_loss_equal_reference(sources, pairs, events, width, sc
     results = []
     for engine in ENGINES.values():
         torch.manual_seed(0)
-        scorer = Scorer(width, engine.score)
+        scorer = Scorer(width)
         ends = [torch.randn(count, events, width, requires_grad=True) for count in (sources, pairs)]
-        logits = scorer.of_joined(torch.cat(ends), sources)
+        logits = engine.score(tuple(scorer.children()), torch.cat(ends), sources)
         torch.testing.assert_close(logits, scorer(*ends))
         loss = engine.link_loss(logits * scale)
         results.append([logits, loss, *torch.autograd.grad(0.3 * loss, [*ends, *scorer.parameters()])])

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+from typing import Any
 
 import torch
 
@@ -71,16 +72,23 @@ def evaluator_for(
     return Evaluator(graph, model, chronological_split(shown), protocol, settings.eval_batch, exact, trained)
 
 
+def trainer_for(job: Job, stream: EventStream, graph: Graph, strategy: Strategy, **more: Any) -> Trainer:
+    """Build a trainer with the job's settings and a copy of `strategy`. `more` goes to `Trainer`."""
+    settings, slices = job.settings, slice_size(stream, job.model, strategy, job.settings)
+    given = (job.seed, settings.lr, slices, PROTOCOLS[settings.protocol])
+    return Trainer(graph, job.model, copy.deepcopy(strategy), *given, planned_epochs=settings.epochs, **more)
+
+
 def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Evaluator]:
     """Notes the split in `record`. Raises EngineFailed where a GPU's engine fails its check."""
     settings, model, split = job.settings, job.model, chronological_split(stream)
-    protocol, trains = PROTOCOLS[settings.protocol], model.facts().trains
+    trains = model.facts().trains
     use_threads(settings.threads or 1)
     graph, pool = training_graph(stream, settings), negative_pool(stream, settings)
     record.data |= split._asdict() | {"training_events": len(graph.stream), "growing_negatives": bool(pool)}
     record.data["scale"] = graph.scale and graph.scale.recorded()
     record.peak_memory = {"estimate": estimate(stream, model, job.strategy, settings).peak()}
-    if on_gpu := graph.device.type == "cuda":
+    if on_gpu := settings.device == "cuda":
         use_tf32(False)  # its rounding would pass for a fault
     if graph.engine.static and trains:
         plain = settings.model_copy(update={"engine": "reference"})
@@ -92,10 +100,8 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     evaluator = evaluator_for(stream, model, settings)
 
     def trainer_of(strategy: Strategy) -> Trainer:
-        slices = slice_size(stream, model, strategy, settings)
-        given = (job.seed, settings.lr, slices, protocol, pool, settings.epochs)
-        return Trainer(
-            graph, model, copy.deepcopy(strategy), *given, rivals_need=job.rivals_need, fused=not job.unfused
+        return trainer_for(
+            job, stream, graph, strategy, pool=pool, rivals_need=job.rivals_need, fused=not job.unfused
         )
 
     if trains:

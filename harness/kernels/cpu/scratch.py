@@ -44,12 +44,6 @@ def empty(*shape: int) -> np.ndarray:
     return array.reshape(shape)
 
 
-def zeros(*shape: int) -> np.ndarray:
-    array = empty(*shape)
-    array.view(np.uint8).fill(0)  # bytes are filled by memset
-    return array
-
-
 def _aligned(size: int) -> memoryview:
     raw = np.empty(size + _ALIGNMENT, np.uint8)
     start = -raw.ctypes.data % _ALIGNMENT

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import leaky_relu, linear
 
 LEAK = 0.2
@@ -53,9 +53,3 @@ def attend(query: Rows, around: Neighbourhood, key: Tensor, value: Tensor, keep:
     if keep is not None:
         weights = weights * keep.transpose(1, 2)
     return (weights[..., None] * values).sum(dim=1).flatten(1)
-
-
-def finish(mixed: Tensor, own: Rows, keep: Tensor | None, norm: nn.LayerNorm) -> Tensor:
-    """A layer's output from the two halves of its last linear map, and the dropout factors of their sum."""
-    summed = mixed + own.gather()
-    return norm((summed if keep is None else summed * keep).relu_())

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from harness.kernels.reference.attention import Neighbourhood, Rows, finish
+from harness.kernels.reference.attention import Neighbourhood, Rows
 
 
 class Layer(NamedTuple):
@@ -40,7 +40,8 @@ def apply_layer(
     aggregate = attend(Rows(query.unflatten(1, (heads, -1)), own.at), around, key, value, keep.weights)
     from_aggregate, from_own = layer.out.weight.split([aggregate.shape[1], node_width], dim=1)
     mixed, own = linear(aggregate, from_aggregate), Rows(linear(own.table, from_own, layer.out.bias), own.at)
-    return finish(mixed, own, keep.output, layer.norm)
+    summed = mixed + own.gather()
+    return layer.norm((summed if keep.output is None else summed * keep.output).relu_())
 
 
 def per_head(projection: nn.Linear, heads: int) -> Tensor:

@@ -4,9 +4,7 @@ from torch import Tensor, nn
 
 from harness.kernels.reference.attention import Neighbourhood, Rows
 from harness.kernels.reference.engine import Engine
-from harness.kernels.reference.layer import Keep, Layer, per_head
-
-__all__ = ["TemporalAttention", "dropout_factors", "per_head"]
+from harness.kernels.reference.layer import Keep, Layer
 
 
 class TemporalAttention(nn.Module):

@@ -98,7 +98,7 @@ class Network(nn.Module, ABC):
     def __init__(self, graph: Graph, width: int) -> None:
         super().__init__()
         self.graph = graph
-        self.scorer = Scorer(width, graph.engine.score)
+        self.scorer = Scorer(width)
         self.memory = None
 
     @abstractmethod
@@ -115,7 +115,9 @@ class Network(nn.Module, ABC):
         times = torch.cat([self.graph.time.index_select(0, step.events)] * len(nodes))
         embedded = self.embed(Queries(nodes.flatten(), times), step).unflatten(0, nodes.shape)
         if type(scorer := self.scorer) is Scorer:
-            return scorer.of_joined(embedded, len(sources))
+            # The same function, of one tensor, so that the backward pass need not join two gradients.
+            maps = (scorer.source, scorer.destination, scorer.out)
+            return self.graph.engine.score(maps, embedded, len(sources))
         return scorer(*embedded.split([len(sources), len(destinations)]))
 
     def embed_sources(self, step: Pass) -> Tensor:

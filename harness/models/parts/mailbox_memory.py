@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from harness.kernels.reference.attention import Neighbourhood, Rows
+from harness.kernels.reference.layer import per_head
 from harness.kernels.reference.neighbours import Queries, Sampling
-from harness.models.parts.attention import dropout_factors, per_head
+from harness.models.parts.attention import dropout_factors
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import Endpoints, Memory
 from harness.models.parts.stack import AttentionModel

@@ -29,6 +29,6 @@ class State(nn.Module):
     def contents(self) -> dict[str, Tensor]:
         return dict(self.named_buffers(recurse=False))
 
-    def reset(self, contents: dict[str, Tensor] | None = None) -> None:
-        for name, buffer in self.contents().items():
-            buffer.copy_(contents[name]) if contents else buffer.zero_()
+    def reset(self) -> None:
+        for buffer in self.contents().values():
+            buffer.zero_()

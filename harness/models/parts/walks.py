@@ -30,14 +30,13 @@ class Walks(State):
         self.register_buffer("written", torch.zeros(count, dtype=torch.float64), persistent=False)
         self.register_buffer("now", torch.zeros((), dtype=torch.float64), persistent=False)
 
-    def reset(self, contents: dict[str, Tensor] | None = None) -> None:
+    def reset(self) -> None:
         """Each epoch draws new vectors. Evaluation has the same ones in every run, however many nodes there are."""
-        super().reset(contents)
-        if not contents:
-            rng = np.random.default_rng(int(torch.randint(2**32, ())) if self.training else 0)
-            count, _, dimensions = self.rows.shape
-            drawn = rng.standard_normal((count, dimensions), np.float32) / math.sqrt(dimensions)
-            self.rows[:, 0] = torch.from_numpy(drawn)
+        super().reset()
+        rng = np.random.default_rng(int(torch.randint(2**32, ())) if self.training else 0)
+        count, _, dimensions = self.rows.shape
+        drawn = rng.standard_normal((count, dimensions), np.float32) / math.sqrt(dimensions)
+        self.rows[:, 0] = torch.from_numpy(drawn)
 
     def read(self, rows: Tensor) -> Tensor:
         """[rows, levels, dimensions], as of the last event that was taken in."""
