@@ -1,4 +1,4 @@
-"""One evaluator for every strategy: frozen weights, replayed memory, no cache, fixed negatives."""
+"""One evaluator for every strategy: frozen weights, memory rebuilt from the events, no cache, fixed negatives."""
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,8 +13,8 @@ from harness.choices import SLICE_EVENTS
 from harness.data.split import Split
 from harness.errors import Diverged, InputError
 from harness.evaluation.batches import KEY, EvaluationBatch, safe_to_write, scoring_order
+from harness.evaluation.candidates import Candidates
 from harness.evaluation.protocols import Protocol
-from harness.evaluation.rivals import Rivals
 from harness.fused.network import fuse
 from harness.kernels.gpu.replays import Replays, Result
 from harness.models.parts.base import Model, Needs, Network, Pass, network_of
@@ -41,7 +41,7 @@ class Evaluator:
     rule: VersionRule | None = None
     """The in-batch rule that the weights were trained under, if any. It is part of the model's function."""
     rule_needs = Needs.HOST_IN_PASS
-    """Those of the part that supplies it. Set both before the first evaluation."""
+    """Whether the in-batch rule can be captured in a CUDA graph. Set both before the first evaluation."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class Evaluator:
             torch.tensor(side, device=graph.device) for side in protocol.pairs(stream, self._first, KEY)
         ]
         # `slice_events` is for training, which has three roots to an event.
-        self._roots, self._rivals = 3 * slice_events, protocol.rivals(stream)
+        self._roots, self._candidates = 3 * slice_events, protocol.candidates(stream)
         seen = np.zeros(stream.num_nodes, bool)
         seen[stream.src[trained]] = seen[stream.dst[trained]] = True
         self._unseen = torch.from_numpy(~(seen[stream.src] & seen[stream.dst]))
@@ -80,19 +80,19 @@ class Evaluator:
         )
         """Events with the same value here are hidden from each other."""
         self._held = graph.src.new_zeros(self.batch_size)
-        """The events of the batch that a graph replays."""
+        """The events of the batch that a CUDA graph reads."""
 
     def snapshot(self, trained: Network, position: int, weights: Mapping[str, Any] | None = None) -> Snapshot:
-        """A copy of a network that has trained `position` events of this epoch, with `weights` in place of its own."""
+        """Copy a network that has trained `position` events of this epoch, with `weights` in place of its own."""
         carried = trained.state_buffers() if self.protocol.carries_memory else None
         return copy.deepcopy(
             Snapshot(dict(weights or trained.state_dict()), carried or None, position if carried else 0)
         )
 
     def evaluate(self, snapshot: Snapshot, part: Part) -> dict[str, float | None]:
-        """The protocol's metrics; and for the test events, the same over those with a node unseen in training."""
+        """Return the protocol's metrics; for the test, also those over events with a node unseen in training."""
         logits = _finite(self.logits(snapshot, part))
-        ranks = self._reciprocal_ranks(snapshot, part, self._rivals) if self._rivals else None
+        ranks = self._reciprocal_ranks(snapshot, part, self._candidates) if self._candidates else None
 
         def measured(events: Tensor | slice) -> dict[str, float]:
             ranked = {} if ranks is None else {"mrr": ranks[events].mean().item()}
@@ -114,8 +114,8 @@ class Evaluator:
         tied = (time[firsts] == time[firsts - 1]) & (self.moments[firsts] != self.moments[firsts - 1])
         return bool(keeps_state and tied.any())
 
-    def floor(self) -> float | None:
-        """The validation result of the untrained `recency` model, on the same pairs."""
+    def heuristic_baseline(self) -> float | None:
+        """Return the validation result of the untrained `recency` model, on the same pairs."""
         other = copy.copy(self)
         with torch.random.fork_rng(devices=[]):
             other.network = other.runner = Recency().build(self.network.graph)
@@ -124,7 +124,7 @@ class Evaluator:
 
     @torch.no_grad()
     def logits(self, snapshot: Snapshot, part: Part) -> Tensor:
-        """[(true, negatives...), events]."""
+        """Score a part of the stream, giving logits [(true, negatives...), events]."""
 
         def scored(batch: EvaluationBatch) -> Tensor:
             steps, write = batch.passes(self._roots // sum(map(len, self.pairs)), self.rule)
@@ -135,23 +135,23 @@ class Evaluator:
             self.runner.remember(write)
             return torch.cat(found, dim=1) if found else torch.empty(0)
 
-        # The next replay overwrites a result.
+        # A CUDA graph overwrites its result when it next runs.
         found = [each.clone() for each in self._over(self._go_to(snapshot, part), scored) if len(each)]
         return torch.cat(found, dim=1).cpu()
 
     @torch.no_grad()
-    def _reciprocal_ranks(self, snapshot: Snapshot, part: Part, rivals: Rivals) -> Tensor:
+    def _reciprocal_ranks(self, snapshot: Snapshot, part: Part, candidates: Candidates) -> Tensor:
         graph, ranks = self.network.graph, []
         for batch in self._go_to(snapshot, part):
-            steps, write = batch.passes(self._roots // (rivals.most + 2), self.rule)
+            steps, write = batch.passes(self._roots // (candidates.most + 2), self.rule)
             for step in steps:
-                others, counted = map(torch.from_numpy, rivals.of(step.events.cpu().numpy()))
+                others, counted = map(torch.from_numpy, candidates.of(step.events.cpu().numpy()))
                 destinations = torch.cat([graph.dst[None, step.events], others.to(graph.device)])
                 logits = [
                     self.runner(graph.src[None, step.events], some, replace(step))
                     for some in destinations.split(self._roots)
                 ]
-                ranks += rivals.reciprocal_ranks(_finite(torch.cat(logits).cpu()), counted).tolist()
+                ranks += candidates.reciprocal_ranks(_finite(torch.cat(logits).cpu()), counted).tolist()
             self.runner.remember(write)
         return torch.tensor(ranks, dtype=torch.float64)
 
@@ -184,7 +184,7 @@ class Evaluator:
     def _over(
         self, batches: Iterable[EvaluationBatch], work: Callable[[EvaluationBatch], Result]
     ) -> Iterator[Result]:
-        """Yield the result of `work` for each batch. A GPU replays it for full batches that score their own events."""
+        """Yield the result of `work` for each batch. Full batches that score their own events use CUDA graphs."""
         for batch in batches:
             if (
                 (graphs := self._graphs)
@@ -198,7 +198,7 @@ class Evaluator:
 
 
 def load_into(network: Network, weights: Mapping[str, Any]) -> None:
-    """And return it to before the first event."""
+    """Load the weights, and return the network to before the first event."""
     try:
         network.load_state_dict(weights)
     except RuntimeError as error:

@@ -9,7 +9,7 @@ from harness.choices import ProtocolName
 from harness.data.split import Split, chronological_split
 from harness.data.stream import EventStream
 from harness.evaluation import metrics, negatives
-from harness.evaluation.rivals import Rivals, TgbRivals, require_rankable
+from harness.evaluation.candidates import Candidates, TgbCandidates, require_rankable
 
 RANKED_NEGATIVES = 20
 
@@ -43,7 +43,7 @@ class Protocol:
     def measure(self, logits: Tensor) -> dict[str, float]:
         return metrics.pooled(logits)
 
-    def rivals(self, stream: EventStream) -> Rivals | None:
+    def candidates(self, stream: EventStream) -> Candidates | None:
         """Where the MRR is over more destinations than `pairs` could hold."""
         return None
 
@@ -78,8 +78,8 @@ class TGB(Protocol):
     metric = "mrr"
     hides_equal_times = False
 
-    def rivals(self, stream: EventStream) -> Rivals:
-        return TgbRivals(stream) if stream.origin.tgb else Rivals(stream)
+    def candidates(self, stream: EventStream) -> Candidates:
+        return TgbCandidates(stream) if stream.origin.tgb else Candidates(stream)
 
     def require_fit(self, stream: EventStream) -> None:
         require_rankable(stream)
@@ -89,8 +89,8 @@ class Ranking(Protocol):
     metric = "mrr"
 
     def pairs(self, stream: EventStream, first: int, key: int) -> tuple[np.ndarray, np.ndarray]:
-        rivals = negatives.rival_destinations(stream, first, key, RANKED_NEGATIVES)
-        return stream.src[None, first:], np.concatenate([stream.dst[None, first:], rivals])
+        candidates = negatives.rival_destinations(stream, first, key, RANKED_NEGATIVES)
+        return stream.src[None, first:], np.concatenate([stream.dst[None, first:], candidates])
 
     def measure(self, logits: Tensor) -> dict[str, float]:
         """AP, AUC and loss are against the last negative, which is always a random one."""

@@ -19,7 +19,7 @@ UNNAMED_KERNELS = ("find_neighbours", "distinct", "shared_queries", "dropout_fac
 
 
 class TrainingSteps:
-    """A window of `steps` × 900 events, whatever the strategy cuts them into, and at most 40% of an epoch."""
+    """A window of `steps` × 900 events, however the strategy batches them, and at most 40% of an epoch."""
 
     def __init__(self, job: Job, read: Callable[[], EventStream], steps: int) -> None:
         stream = job.settings.with_features(read())
@@ -28,7 +28,7 @@ class TrainingSteps:
         # A CUDA graph, or a fused network, would show no phases.
         self.trainer = trainer_for(job, stream, graph, job.strategy, pool=pool, replay=False, fused=False)
         if self.trainer.cache:
-            self.trainer.cache.marks.clear()  # an audit is off the clock, and no part of training
+            self.trainer.cache.audited_events.clear()  # an audit is no part of training
         # Early steps find no neighbours and cold caches.
         self.trainer.train_until(max(1, len(graph.stream) // 2))
         self._start, self._length = (

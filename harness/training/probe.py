@@ -21,7 +21,7 @@ TOLERANCE = 2e-5
 
 
 def first_difference(ours: Tensor, theirs: Tensor, before: int | None = None) -> int | None:
-    """Of logits [pairs, events]: the first event that they score otherwise."""
+    """Return the first event that two sets of logits [pairs, events] score differently."""
     moved = (~torch.isclose(ours, theirs, rtol=0, atol=TOLERANCE))[:, :before].any(dim=0).nonzero()
     return int(moved[0]) if len(moved) else None
 
@@ -44,7 +44,7 @@ class Trace:
 
 class Probe(Trainer):
     held: Trace | None = None
-    """An epoch whose cuts, rates and scored events it takes in place of the strategy's."""
+    """An epoch whose batch boundaries, rates and scored events it takes in place of the strategy's."""
     negatives_of: Trainer | None = None
     frozen = False
     """Whether weights and negatives stay as they are."""

@@ -19,7 +19,9 @@ READS_PER_AUDIT = 64
 class AuditedCache(EmbeddingCache):
     def __init__(self, cache: EmbeddingCache, clock: Clock, events: int) -> None:
         self.cache, self._clock = cache, clock
-        self.marks = [(2 * i + 1) * events // (2 * AUDITS_PER_EPOCH) for i in range(AUDITS_PER_EPOCH)]
+        self.audited_events = [
+            (2 * i + 1) * events // (2 * AUDITS_PER_EPOCH) for i in range(AUDITS_PER_EPOCH)
+        ]
         self.errors: dict[int, list[float]] = defaultdict(list)
         self.ages: dict[int, list[float]] = defaultdict(list)
 
@@ -30,7 +32,7 @@ class AuditedCache(EmbeddingCache):
 
         with self._clock.phase("cache"):
             reused = self.cache.rows(request._replace(compute=compute, exact=None))
-        if any(request.start <= mark < request.end for mark in self.marks):
+        if any(request.start <= event < request.end for event in self.audited_events):
             with self._clock.paused("audit"), torch.no_grad():
                 self._audit(request, reused)
         return reused

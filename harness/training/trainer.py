@@ -36,10 +36,11 @@ class Trainer:
 
     The seed alone sets the initial weights, the negatives and the random neighbours, so that runs of
     different strategies are paired. A step of more than `slice_events` runs in slices. Negatives come from `pool`,
-    or else from the training events, as the protocol draws them. A static engine's steps are padded and
-    replayed as far as the model and the strategy's parts allow, unless `replay` is false. `rivals_need` is what
-    the other strategies of its comparison keep from being replayed, and it then goes without too. Likewise
-    `fused` is false where another strategy's in-batch rule keeps that strategy from the CPU's fused network.
+    or else from the training events, as the protocol draws them.
+
+    Unless `replay` is false, a GPU's steps are padded and run as CUDA graphs, as far as the model and the strategy
+    allow. Unless `fused` is false, a CPU's use the fused network. So that times stay comparable, the trainer also
+    goes without CUDA graphs for `others_need`: the parts of a step that another strategy cannot capture.
     """
 
     def __init__(
@@ -54,11 +55,11 @@ class Trainer:
         pool: GrowingPool | None = None,
         planned_epochs: int = 1,
         replay: bool = True,
-        rivals_need: Needs = Needs.NOTHING,
+        others_need: Needs = Needs.NOTHING,
         fused: bool = True,
     ) -> None:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
-        self.model, self.pool, self._rivals_need = model, pool, rivals_need
+        self.model, self.pool, self._others_need = model, pool, others_need
         torch.manual_seed(seed)
         self.network = network_of(model, graph)
         self.weights = {
@@ -66,7 +67,7 @@ class Trainer:
         }
         self.clock = Clock(graph.device)
         self.epochs = 0
-        """How many are complete."""
+        """How many epochs are complete."""
         self.position = self.steps = 0
         """The next event to train, and the steps so far."""
         self.nodes = torch.stack([graph.src, graph.dst, graph.dst])
@@ -98,7 +99,7 @@ class Trainer:
                 self.clock,
                 self.network,
                 self.optimiser,
-                self.network.step_needs() | strategy.step_needs() | rivals_need,
+                self.network.step_needs() | strategy.step_needs() | others_need,
             )
             if graph.engine.static and replay
             else Execution(graph.device, slice_events)
@@ -110,7 +111,7 @@ class Trainer:
         return self.epochs * len(self.graph.stream) + self.position
 
     def train_until(self, events: int, on_step: Callable[[Batch], None] = lambda batch: None) -> None:
-        """Run to the first step's end at or after a cumulative count of events. It never forces a cut."""
+        """Train to the first batch boundary at or after a cumulative count of events, without forcing one."""
         with self.clock.running():
             while self.events < events:
                 if self.position == 0:
@@ -140,7 +141,7 @@ class Trainer:
             self.strategy.begin_epoch(self.shown_epoch(negatives))
 
     def _step(self, step: Step, factor: float, scored: np.ndarray | None) -> Batch:
-        """Memory is written every `refresh` events, or else once. A step that scores nothing makes no update."""
+        """Train on a batch, writing memory every `refresh` events or else once. With no score there is no update."""
         size, report = step.end - step.start, self.strategy.wants_memory()
         count, length = size if scored is None else len(scored), self.strategy.refresh or size
         losses, writes = [], []
@@ -190,7 +191,7 @@ class Trainer:
         return loss.detach() * share
 
     def update(self, factor: float) -> None:
-        """The optimiser's own rates are put back, so that it may set them as it likes."""
+        """Step the optimiser at `factor` times its own rates, which are put back so that it may schedule them."""
         groups = self.optimiser.param_groups
 
         def set_rates(rates: Sequence[float | Tensor]) -> None:
@@ -211,7 +212,7 @@ class Trainer:
         set_rates(own)
 
     def _without_repeats(self, write: MemoryWrite) -> MemoryWrite:
-        """A static engine reports a node once for each appearance."""
+        """Keep one row for each node, where a static engine reports one for each appearance."""
         if not self.graph.engine.static:
             return write
         self.clock.synchronise()
@@ -221,7 +222,7 @@ class Trainer:
             return MemoryWrite(*(field[once] for field in write))
 
     def evaluated_weights(self) -> dict[str, Any]:
-        """The network's state dict, with the strategy's weights in place of its own, under all their names."""
+        """Return the network's state dict, with the strategy's weights in place of its own, under all their names."""
         state = self.network.state_dict()
         if not self.strategy.defines("evaluated_weights"):
             return state
@@ -235,7 +236,7 @@ class Trainer:
         tied = self.network.named_parameters(remove_duplicate=False)
         return state | {name: others[id(weight)] for name, weight in tied if id(weight) in others}
 
-    # The plugin check holds each of these six still in turn.
+    # `check` overrides these six methods, one at a time, to test causality.
     def next_end(self) -> int:
         return answers.cut(self.strategy, self.position, len(self.graph.stream))
 
@@ -262,7 +263,7 @@ class Trainer:
     def warnings(self) -> list[str]:
         needs = {"the model, or a feature matrix that stays there,": self.network.step_needs()}
         needs |= {part.name: part.step_needs() for part in parts_of(self.strategy)}
-        needs["another strategy of the comparison"] = self._rivals_need & ~reduce(or_, needs.values())
+        needs["another strategy of the comparison"] = self._others_need & ~reduce(or_, needs.values())
         unfused = "The fused network was not used, since another strategy of the comparison cannot use it."
         return [unfused] * self._unfused + [
             f"{what} not replayed as CUDA graphs, since {who} needs the host."
@@ -275,7 +276,7 @@ class Trainer:
         return {**self.strategy.metrics(), **(self.cache.metrics() if self.cache else {})}
 
     def save_state(self) -> dict[str, Any]:
-        """Between epochs: a copy of all that the next one depends on."""
+        """Copy all that the next epoch depends on. Call it between epochs."""
         assert self.position == 0
         on_gpu = self.graph.device.type == "cuda"
         state = {

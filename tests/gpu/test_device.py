@@ -78,7 +78,9 @@ def test_a_replayed_evaluation_equals_the_reference(model, protocol):
         evaluator = Evaluator(graph, trainer.model, Split(125, 160), PROTOCOLS[protocol], batch_size=10)
         snapshot = evaluator.snapshot(trainer.network, 40)
         evaluator.evaluate(Snapshot(evaluator.network.state_dict()), "val")
-        results.append([evaluator.logits(snapshot, part) for part in ("val", "test")] + [evaluator.floor()])
+        results.append(
+            [evaluator.logits(snapshot, part) for part in ("val", "test")] + [evaluator.heuristic_baseline()]
+        )
     assert len(evaluator.replays._graphs) == 1 + (model != "tgat")
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-4)
 

@@ -140,7 +140,7 @@ class Run:
         record.disturbed_share = self._load.share()
         record.test = self.evaluator.evaluate(self.best, "test")
         if record.seed == 0:
-            record.floor = self.evaluator.floor()
+            record.floor = self.evaluator.heuristic_baseline()
         self._note_memory()
         record.phases = dict(trainer.clock.phases)
         record.off_clock |= trainer.clock.off_clock

@@ -101,7 +101,7 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
 
     def trainer_of(strategy: Strategy) -> Trainer:
         return trainer_for(
-            job, stream, graph, strategy, pool=pool, rivals_need=job.rivals_need, fused=not job.unfused
+            job, stream, graph, strategy, pool=pool, others_need=job.rivals_need, fused=not job.unfused
         )
 
     if trains:

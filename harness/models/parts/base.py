@@ -25,13 +25,13 @@ from harness.options import Options
 
 
 class Needs(Flag):
-    """What some part of a step needs. A GPU replays the rest as a CUDA graph."""
+    """The parts of a step that need the host. A GPU runs the other parts as CUDA graphs."""
 
     NOTHING = 0
     HOST_IN_PASS = auto()
     """Python runs, or a shape depends on the data, in the forward pass, the loss or the write to memory."""
     HOST_IN_UPDATE = auto()
-    """The same, in the optimiser's step."""
+    """Python runs, or a shape depends on the data, in the optimiser's step."""
 
 
 class ModelFacts(NamedTuple):
@@ -43,7 +43,7 @@ class ModelFacts(NamedTuple):
     recurrent: bool = False
     """Whether that memory is a cell over each node's last message."""
     layer_widths: tuple[int, ...] = ()
-    """Of its one stack of attention layers, of which a cache can serve all but the last."""
+    """The widths of its one stack of attention layers. A cache can serve every layer but the last."""
     input_width: int = 0
     time_width: int = 0
     neighbours: int = 0
@@ -53,7 +53,7 @@ class ModelFacts(NamedTuple):
     values_per_root: int = 0
     """The floats that a step holds for each root, beyond those of attention and memory."""
     bytes_per_event: int = 0
-    """Of tables that it keeps over the whole stream."""
+    """The bytes for each event in tables that the model keeps over the whole stream."""
 
     @property
     def layers(self) -> int:
@@ -74,7 +74,7 @@ class Pass:
     """One forward pass."""
 
     events: Tensor
-    """Their positions in the graph's stream, ascending. Padding repeats the last."""
+    """The positions of the scored events in the graph's stream, ascending. Padding repeats the last."""
     key: int | Tensor
     """Seeds random neighbours. It depends on the seed and the epoch, never on the batch."""
     cache: EmbeddingCache | None = None
@@ -86,7 +86,7 @@ class Pass:
     """All the events that read this memory, where `events` are only some of them."""
 
     def whole(self) -> "Pass":
-        """For `remember`, which takes in the whole batch."""
+        """Return the pass over the whole batch, which is what `remember` takes in."""
         return self if self.batch is None else replace(self, events=self.batch, batch=None)
 
 
@@ -103,14 +103,14 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def embed(self, roots: Queries, step: Pass) -> Tensor:
-        """[roots, width], from events strictly before each root's time and from memory."""
+        """Return embeddings [roots, width], from memory and from events strictly before each root's time."""
 
     def neighbours(self, roots: Queries, layer: int, key: int | Tensor) -> Neighbours:
-        """What `layer` attends to. Needed only where `ModelFacts.layers` is above 0."""
+        """Return the neighbours that `layer` attends to. Needed only where `ModelFacts.layers` is above 0."""
         raise NotImplementedError(f"{type(self).__name__} has no attention stack.")
 
     def forward(self, sources: Tensor, destinations: Tensor, step: Pass) -> Tensor:
-        """Logits [pairs, events] of sources [1 or pairs, events] and destinations [pairs, events]."""
+        """Return logits [pairs, events] for sources [1 or pairs, events] and destinations [pairs, events]."""
         nodes = torch.cat([sources, destinations])
         times = torch.cat([self.graph.time.index_select(0, step.events)] * len(nodes))
         embedded = self.embed(Queries(nodes.flatten(), times), step).unflatten(0, nodes.shape)
@@ -121,12 +121,12 @@ class Network(nn.Module, ABC):
         return scorer(*embedded.split([len(sources), len(destinations)]))
 
     def embed_sources(self, step: Pass) -> Tensor:
-        """[events, width]: the source of each of the pass's events, as it stood before that event."""
+        """Embed the source of each of the pass's events as it stood before that event: [events, width]."""
         nodes, times = (each.index_select(0, step.events) for each in (self.graph.src, self.graph.time))
         return self.embed(Queries(nodes, times), step)
 
     def recall(self, queries: Queries, step: Pass) -> Recall:
-        """Memory with its mail applied, once per distinct node. Call it once a pass, for all that it reads."""
+        """Read memory with its mail applied, once per distinct node. Call it once a pass, for all nodes needed."""
         assert self.memory is not None
         wanted, covers = queries.nodes, step.batch is None
         # The write needs every endpoint of the batch. Where those add little, one read serves both.
@@ -172,7 +172,7 @@ class Network(nn.Module, ABC):
             state.reset()
 
     def state_buffers(self) -> dict[str, Tensor]:
-        """All that it keeps of past events. Those of `memory` go by their own names, as in stored weights."""
+        """Return all tensors that hold past events. The memory's have no prefix, as in stored weights."""
         return {
             name if state is self.memory else f"{owner}.{name}": buffer
             for owner, state in self._all_states.items()
@@ -180,7 +180,10 @@ class Network(nn.Module, ABC):
         }
 
     def step_needs(self) -> Needs:
-        """Padding repeats a step's last event, which only the built-in memories are known to take in once."""
+        """Return the parts of a step that cannot be captured in a CUDA graph.
+
+        Padding repeats a step's last event, which only the built-in memories are known to take in once.
+        """
         own = type(self).remember is not Network.remember or any(
             s is not self.memory for s in self._all_states.values()
         )
@@ -205,6 +208,7 @@ class Model(Options):
 
 
 def network_of(model: Model, graph: Graph) -> Network:
+    """Build the model's network on the graph's device, and in the graph's unit of time."""
     earlier, network = {*graph.states}, model.build(graph).to(graph.device)
     for state in {*graph.states} - earlier - {*network.modules()}:
         if not isinstance(state, Memory):

@@ -47,31 +47,31 @@ class Graph:
         self.scratch = torch.zeros(self.num_nodes, dtype=torch.int64, device=device)
 
     def neighbours(self, roots: Queries, sampling: Sampling) -> Neighbours:
-        """Each root's events from strictly before its time, those of its own batch included."""
+        """Return each root's events from strictly before its time, those of its own batch included."""
         return self.engine.find_neighbours(self.index, roots, sampling)
 
     def endpoints(self, events: Tensor) -> Tensor:
-        """[2 · events]: src, dst, src, dst, ..."""
+        """Return the events' nodes, [2 · events]: src, dst, src, dst, ..."""
         return torch.stack(
             [self.src.index_select(0, events), self.dst.index_select(0, events)], dim=1
         ).flatten()
 
     def distinct(self, nodes: Tensor, bound: int | None = None) -> tuple[Tensor, Tensor]:
-        """Ids to compute once each, and where every input stands among them. All are below `bound`, or are nodes."""
+        """Return the ids to compute, and each input's position among them. Ids are nodes, or are below `bound`."""
         return self.engine.distinct(nodes, bound or self.num_nodes)
 
     def rows_of(self, features: Features, nodes: Tensor) -> Rows:
-        """The nodes' features, in a table of the batch's size."""
+        """Return the nodes' features, in a table of the batch's size."""
         distinct, at = self.distinct(nodes)
         return Rows(features.gather(distinct), at)
 
     def last_appearances(self, nodes: Tensor) -> Tensor:
-        """The position at which each node last appears; under a static engine, once for each appearance.
+        """Return the position at which each node last appears; under a static engine, once for each appearance.
 
         Assigning through repeated indices has no defined winner. Through these, any repeats carry equal values.
         """
         return self.engine.last_appearances(self.scratch, nodes, self.engine.static)
 
     def find(self, nodes: Tensor, among: Tensor) -> Tensor | None:
-        """Where each node stands in `among`. None if one is missing, which a static engine cannot tell."""
+        """Return each node's position in `among`; or None if one is missing, which a static engine cannot tell."""
         return self.engine.find(self.scratch, nodes, among, self.engine.static)

@@ -41,7 +41,7 @@ class Endpoints(NamedTuple):
 
 
 class Memory(State, ABC):
-    """It takes in a batch through `write`, with the states that the batch's pass has already computed."""
+    """A memory takes in a batch through `write`, with the states that the batch's pass has already computed."""
 
     state: Tensor
 
@@ -51,7 +51,7 @@ class Memory(State, ABC):
 
     @abstractmethod
     def read(self, nodes: Tensor) -> Tensor:
-        """The states of `nodes` with their mail applied, [nodes, width]. Stores nothing."""
+        """Return the states of `nodes` with their mail applied, [nodes, width]. Stores nothing."""
 
     @abstractmethod
     def post(self, ends: Endpoints) -> None:

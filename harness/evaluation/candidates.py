@@ -23,7 +23,7 @@ def require_rankable(stream: EventStream) -> None:
         )
 
 
-class Rivals:
+class Candidates:
     """Every destination but those that the source has at that time, as in tgbl-wiki-v2."""
 
     def __init__(self, stream: EventStream) -> None:
@@ -31,7 +31,7 @@ class Rivals:
         self.stream, self.most = stream, len(stream.destinations)
 
     def of(self, events: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Destinations [rivals, events], and which of them count."""
+        """Destinations [candidates, events], and which of them count."""
         src, dst, time, everyone = (
             self.stream.src,
             self.stream.dst,
@@ -48,7 +48,7 @@ class Rivals:
         return reciprocal_ranks(torch.cat([logits[:1], logits[1:].where(counted, -torch.inf)]))
 
 
-class TgbRivals(Rivals):
+class TgbCandidates(Candidates):
     """For TGB's own datasets: its published negatives, and its evaluator."""
 
     def __init__(self, stream: EventStream) -> None:
@@ -71,11 +71,11 @@ class TgbRivals(Rivals):
             src, dst, time, split_mode="val" if events[0] < stream.split[1] else "test"
         )
         counted = np.arange(self.most)[:, None] < [*map(len, lists)]
-        rivals = np.zeros(counted.shape, np.int64)
-        rivals.T[counted.T] = self._ids.get_indexer(np.concatenate(lists))
-        if (rivals < 0).any():
+        candidates = np.zeros(counted.shape, np.int64)
+        candidates.T[counted.T] = self._ids.get_indexer(np.concatenate(lists))
+        if (candidates < 0).any():
             raise InputError(f"TGB's negatives name a node that has no event in {stream.origin.name}.")
-        return rivals, counted
+        return candidates, counted
 
     def reciprocal_ranks(self, logits: Tensor, counted: Tensor) -> Tensor:
         asked = (
