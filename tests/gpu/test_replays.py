@@ -3,22 +3,27 @@
 import gc
 import subprocess
 import sys
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 
-from harness import Needs, Strategy
+from harness import Needs, Strategy, load
 from harness.evaluation.evaluator import Evaluator
 from harness.experiments.launch import process
-from harness.kernels.engine import ENGINES, use_tf32
+from harness.experiments.machine import this_machine
+from harness.experiments.planning import footprint
+from harness.experiments.run import setup
+from harness.kernels.engine import ENGINES
 from harness.kernels.gpu.engine import StaticEngine
 from harness.kernels.gpu.replays import EngineFailed, Replays
 from harness.plugins import Plugins
 from harness.training.agreement import self_check
 from tests.gpu import graphs
 from tests.streams import CPU, MODELS, graph_of, plugins, random_stream, trainer_of
-from tests.sweeps import sweep
+from tests.sweeps import sweep, sweep_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -172,10 +177,34 @@ def test_what_one_strategy_cannot_have_replayed_none_has(static_sweep, rival, fl
         assert [who in warning for warning in record.warnings] == [True] * bool(who)
 
 
-def test_tf32_is_set_for_products_and_for_cudnn():
-    for allowed in (True, False):
-        use_tf32(allowed)
-        assert (torch.backends.cuda.matmul.allow_tf32, torch.backends.cudnn.allow_tf32) == (allowed, allowed)
+@pytest.mark.parametrize("asked", [True, False])
+def test_a_gpu_is_checked_without_tf32_and_then_trains_as_its_settings_ask(
+    workdir, monkeypatch, request, asked
+):
+    """The run is told that it has a GPU, but its graphs lie on the CPU. Some containers start with TF32 on."""
+    backends, seen = (torch.backends.cuda.matmul, torch.backends.cudnn), {"check": set(), "run": set()}
+
+    def note(stage):
+        seen[stage] |= {backend.allow_tf32 for backend in backends}
+
+    class Watched(StaticEngine):
+        def apply_layer(self, *given):
+            note("run")
+            return super().apply_layer(*given)
+
+    job, stream = sweep_of(workdir, device="cpu").plan(this_machine())[0].job, load("events.txt")
+    record = job.blank_record(stream)
+    for backend in backends:
+        request.addfinalizer(partial(setattr, backend, "allow_tf32", backend.allow_tf32))
+        backend.allow_tf32 = True
+    monkeypatch.setattr(setup, "_graph", lambda shown, *_: graph_of(shown, Watched()))
+    monkeypatch.setattr(setup, "self_check", lambda *_: note("check"))
+    monkeypatch.setattr(footprint, "capacity", lambda device: 2**34)
+    monkeypatch.setattr(torch.cuda, "reset_peak_memory_stats", lambda: None)
+    settings = job.settings.model_copy(update={"device": "cuda", "tf32": asked})
+    trainer, _ = setup.set_up(replace(job, settings=settings), stream, record)
+    trainer.train_until(100)
+    assert seen == {"check": {False}, "run": {asked}} and record.tf32 is asked
 
 
 def test_the_fork_server_asks_nothing_of_cuda():
