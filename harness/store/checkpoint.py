@@ -1,10 +1,10 @@
 """A run's state after its last whole epoch, kept until the run has a record. Only its own engine continues it."""
 
-import pickle
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harness.store.files import is_whole, set_aside, write_tensors
+from harness.store.files import read_tensors, set_aside, write_tensors
 from harness.store.record import FORMAT, Record
 
 
@@ -14,16 +14,11 @@ def save(state: dict[str, Any], path: Path, record: Record) -> None:
 
 def take_up(path: Path, record: Record) -> dict[str, Any] | None:
     """Return a run's checkpoint, if it has one. A damaged one, or another engine's, is set aside with a warning."""
-    import torch
-
     if not path.exists():
         return None
-    try:
-        state = torch.load(path, weights_only=False) if is_whole(path) else {}
-    except (OSError, EOFError, RuntimeError, ImportError, AttributeError, pickle.UnpicklingError):
-        state = {}
-    if state.get("written_by") == _stamp(record):
-        return state
+    with suppress(ValueError):
+        if (state := read_tensors(path, trusted=True)).get("written_by") == _stamp(record):
+            return state
     record.warnings.append(
         f"Started again, as its checkpoint was damaged or of another engine: {set_aside(path, path.parent)}."
     )

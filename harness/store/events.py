@@ -7,6 +7,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ import pyarrow as pa
 from harness.data import stored
 from harness.data.stream import ARRAYS, EventStream, Origin
 from harness.errors import InputError
-from harness.store.files import is_whole, read_tensors
+from harness.store.files import read_tensors
 
 PRIVATE, SHARED = ".events", "events"
 """The folders of copies in a data folder, and in a results folder. A copy is named by its `content_key`."""
@@ -52,15 +53,15 @@ def keep_events(stream: EventStream, copy: Path) -> None:
 def find_events(copies: Iterable[Path]) -> EventStream | None:
     """Open the first of these copies that exists."""
     for path in (path for copy in copies for path in (copy, copy.with_suffix(".pt")) if path.exists()):
-        remedy = "Its sweep's command writes it again; or give the data with --dataset."
-        if not (stored.is_whole(path) if path.is_dir() else is_whole(path)):
-            raise InputError(f"{path} is damaged. {remedy}")
-        try:
-            stream = stored.mapped(path) if path.is_dir() else _as_tensors(path)
-        except (LookupError, TypeError, ValueError):
-            raise InputError(f"{path} does not hold a run's events. {remedy}") from None
-        # Whoever sent the copy must not choose a folder from which TGB would unpickle.
-        return replace(stream, origin=replace(stream.origin, tgb=None))
+        with suppress(LookupError, TypeError, ValueError):
+            if path.is_file() or stored.is_whole(path):
+                stream = _as_tensors(path) if path.is_file() else stored.mapped(path)
+                # Whoever sent the copy must not choose a folder from which TGB would unpickle.
+                return replace(stream, origin=replace(stream.origin, tgb=None))
+        raise InputError(
+            f"{path} is damaged, or does not hold a run's events. "
+            "Its sweep's command writes it again; or give the data with --dataset."
+        )
     return None
 
 

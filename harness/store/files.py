@@ -37,14 +37,17 @@ def write_tensors(path: Path, values: dict[str, Any]) -> None:
     write_atomically(path, content.getvalue())
 
 
-def read_tensors(path: Path) -> dict[str, Any]:
-    """Read a file of tensors onto the CPU, running none of its code. Raises ValueError for any other file."""
+def read_tensors(path: Path, trusted: bool = False) -> dict[str, Any]:
+    """Read a file of tensors, and raise ValueError if it is damaged or is no such file.
+
+    Only a `trusted` file may run code, or put its tensors on a GPU.
+    """
     import torch
 
-    try:
-        return torch.load(path, map_location="cpu", weights_only=True)
-    except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
-        raise ValueError(str(error).partition("\n")[0]) from None
+    with suppress(OSError, EOFError, RuntimeError, ImportError, AttributeError, pickle.UnpicklingError):
+        if is_whole(path):
+            return torch.load(path, map_location=None if trusted else "cpu", weights_only=not trusted)
+    raise ValueError(f"{path} cannot be read.")
 
 
 def is_whole(path: Path) -> bool:

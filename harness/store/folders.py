@@ -9,7 +9,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from harness.store.files import is_whole
-from harness.store.record import Entry, Manifest, Record, is_damaged, read, read_sweep
+from harness.store.record import Entry, Manifest, Record, is_damaged, read
 
 RESERVED = "published"
 EARLIER = "earlier"
@@ -79,8 +79,15 @@ class Folders(NamedTuple):
         return self.state / f"{run_id}.pt"
 
     def recorded(self) -> tuple[Manifest, list[tuple[Entry, Record]]]:
-        """The manifest, and those of its runs that have a record."""
-        return read_sweep(self.manifest, self.record)
+        """Read the manifest, and those of its runs that have a record, under the manifest's names for the data."""
+        paths = {entry.id: self.record(entry.id) for entry in read(Manifest, self.manifest).runs}
+        records = {key: read(Record, path) for key, path in paths.items() if path.exists()}
+        contents = {key: record.model_dump(exclude={"curve"}) for key, record in records.items()}
+        manifest = read(Manifest, self.manifest, contents)
+        recorded = [(entry, records[entry.id]) for entry in manifest.runs if entry.id in records]
+        for entry, record in recorded:
+            record.dataset = entry.dataset or record.dataset
+        return manifest, recorded
 
     def awaited(self) -> int:
         """How many of the manifest's runs have no record yet."""

@@ -1,7 +1,7 @@
 """The record of one run, and the manifest that lists a sweep's records."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.store.design import ControlKind, Crossing, Design
 from harness.store.files import write_atomically
 from harness.store.settings import Settings, plain_size
-from harness.store.upgrade import upgrade_manifest, upgrade_record
+from harness.store.upgrade import Content, upgrade_manifest, upgrade_record
 
 FORMAT = 1
 Role = Literal["result", "tuning", "pilot", "control"]
@@ -239,35 +239,20 @@ class Damaged(InputError):
     """A stored file that no version could read."""
 
 
-Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 Loaded = TypeVar("Loaded", bound=Stored)
 
 
-def read(kind: type[Loaded], path: Path) -> Loaded:
-    """Read a stored file of any release. `read_sweep` also gives an old manifest the designs that it lacks."""
-    upgrades: dict[type, Upgrade] = {Record: upgrade_record, Manifest: upgrade_manifest}
-    return _read(kind, path, upgrades.get(kind, lambda content: content))
-
-
-def read_sweep(path: Path, record_at: Callable[[str], Path]) -> tuple[Manifest, list[tuple[Entry, Record]]]:
-    """Read a manifest, and the records that its runs have so far. `record_at` gives the path for a run's ID."""
-    paths = {entry.id: record_at(entry.id) for entry in read(Manifest, path).runs}
-    records = {key: read(Record, own) for key, own in paths.items() if own.exists()}
-    contents = {key: record.model_dump(exclude={"curve"}) for key, record in records.items()}
-    manifest = _read(Manifest, path, lambda content: upgrade_manifest(content, contents))
-    recorded = [(entry, records[entry.id]) for entry in manifest.runs if entry.id in records]
-    for entry, record in recorded:
-        record.dataset = entry.dataset or record.dataset
-    return manifest, recorded
-
-
-def _read(kind: type[Loaded], path: Path, upgrade: Upgrade) -> Loaded:
+def read(kind: type[Loaded], path: Path, records: Mapping[str, Content] = {}) -> Loaded:
+    """Read a stored file of any release. A manifest of 0.1.0 takes its designs from its runs' `records`."""
     try:
         content = json.loads(path.read_bytes())
         if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
             raise InputError(f"{path} has format {content['format']}; this version reads format {FORMAT}.")
         with suppress(LookupError, TypeError, AttributeError):  # validation names what a damaged file lacks
-            content = upgrade(content)
+            if kind is Record:
+                content = upgrade_record(content)
+            elif kind is Manifest:
+                content = upgrade_manifest(content, records)
         return kind.model_validate(content)
     except (OSError, json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
         problem = InputError if isinstance(error, OSError) else Damaged

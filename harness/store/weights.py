@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.store.files import is_whole, read_tensors, write_tensors
+from harness.store.files import read_tensors, write_tensors
 from harness.store.record import FORMAT
 
 
@@ -14,12 +14,10 @@ def save_weights(fields: Mapping[str, Any], path: Path) -> None:
 
 
 def load_weights(path: Path, fields: Iterable[str]) -> list[Any]:
-    if path.exists() and not is_whole(path):
-        raise InputError(
-            f"{path} does not hold a run's weights, or is damaged. Its sweep's command repeats the run."
-        )
     try:
         saved = read_tensors(path)
         return [saved[field] for field in fields]
-    except (KeyError, ValueError) as error:
-        raise InputError(f"{path} does not hold a run's weights: {error}") from None
+    except (KeyError, ValueError):
+        raise InputError(
+            f"{path} does not hold a run's weights, or is damaged. Its sweep's command repeats the run."
+        ) from None

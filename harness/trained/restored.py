@@ -1,6 +1,5 @@
 """`restore`: a trained model that answers in the user's own ids and times."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 import torch
 
 from harness.data import EventStream, chronological_split
-from harness.data.read.columns import PAIRS, key
+from harness.data.read.columns import ends_among
 from harness.data.scale import usual_gap
 from harness.errors import InputError, RunError
 from harness.evaluation.batches import KEY
@@ -71,7 +70,10 @@ class Restored:
         A DataFrame's columns go by their names: those of the log, or `source` and `destination`. Two columns with
         other names are taken in that order.
         """
-        rows = [*self._ends(pairs).itertuples(index=False)] if isinstance(pairs, pd.DataFrame) else [*pairs]
+        if isinstance(pairs, pd.DataFrame):
+            ends = ends_among([*map(str, pairs.columns)], self.events.origin.columns)
+            pairs = pairs.iloc[:, ends].itertuples(index=False)
+        rows = [*pairs]
         if not all(
             isinstance(row, tuple | list | np.ndarray | torch.Tensor) and len(row) == 2 for row in rows
         ):
@@ -147,24 +149,6 @@ class Restored:
                 Pass(part, KEY, rule=saved.rule), saved.settings.eval_batch or protocol.batch_size
             )
         self.events, self._network, self._runner, self._directory = events, network, runner, Directory(events)
-
-    def _ends(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """The columns of sources and destinations, in that order."""
-        names, own = [key(str(name)) for name in pairs.columns], self.events.origin.columns
-        patterns = [
-            [re.escape(key(own.get(role, role))) for role in ("src", "dst")],
-            *(each[:2] for each in PAIRS),
-        ]
-        found = [
-            [[place for place, name in enumerate(names) if re.fullmatch(end, name)] for end in ends]
-            for ends in patterns
-        ]
-        for sources, destinations in sorted(found, key=lambda places: not all(places)):
-            if len(sources) == len(destinations) == 1:
-                return pairs.iloc[:, sources + destinations]
-            if len(names) == 2 and len(sources + destinations) == 1:
-                return pairs.iloc[:, ::-1] if sources == [1] or destinations == [0] else pairs
-        return pairs
 
     def _move_to(self, at: Any) -> torch.Tensor:
         events, time = self.events, self._network.graph.time

@@ -148,6 +148,21 @@ def assign(header: list[str], description: Description, owner: str) -> Roles:
     return Roles(src, dst, time, features, split, bipartite, unit, label)
 
 
+def ends_among(header: list[str], usual: dict[str, str]) -> list[int]:
+    """Return the positions of the source and the destination, or all positions if the names do not tell.
+
+    The `usual` names for src and dst come first. In a header of two columns, one known name is enough.
+    """
+    own = [re.escape(key(usual.get(role, role))) for role in ("src", "dst")]
+    found = [[_matching(header, end) for end in ends] for ends in (own, *(pair[:2] for pair in PAIRS))]
+    for sources, targets in sorted(found, key=lambda places: not all(places)):
+        if len(sources) == len(targets) == 1:
+            return sources + targets
+        if len(header) == 2 and len(sources + targets) == 1:
+            return [1, 0] if sources == [1] or targets == [0] else [0, 1]
+    return [*range(len(header))]
+
+
 def _called(header: list[str], name: str) -> list[int]:
     exact = [index for index, cell in enumerate(distinct(header)) if cell == name]
     return exact or _matching(header, re.escape(key(name)))

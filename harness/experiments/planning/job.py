@@ -238,14 +238,9 @@ def _on_equal_terms(jobs: list[Job], plugins: Plugins) -> list[Job]:
 
 def _add(group: dict[tuple[int, str], Job], job: Job) -> None:
     first = group.setdefault((job.seed, job.strategy_spec), job)
-    if differing := _differences(
-        *(
-            dict(each.settings) | each.design.model_dump(exclude={"controls", "frontier"})
-            for each in (first, job)
-        )
-    ):
+    a, b = (
+        dict(each.settings) | each.design.model_dump(exclude={"controls", "frontier"})
+        for each in (first, job)
+    )
+    if differing := [key for key in a if a[key] != b[key]]:
         raise InputError(f"{job.label} is listed twice, with different {', '.join(differing)}; keep one.")
-
-
-def _differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> list[str]:
-    return [key for key in a if a[key] != b[key]]
