@@ -44,16 +44,18 @@ def reached_from(roots: Iterable[Path], follow: Callable[[Path], bool]) -> Sourc
 
 
 def lazy_names(package: dict[str, Any]) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
-    """Return a package's `__getattr__` and `__dir__`, which import each name in `__all__` at its first use.
+    """Return a package's `__getattr__` and `__dir__`, which import a public name or a submodule at its first use.
 
     `package` is its globals. The imports under its `if TYPE_CHECKING` say which module defines each name.
     """
     modules = {each.name: each.module for each in _imports(Path(package["__file__"]).read_bytes())}
 
     def attribute(name: str) -> Any:
-        if name not in package["__all__"]:
-            raise AttributeError(f"module {package['__name__']!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(modules[name]), name)
+        if name in package["__all__"]:
+            return getattr(importlib.import_module(modules[name]), name)
+        if name.isidentifier() and importlib.util.find_spec(inner := f"{package['__name__']}.{name}"):
+            return importlib.import_module(inner)
+        raise AttributeError(f"module {package['__name__']!r} has no attribute {name!r}")
 
     return attribute, lambda: sorted({*package, *package["__all__"]})
 

@@ -153,6 +153,7 @@ def test_a_worker_imports_nothing_of_the_command_or_the_report(workdir, cli):
 
 def test_public_names_are_listed_before_they_are_imported():
     assert "torch" not in imported_by("import harness; assert {*harness.__all__} < {*dir(harness)}")
+    assert "harness.data.loading" in imported_by("import harness; harness.data.load, harness.errors.RunError")
     for package in (harness, harness.data, harness.profiling):
         assert all(getattr(package, name) for name in package.__all__) and not hasattr(package, "Stratgy")
 
