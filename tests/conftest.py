@@ -1,18 +1,24 @@
 import gc
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from harness.cli import main
+from harness.experiments.launch import launcher, process
 from harness.kernels.engine import use_threads
+from harness.report import figures
+from tests.in_process import InProcess
 from tests.streams import random_stream
 
 # Workers share the cores, so every run would be disturbed. The tests of that measurement turn it on again.
 os.environ["CASCADE_BENCH_IGNORE_LOAD"] = "1"
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
+
+TESTS = Path(__file__).parent
 
 
 def pytest_collection_finish():
@@ -24,6 +30,31 @@ def pytest_collection_finish():
 def _one_thread():
     """Test tensors are tiny, and idle threads spin. Tests of threading set their own count."""
     use_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def _runs_in_process(request, monkeypatch):
+    """Runs stay in the test's process, unless they are timed or could leave a GPU in a bad state."""
+    if not (request.path.is_relative_to(TESTS / "benchmarks") or torch.cuda.is_available()):
+        monkeypatch.setattr(launcher, "Process", InProcess)
+
+
+@pytest.fixture
+def processes(_runs_in_process, monkeypatch):
+    """Give each run a process of its own from now on, as a user's runs have."""
+    monkeypatch.setattr(launcher, "Process", process.Process)
+
+
+@pytest.fixture(autouse=True)
+def _no_figures(request, monkeypatch):
+    """Drawing takes most of a small sweep's time, so it is left to tests/report and to tests that use `drawn`."""
+    if not ("drawn" in request.fixturenames or request.path.is_relative_to(TESTS / "report")):
+        monkeypatch.setattr(figures, "draw", lambda *_, **__: None)
+
+
+@pytest.fixture
+def drawn():
+    """Let reports draw their figures."""
 
 
 @pytest.fixture

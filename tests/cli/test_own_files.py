@@ -20,6 +20,7 @@ def planted(*names):
     return lambda: [name for name in names if Path(name).read_text() != "my own"] == []
 
 
+@pytest.mark.usefixtures("drawn")
 def test_a_report_leaves_a_users_files_and_removes_its_own_stale_ones(workdir, cli):
     saved(workdir, timed("a", [2, 2]) + timed("b", [1, 1]))
     saved(workdir, timed("a", [2, 2]), suite="other")
@@ -45,6 +46,7 @@ def test_a_report_leaves_a_users_files_and_removes_its_own_stale_ones(workdir, c
     assert not Path("results/known/devices.md").exists() and not [*Path().rglob("*.new.new.*")]
 
 
+@pytest.mark.usefixtures("drawn")
 def test_the_report_of_a_release_that_kept_no_ledger_is_replaced(workdir, cli):
     saved(workdir, timed("a", [2, 2]) + timed("b", [1, 1]))
     cli("report results/known")

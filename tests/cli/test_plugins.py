@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.training.contract_check import ContractCheck
 from harness.version import VERSION
 from tests.streams import EXAMPLES, SMALL, examples, plugins
 
@@ -89,11 +90,18 @@ def test_every_built_in_passes_the_check(cli, spec):
 @pytest.mark.parametrize("spec", ["orca:causal=false", "orca:causal=false,budget=40"])
 def test_published_orca_fails_only_causality(cli, spec):
     status, out, _ = cli(f"check {spec}")
-    assert status == 1 and "FAILED causal" in out and out.count("FAILED") == 1
+    assert status == 1 and "FAILED causal" in out and (out.count("FAILED"), out.count("  ok ")) == (1, 7)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_the_check_names_a_planted_fault(workdir, cli, fault):
+def test_the_check_names_a_planted_fault(workdir, cli, monkeypatch, fault):
+    def up_to_the_fault(check, results=ContractCheck.results):
+        for name, problem in results(check):
+            yield name, problem
+            if name == fault.partition(":")[0]:
+                return
+
+    monkeypatch.setattr(ContractCheck, "results", up_to_the_fault)
     write_plugin("mine.py", FAULTS[fault])
     status, out, _ = cli("check mine.py")
     assert status == 1 and f"FAILED {fault}" in out, out
@@ -180,6 +188,7 @@ def test_an_error_in_metrics_does_not_cost_the_run(workdir, cli):
     assert status == 0 and "metrics are missing: ZeroDivisionError" in out
 
 
+@pytest.mark.usefixtures("processes")
 def test_new_writes_a_working_model(workdir, cli):
     assert cli("new my-net --model")[0] == cli("check my-net.py")[0] == 0
     assert cli(f"{RUN} --plugin my-net.py --model my-net:width=8")[0] == 0
@@ -230,6 +239,7 @@ def test_an_entry_point_is_found(workdir, cli, monkeypatch):
     assert cli("plan --dataset events.txt --strategy mine --json")[1] == '{"ends": [600]}\n'
 
 
+@pytest.mark.usefixtures("processes")
 def test_editing_a_plugin_makes_a_new_run(workdir, cli):
     for size in ("900", "800", "800"):
         write_plugin("mine.py", CUTS.replace("900", size))

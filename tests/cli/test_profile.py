@@ -27,6 +27,7 @@ def _no_downloads(monkeypatch):
     monkeypatch.setattr("harness.data.catalogue.study.download", None)
 
 
+@pytest.mark.usefixtures("drawn")
 def test_strategies_and_engines_side_by_side_and_the_report_rebuilt(workdir, cli):
     (workdir / "mine.py").write_text(PLUGIN.format("start + 40"))
     line = f"profile {CELL} --plugin mine.py --strategy fixed:size=20 --strategy mine --strategy orca"
@@ -54,6 +55,7 @@ def test_strategies_and_engines_side_by_side_and_the_report_rebuilt(workdir, cli
     assert {path: path.read_bytes() for path in built} == built
 
 
+@pytest.mark.usefixtures("drawn")
 def test_a_run_from_python_profiles_a_local_class_once_and_only_when_asked(workdir, monkeypatch):
     class Halves(harness.Strategy):
         name = "halves"

@@ -9,6 +9,7 @@ from tests.streams import SMALL
 CELL = f"--dataset events.txt --model tgn:{SMALL} --epochs 2 --threads 1"
 
 
+@pytest.mark.usefixtures("drawn")
 def test_run_writes_a_report_that_report_rebuilds(workdir, cli):
     status, out, _ = cli(f"run {CELL} --strategy fixed:size=50 --strategy cascade:size=50 --out there")
     results, figures = workdir / "there/results/adhoc", workdir / "there/figures/adhoc"
@@ -55,6 +56,7 @@ def test_a_later_run_leaves_the_earlier_report_reachable(workdir, cli):
     assert cli(f"report {kept}")[0] == 0 and (kept / "speedups.csv").read_bytes() == table
 
 
+@pytest.mark.usefixtures("drawn")
 def test_a_failed_run_exits_with_one(workdir, cli):
     (workdir / "stuck.py").write_text(
         "from harness import Strategy\n"

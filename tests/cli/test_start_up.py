@@ -142,6 +142,7 @@ def test_what_a_report_is_built_on_imports_no_torch():
     assert "harness.store.weights" in found and not found & {"torch", "numba", "harness.data.loading"}
 
 
+@pytest.mark.usefixtures("processes")
 def test_a_worker_imports_nothing_of_the_command_or_the_report(workdir, cli):
     Path("spy.py").write_text(SPY)
     assert cli("run --dataset events.txt --model jodie --strategy spy --plugin spy.py --epochs 1")[0] == 0

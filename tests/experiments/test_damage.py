@@ -35,6 +35,7 @@ def zero_a_block(path):
     return content
 
 
+@pytest.mark.usefixtures("processes")
 def test_a_failed_rerun_keeps_the_finished_record_and_its_weights(workdir, flags):
     [first], folders = sweep(workdir, **flags), Folders.of_suite(workdir, "adhoc")
     weights = folders.weights(first.id).read_bytes()
@@ -49,6 +50,7 @@ def test_a_failed_rerun_keeps_the_finished_record_and_its_weights(workdir, flags
 
 
 @pytest.mark.parametrize("kind", ["record", "weights", "checkpoint"])
+@pytest.mark.usefixtures("processes")
 def test_a_damaged_file_is_set_aside_by_name_and_its_run_repeated(workdir, flags, kind):
     [sound], folders = sweep(workdir, **flags), Folders.of_suite(workdir, "adhoc")
     if kind == "checkpoint":

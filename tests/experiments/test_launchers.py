@@ -21,6 +21,7 @@ from tests.sweeps import sweep, sweep_of, without_seconds
 TWO_GPUS = {"gpus": ["3", "5"], "threads": 8, "most_threads": 8}
 
 
+@pytest.mark.usefixtures("processes")
 def test_one_run_per_gpu_and_a_cpu_run_alone(monkeypatch):
     @dataclass
     class Where:

@@ -1,13 +1,12 @@
 """Other work on the machine: its measurement from made-up counters, and the repeats that follow."""
 
+from itertools import chain
 from types import SimpleNamespace
 
 import pytest
 
 from harness.experiments.run import load
 from harness.experiments.run.load import OtherLoad, gpu_share
-from harness.plugins import Plugins
-from harness.strategy.contract import Strategy
 from tests.streams import CPU, plugins
 from tests.sweeps import sweep
 
@@ -58,40 +57,21 @@ def test_a_gpu_is_shared_if_it_works_while_the_run_is_idle(monkeypatch, pids, sh
     assert gpu_share("GPU-0") == share
 
 
-def with_shares(workdir, shares):
-    """Plugins with `noisy`, whose attempts are measured to have these shares, one after another."""
-    script = workdir / "shares.txt"
-    script.write_text(" ".join(map(str, shares)))
-
-    class Noisy(Strategy):
-        name = "noisy"
-
-        def prepare(self, context):
-            def share(meter):
-                first, _, rest = script.read_text().partition(" ")
-                script.write_text(rest)
-                return float(first)
-
-            OtherLoad.share = share
-
-    known = Plugins()
-    known.add(Noisy)
-    return {"known": known, "strategies": ["noisy"], "epochs": 1}
-
-
 def attempts(records):
     return [[*record.discarded_attempts, record.disturbed_share] for record in records]
 
 
-def test_a_disturbed_run_is_repeated_until_the_machine_is_found_to_stay_busy(workdir):
+def test_a_disturbed_run_is_repeated_until_the_machine_is_found_to_stay_busy(workdir, monkeypatch):
     shares = [[0.5, 0.01], [0.5, 0.6, 0.7], [0.8], [0.02], [0.3, 0.0]]
-    flags = with_shares(workdir, [share for run in shares for share in run] + [0.03, 0.04])
-    assert attempts(sweep(workdir, seeds=5, **flags)) == shares
+    readings = chain(*shares, [0.03, 0.04])
+    monkeypatch.setattr(OtherLoad, "share", lambda meter: next(readings))
+    assert attempts(sweep(workdir, seeds=5, epochs=1)) == shares
     # The same command repeats only the runs that stayed disturbed.
     shares[1:3] = [[0.5, 0.6, 0.7, 0.03], [0.8, 0.04]]
-    assert attempts(sweep(workdir, seeds=5, **flags)) == shares
+    assert attempts(sweep(workdir, seeds=5, epochs=1)) == shares
 
 
+@pytest.mark.usefixtures("processes")
 def test_a_run_records_the_share(workdir, measured, monkeypatch):
     monkeypatch.setattr("harness.analysis.outcomes.DISTURBED", 1)
     monkeypatch.setenv(load.IGNORE, "")

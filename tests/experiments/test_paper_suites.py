@@ -84,7 +84,7 @@ def test_the_cpu_suite_differs_from_the_papers_in_no_setting():
 @pytest.mark.parametrize(
     ("suite", "flags", "grids"),
     [
-        # Each run takes a process, so the grid is crossed once along its strategies and once along its models.
+        # The whole grid is large, so it is crossed once along its strategies and once along its models.
         (
             "cascade-paper",
             "--model tgn:time=learned --no-controls",

@@ -88,6 +88,7 @@ def test_every_file_that_runs_during_training_is_covered(workdir):
     assert len(own) > 30 and own <= covered(workdir, **flags)
 
 
+@pytest.mark.usefixtures("processes")
 def test_editing_a_plugins_helper_makes_a_new_run_and_editing_its_neighbour_does_not(workdir):
     Path("own/tools").mkdir(parents=True)
     Path("own/mine.py").write_text(PLUGIN.format(helper="sizes_of_mine"))

@@ -17,10 +17,13 @@ from tests.streams import SMALL, plugins
 from tests.sweeps import sweep, without_seconds
 
 
-def test_the_same_seed_gives_the_same_curve(workdir):
+def test_the_same_seed_gives_the_same_curve_in_a_used_process_and_in_a_new_one(workdir, request):
+    """So the other tests, whose runs stay in their own process, see what a user's runs give."""
     flags = {"models": [f"tgn:{SMALL},layers=2,time=learned"], "seeds": 2}
     flags["strategies"] = ["fixed:size=100", "cascade:size=30", "fixed:size=100+orca:budget=5"]
-    first, again = ([*map(without_seconds, sweep(workdir, rerun=True, **flags))] for _ in range(2))
+    first = [*map(without_seconds, sweep(workdir, **flags))]
+    request.getfixturevalue("processes")
+    again = [*map(without_seconds, sweep(workdir, rerun=True, **flags))]
     assert first == again and first[0] != first[3]
 
 
@@ -34,6 +37,7 @@ def test_strategies_alternate_within_a_seed(workdir):
     ]
 
 
+@pytest.mark.usefixtures("processes")
 def test_a_record_holds_the_run(workdir):
     [record] = sweep(workdir, evals_per_epoch=2)
     stored = json.loads((workdir / "results/adhoc/runs" / f"{record.id}.json").read_text())
@@ -107,6 +111,7 @@ def test_a_finished_run_is_kept_until_its_options_or_data_change(workdir):
     assert sweep(workdir)[0].id != first.id
 
 
+@pytest.mark.usefixtures("processes")
 def test_failures_and_skips_are_recorded_and_the_sweep_goes_on(workdir):
     class Broken(Strategy):
         name = "broken"
@@ -123,6 +128,7 @@ def test_failures_and_skips_are_recorded_and_the_sweep_goes_on(workdir):
     )
 
 
+@pytest.mark.usefixtures("processes")
 def test_from_python_with_a_class_and_a_data_frame(workdir):
     class Halves(Strategy):
         name = "halves"

@@ -17,6 +17,7 @@ from harness.store.record import Manifest, Record, read
 from tests.streams import EXAMPLES, SMALL
 from tests.sweeps import sweep, without_seconds
 
+pytestmark = pytest.mark.usefixtures("processes")
 PLUGIN = """
 import ctypes, os, signal, threading, time
 from pathlib import Path

@@ -135,7 +135,7 @@ if multiprocessing.parent_process():
 
 
 @pytest.fixture
-def static_sweep(workdir, monkeypatch):
+def static_sweep(workdir, monkeypatch, processes):
     """A sweep whose processes have the static engine, with a fault of the test's choice."""
     monkeypatch.setitem(ENGINES, "tuned", ENGINES["tuned"])
 

@@ -37,10 +37,12 @@ def test_names_commands_and_flags_remain():
     assert_names_and_flags_remain(PINNED)
 
 
+@pytest.mark.usefixtures("processes")
 def test_the_script_runs():
     assert len(runpy.run_path("public_names.py", run_name="__main__")["table"]) >= 4
 
 
+@pytest.mark.usefixtures("drawn")
 def test_records_and_profiles_give_a_report_with_every_column(cli):
     assert cli("report results/suite")[0] == 0
     assert_columns_remain(PINNED, "results/suite")
@@ -75,6 +77,7 @@ def test_the_plugins_pass_the_check(cli, plugin):
     assert status == 0 and "Warning" not in out + error, out
 
 
+@pytest.mark.usefixtures("processes")
 def test_a_half_done_sweep_starts_again_and_keeps_its_checkpoint(cli):
     [checkpoint] = Path("results/adhoc/.state").glob("*.pt")
     content = checkpoint.read_bytes()

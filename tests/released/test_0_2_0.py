@@ -33,6 +33,7 @@ def test_the_plugins_define_every_hook():
     assert HOOKS.keys() <= {name for kind in own for name in vars(kind)}
 
 
+@pytest.mark.usefixtures("drawn")
 def test_a_tuned_comparison_reports_with_every_column_and_the_choices_that_ran(cli):
     assert cli("report results/tuned")[0] == 0
     assert_columns_remain(PINNED, "results/tuned")
