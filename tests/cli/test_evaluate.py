@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from harness.evaluation.protocols import PROTOCOLS
@@ -23,10 +24,7 @@ def trained(workdir, cli, flags):
 def test_saved_weights_give_the_recorded_results(workdir, cli, model, protocol):
     path, record = trained(workdir, cli, f"--model {model} --protocol {protocol} --evals-per-epoch 2")
     found = json.loads(cli(f"evaluate {path}")[1])
-    assert (
-        found["protocol"] == protocol
-        and f"({protocol} protocol" in (workdir / "results/adhoc/speedups.md").read_text()
-    )
+    assert [found["protocol"]] == [protocol] == pd.read_csv("results/adhoc/accuracy.csv").protocol.tolist()
     for part, recorded in (("test", record["test"]), ("val", record["curve"][record["best"]]["val"])):
         assert found[part].get("loss") == pytest.approx(recorded.get("loss"), abs=1e-5)
         # Another thread count rounds otherwise, and one swapped pair of these 90 events moves AUC by 0.0001.

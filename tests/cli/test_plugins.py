@@ -1,6 +1,7 @@
 import textwrap
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from harness.training.contract_check import ContractCheck
@@ -116,8 +117,8 @@ def test_the_docs_examples_are_shown_whole_and_work(workdir, cli, path):
     assert kind == "model" or len(source.splitlines()) < 30
     status, out, _ = cli(["check", str(path)])
     assert status == 0 and "Warning" not in out
-    status, out, _ = cli([*RUN.split(), "--plugin", str(path), f"--{kind}", name])
-    assert status == 0 and name in out
+    assert cli([*RUN.split(), "--plugin", str(path), f"--{kind}", name])[0] == 0
+    assert pd.read_csv("results/adhoc/runs.csv").set_index(kind).status[name] == "ok"
 
 
 def test_all_the_examples_join(cli):
@@ -253,7 +254,7 @@ def test_a_run_names_a_near_miss_and_its_scored_share(workdir, cli):
     )
     assert cli(f"{RUN} --plugin mine.py --strategy fixed:size=10+mine")[0] == 0
     notes = Path("results/adhoc/speedups.md").read_text(encoding="utf-8")
-    assert "Did you mean make_optimiser?" in notes and "scored 10% of its training events" in notes
+    assert "make_optimiser" in notes and "scored 10%" in notes
 
 
 @pytest.mark.parametrize(

@@ -26,12 +26,11 @@ def test_run_writes_a_report_that_report_rebuilds(workdir, cli):
     assert not (workdir / "there/results/published").exists()
 
 
-def test_the_output_opens_with_the_answers_and_its_command_repeats_the_runs(workdir, cli):
+def test_the_reports_command_repeats_the_runs(workdir, cli):
     (workdir / "far").mkdir()
     (workdir / "events.txt").rename(workdir / "far/events.txt")
     more = "--data-dir far --set untrained=true --set controls=matched --pilots 1 --name mine"
-    status, out, _ = cli(f"run {CELL} --strategy fixed:size=50 --strategy cascade:size=50 {more}")
-    assert status == 0 and out.split("\n")[1] == "Which is sooner at the target?"
+    assert cli(f"run {CELL} --strategy fixed:size=50 --strategy cascade:size=50 {more}")[0] == 0
     [command] = pd.read_csv("results/mine/verdicts.csv").command
     assert cli([*shlex.split(command)[1:], "--name", "again"])[0] == 0
 

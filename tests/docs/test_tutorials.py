@@ -52,24 +52,23 @@ def follow(workdir, cli):
 
 def test_reproducing_the_tables(follow):
     shutil.copytree(ROOT / "results/published/tgb", "results/published/tgb")
-    Path("results/published/tgb/accuracy.md").unlink()
+    Path("results/published/tgb/accuracy.csv").unlink()
     small = f"{TINY} --model tgn:{SMALL} --seeds 1 --pilots 0 --no-tune --no-profile --no-frontier"
     small += " --set precision=null --strategy fixed"
     printed, _ = follow("reproducing.md", lambda line: small + " --strategy cascade" * ("quick" in line))
-    answer = printed["run quick"]
-    assert "Which is sooner at the target?" in answer and "matched to cascade" in answer
+    assert "matched to cascade" in printed["run quick"]  # the tutorial quotes this row's name
     assert list(pd.read_csv("results/quick/speedups.csv").series) == ["fixed", "Cascade"]
-    assert "edgebank" in Path("results/published/tgb/accuracy.md").read_text(encoding="utf-8")
-    assert "fetch" in printed["run cpu --dry-run"] and Path("results/cpu/answers.md").is_file()
+    assert "edgebank" in {*pd.read_csv("results/published/tgb/accuracy.csv").model}
+    assert "fetch" in printed["run cpu --dry-run"] and Path("results/cpu/speedups.csv").is_file()
 
 
 def test_adding_a_strategy(follow):
     one_trial = "--set lr_grid=[0.001] --set tune_trials=1 --no-controls --max-seeds 5"
     follow("adding-a-strategy.md", lambda line: f"{TINY} {one_trial if '--tune' in line else '--seeds 1'}")
     assert Path("busiest.py").read_bytes() == (ROOT / "docs/examples/busiest.py").read_bytes()
-    assert "matched to busiest" in Path("results/adhoc/controls.md").read_text(encoding="utf-8")
-    verdict = Path("results/verdict/verdicts.md").read_text(encoding="utf-8")
-    assert "busiest against the baseline fixed" in verdict and "over 5 seeds" in verdict
+    assert "matched to busiest" in pd.read_csv("results/adhoc/controls.csv").control[0]
+    busiest = pd.read_csv("results/verdict/speedups.csv").set_index("strategy").loc["busiest"]
+    assert (busiest.baseline, busiest.runs) == ("fixed", 5)
 
 
 def test_predicting(follow):

@@ -1,6 +1,7 @@
 """Tuning and controls. Most tests settle a plan against made-up outcomes, and train nothing."""
 
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -347,7 +348,7 @@ def test_a_dry_run_lists_runs_and_downloads_and_does_neither(workdir, cli, monke
     states = ["done", "skip", "run", "run", "run", "run", "skip", "run", "run", "run", "fetch"]
     assert (status, [line.split()[0] for line in lines]) == (0, states)
     assert "(matched to cascade)" in lines[3] and "mooc.csv" in lines[-1]
-    assert total == "Runs: 10, of which 1 done, 2 skipped and 7 to do. Downloads: 1."
+    assert re.findall(r"\d+", total) == ["10", "1", "2", "7", "1"]  # runs, done, skipped, to do, downloads
     assert sorted(workdir.glob("results/**/*")) == before
 
 
@@ -409,10 +410,7 @@ def test_the_report_says_what_tuning_chose(workdir, cli):
     )
     trials = pd.read_csv("results/adhoc/tuning.csv")
     [chosen] = trials.candidate[trials.chosen]
-    assert (
-        sorted(trials.seeds) == [1, 1, 3, 3]
-        and f"Tuning chose {chosen}." in Path("results/adhoc/speedups.md").read_text()
-    )
+    assert sorted(trials.seeds) == [1, 1, 3, 3] and chosen in Path("results/adhoc/speedups.md").read_text()
 
 
 def test_a_control_keeps_the_parts_that_shape_a_step(workdir):

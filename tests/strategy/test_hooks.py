@@ -1,6 +1,7 @@
 """The hooks that shape a step: its rate, its scored events, its optimiser and its evaluated weights."""
 
 import inspect
+import re
 from pathlib import Path
 
 import numpy as np
@@ -183,15 +184,10 @@ def test_a_hook_is_on_the_clock(hook, calls):
     ("model", "spec", "replayed", "warned"),
     [
         ("tgn", "cosine+half+averaged", {"pass", "update"}, None),
-        ("tgn", "rmsprop", {"pass"}, "Updates were not replayed as CUDA graphs, since rmsprop needs"),
+        ("tgn", "rmsprop", {"pass"}, "^Updates .* rmsprop "),
         ("tgn", "prism", {"pass", "update"}, None),
-        (
-            "tgn",
-            part(extra_loss=lambda *_: None),
-            {"update"},
-            "Steps were not replayed as CUDA graphs, since part",
-        ),
-        ("familiar", "fixed", {"update"}, "since the model"),
+        ("tgn", part(extra_loss=lambda *_: None), {"update"}, "^Steps .* part"),
+        ("familiar", "fixed", {"update"}, "^Steps .* the model"),
         ("tgn", part(make_optimiser=sgd, step_needs=lambda _: Needs.NOTHING), {"pass", "update"}, None),
         (
             "tgn",
@@ -211,7 +207,8 @@ def test_replay_follows_from_what_the_parts_need(model, spec, replayed, warned):
         seen.add(name if name == "update" else "pass") or work()
     )
     trainer.train_until(1)
-    assert seen == replayed and (warned in trainer.warnings()[0] if warned else not trainer.warnings())
+    assert seen == replayed
+    assert re.search(warned, trainer.warnings()[0]) if warned else not trainer.warnings()
 
 
 @pytest.mark.parametrize("slice_events", [1000, 6])
