@@ -17,10 +17,11 @@ lint: .venv/.installed
 
 # Workers share the cores, so a thread that waits must sleep, and not spin.
 # The libraries are installed without bytecode, so Python must keep that of the few modules that it imports.
+# Files are handed to the workers in the order that tests/conftest.py gives them.
 pytest: export OMP_WAIT_POLICY = passive
 pytest: export PYTHONDONTWRITEBYTECODE =
 pytest: .venv/.installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 bench: .venv/.installed
 	$(BIN)/pytest tests/benchmarks --benchmark-only
@@ -48,17 +49,20 @@ gpu-publish: $(GPU_INSTALLED)
 	$(GPU_PYTHON) -m gpu_check publish --archive "$(GPU_ARCHIVE)"
 
 # constraints.txt pins libraries that have wheels for these versions only.
-CHECK_PYTHON = @$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14) and \
+# The pip that comes with Python 3.11 takes over twice as long to read the index.
+define MAKE_VENV
+@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14) and \
 	"This needs Python 3.11 to 3.14. Name one, as in: make run PYTHON=python3.13" or 0)'
+$(PYTHON) -m venv .venv
+$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt pip
+endef
 
 .venv/.runs: pyproject.toml constraints.txt
-	$(CHECK_PYTHON)
-	$(PYTHON) -m venv .venv
+	$(MAKE_VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
 .venv/.installed: pyproject.toml constraints.txt
-	$(CHECK_PYTHON)
-	$(PYTHON) -m venv .venv
+	$(MAKE_VENV)
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@ .venv/.runs

@@ -19,6 +19,15 @@ if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 
 TESTS = Path(__file__).parent
+FIRST = [TESTS / name for name in ("baselines/test_orca.py", "analysis", "report", "data")]
+"""The first compiles most of the kernels. The others need few, so no other worker compiles the same meanwhile."""
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        return next((n for n, first in enumerate(FIRST) if item.path.is_relative_to(first)), len(FIRST))
+
+    items.sort(key=place)
 
 
 def pytest_collection_finish():
