@@ -80,9 +80,16 @@ def test_every_option_has_an_effect_and_every_weight_a_gradient(name):
 
 @pytest.mark.parametrize(
     ("name", "strategy"),
-    [*((name, "sprint") for name in NEWER), ("tpnet", "cascade"), ("zebra", "cascade+prism")],
+    [
+        *((name, "sprint:size=300") for name in NEWER),
+        ("tpnet", "cascade:size=300"),
+        ("zebra", "cascade:size=300+prism"),
+    ],
 )
-def test_they_keep_the_contract(name, strategy):
+def test_they_keep_the_contract(name, strategy, monkeypatch):
+    """A third of the command's events, nodes and batch size gives as many steps, and as many events per node."""
+    stream = "synthetic:events=1500,nodes=200,repeats=0.5,edge_features=2"
+    monkeypatch.setattr("harness.training.contract_check.STREAM", stream)
     check = ContractCheck(plugins().model(NEWER[name]), lambda: plugins().strategy(strategy))
     assert {what: problem for what, problem in check.results() if problem} == {}
 
