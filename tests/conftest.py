@@ -1,5 +1,6 @@
 import gc
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import torch
 
 from harness.cli import main
+from harness.data.read import fields
 from harness.experiments.launch import launcher, process
 from harness.kernels.engine import use_threads
 from harness.report import figures
@@ -21,6 +23,7 @@ if not torch.cuda.is_available():
 TESTS = Path(__file__).parent
 FIRST = [TESTS / name for name in ("baselines/test_orca.py", "analysis", "report", "data")]
 """The first compiles most of the kernels. The others need few, so no other worker compiles the same meanwhile."""
+CELLS = cache(fields.cells)
 
 
 def pytest_collection_modifyitems(items):
@@ -70,6 +73,8 @@ def drawn():
 def workdir(tmp_path, monkeypatch):
     """An empty current folder that holds a small `src dst time` file, events.txt."""
     monkeypatch.chdir(tmp_path)
+    # Finding a file's layout splits its lines one by one, and every run reads these same lines again.
+    monkeypatch.setattr(fields, "cells", lambda line, separator: CELLS(line, separator).copy())
     stream = random_stream(0, events=600, nodes=30)
     np.savetxt("events.txt", np.stack([stream.src, stream.dst, stream.time], axis=1), fmt="%d")
     return tmp_path
