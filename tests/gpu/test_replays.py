@@ -197,7 +197,7 @@ def test_a_gpu_is_checked_without_tf32_and_then_trains_as_its_settings_ask(
     for backend in backends:
         request.addfinalizer(partial(setattr, backend, "allow_tf32", backend.allow_tf32))
         backend.allow_tf32 = True
-    monkeypatch.setattr(setup, "_graph", lambda shown, *_: graph_of(shown, Watched()))
+    monkeypatch.setattr(setup, "Graph", lambda shown, *_: graph_of(shown, Watched()))
     monkeypatch.setattr(setup, "self_check", lambda *_: note("check"))
     monkeypatch.setattr(footprint, "capacity", lambda device: 2**34)
     monkeypatch.setattr(torch.cuda, "reset_peak_memory_stats", lambda: None)
