@@ -20,6 +20,9 @@ os.environ["CASCADE_BENCH_IGNORE_LOAD"] = "1"
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 
+# By default the collector runs so often that it takes a twentieth of the time.
+gc.set_threshold(50_000)
+
 TESTS = Path(__file__).parent
 FIRST = [TESTS / name for name in ("baselines/test_orca.py", "analysis", "report", "data")]
 """The first compiles most of the kernels. The others need few, so no other worker compiles the same meanwhile."""

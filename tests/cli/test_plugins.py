@@ -4,6 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from harness.cli import checking
 from harness.training.contract_check import ContractCheck
 from harness.version import VERSION
 from tests.streams import EXAMPLES, SMALL, examples, plugins
@@ -19,6 +20,7 @@ from harness import *
 class Mine(Strategy):
     name = "mine"
 """
+ONE_LAYER = f"--model tgn:{checking.SMALL}"
 CUTS = "def next_end(self, start): return start + 900\n"
 CACHE = """
 def embedding_cache(self):
@@ -72,6 +74,12 @@ def write_plugin(path, body=CUTS):
     Path(path).write_text(HEADER + textwrap.indent(body, "    "))
 
 
+def model_for(spec):
+    """The check's own TGN has two layers, which take most of its time and concern only what a network calls."""
+    in_network = any(map(examples().strategy(spec).defines, ("embedding_cache", "memory_versions")))
+    return "" if in_network else ONE_LAYER
+
+
 @pytest.mark.parametrize(
     "spec",
     [
@@ -84,7 +92,7 @@ def write_plugin(path, body=CUTS):
     ],
 )
 def test_every_built_in_passes_the_check(cli, spec):
-    status, out, _ = cli(f"check {spec}")
+    status, out, _ = cli(f"check {spec} {model_for(spec)}")
     assert status == 0 and out.count("  ok ") == 8, out
 
 
@@ -115,7 +123,7 @@ def test_the_docs_examples_are_shown_whole_and_work(workdir, cli, path):
     kind, page = ("model", "adding-models") if name in examples().models else ("strategy", "plugins")
     assert source in (DOCS / f"{page}.md").read_text(encoding="utf-8")
     assert kind == "model" or len(source.splitlines()) < 30
-    status, out, _ = cli(["check", str(path)])
+    status, out, _ = cli(["check", str(path), *(model_for(name).split() if kind == "strategy" else ())])
     assert status == 0 and "Warning" not in out
     assert cli([*RUN.split(), "--plugin", str(path), f"--{kind}", name])[0] == 0
     assert pd.read_csv("results/adhoc/runs.csv").set_index(kind).status[name] == "ok"
@@ -130,7 +138,7 @@ def test_all_the_examples_join(cli):
 
 def test_the_check_warns_of_a_method_that_is_nearly_a_hook(workdir, cli):
     write_plugin("mine.py", f"{CUTS}def extra_losses(self, events, logits): return 0")
-    status, out, _ = cli("check mine.py")
+    status, out, _ = cli(f"check mine.py {ONE_LAYER}")
     assert status == 0 and "Warning: Mine.extra_losses is no hook" in out
     write_plugin("mine.py", "def on_epoch_begin(self, epoch): pass")
     status, _, error = cli("check mine.py")
@@ -203,7 +211,7 @@ def test_version(cli):
 @pytest.mark.parametrize("folder", ["baselines", "."])
 def test_new_writes_a_working_plugin_once(workdir, cli, folder):
     Path(folder).mkdir(exist_ok=True)
-    assert cli("new my-rule")[0] == 0 and cli(f"check {folder}/my-rule.py")[0] == 0
+    assert cli("new my-rule")[0] == 0 and cli(f"check {folder}/my-rule.py {ONE_LAYER}")[0] == 0
     assert ("my-rule: Start with" in cli("list")[1]) == (folder == "baselines")
     assert [cli(f"new {name}")[0] for name in ("my-rule", "fixed", "../up")] == [2, 2, 2]
 

@@ -37,6 +37,13 @@ def both(out):
     ones(out[:2])
     twos(out[2:])
 """
+PRELOAD = """
+import torch
+def asked(*_): raise SystemExit("asked")
+torch.cuda.is_available = torch.cuda._lazy_init = asked
+import harness.experiments.launch.preload, numba.np.ufunc.parallel as pool
+print(pool._is_initialized)
+"""
 COMMANDS = """
 from harness.cli import main
 for line, status in {statuses!r}.items():
@@ -76,11 +83,8 @@ def test_a_cache_that_several_processes_built_serves_another(workdir):
         assert int(python("-c", script, NUMBA_CACHE_DIR="cache", PYTHONPATH=str(ROOT))) == total
 
 
-def test_the_fork_server_starts_no_pool_of_threads():
-    script = (
-        "import harness.experiments.launch.preload, numba.np.ufunc.parallel as p; print(p._is_initialized)"
-    )
-    assert python("-c", script, PYTHONPATH=str(ROOT)).strip() == "False"
+def test_the_fork_server_starts_no_pool_of_threads_and_asks_nothing_of_cuda():
+    assert python("-c", PRELOAD, PYTHONPATH=str(ROOT)).strip() == "False"
 
 
 def test_files_named_like_pythons_modules_do_not_break_a_run(workdir, cli):

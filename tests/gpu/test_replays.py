@@ -1,7 +1,6 @@
 """What surrounds a capture: the clock, the check of a run, the fall-back and equal terms. All with stand-ins."""
 
 import gc
-import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
@@ -205,17 +204,6 @@ def test_a_gpu_is_checked_without_tf32_and_then_trains_as_its_settings_ask(
     trainer, _ = setup.set_up(replace(job, settings=settings), stream, record)
     trainer.train_until(100)
     assert seen == {"check": {False}, "run": {asked}} and record.tf32 is asked
-
-
-def test_the_fork_server_asks_nothing_of_cuda():
-    script = """
-import torch
-def asked(*_): raise SystemExit("asked")
-torch.cuda.is_available = torch.cuda._lazy_init = asked
-import harness.experiments.launch.preload
-"""
-    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.skipif(
