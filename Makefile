@@ -57,6 +57,9 @@ $(PYTHON) -m venv .venv
 $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt pip
 endef
 
+# setuptools warns that a folder could hide an editable package, which is of no concern in a clone.
+.venv/.runs .venv/.installed: export PYTHONWARNINGS = ignore:Editable installation
+
 .venv/.runs: pyproject.toml constraints.txt
 	$(MAKE_VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
