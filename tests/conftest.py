@@ -24,7 +24,7 @@ if not torch.cuda.is_available():
 gc.set_threshold(50_000)
 
 TESTS = Path(__file__).parent
-FIRST = [TESTS / name for name in ("baselines/test_orca.py", "analysis", "report", "data")]
+FIRST = [TESTS / name for name in ("baselines/test_orca.py", "analysis", "data", "report/test_published.py")]
 """The first compiles most of the kernels. The others need few, so no other worker compiles the same meanwhile."""
 CELLS = cache(fields.cells)
 

@@ -146,9 +146,9 @@ def test_editing_a_compiled_functions_helper_compiles_it_again(workdir, folder):
     Path(folder, "outer.py").write_text(
         f"from numba import njit\nfrom {package}inner import inner\n@njit(cache=True)\ndef outer(): return inner()\n"
     )
+    first_line = "" if package else "from harness import Strategy"  # as every plugin begins
     Path("script.py").write_text(
-        f"from harness import Strategy\nfrom {package}outer import outer\n"
-        "print(outer(), sum(outer.stats.cache_hits.values()))"
+        f"{first_line}\nfrom {package}outer import outer\nprint(outer(), sum(outer.stats.cache_hits.values()))"
     )
     seen = []
     for value in (1, 1, 22):
