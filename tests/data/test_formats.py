@@ -211,7 +211,7 @@ def test_a_damaged_parquet_file(refusal):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_temporal_data(events):
+def test_temporal_data(events, tmp_path):
     pyg = pytest.importorskip("torch_geometric.data")
     src, dst, t = torch.tensor([[0, 2, 1], [1, 0, 2], [10, 0, 30]])
     bare = pyg.TemporalData(src=src, dst=dst, t=t)
@@ -219,5 +219,8 @@ def test_temporal_data(events):
     stream = load(pyg.TemporalData(src=src, dst=dst, t=t, msg=torch.eye(3)[:, :2], x=torch.arange(3.0)))
     assert stream.edge_features.tolist() == [[0, 1], [1, 0], [0, 0]]
     assert stream.node_features.tolist() == [[2], [0], [1]]
+    np.save(path := tmp_path / "edges.npy", np.array([[7.0], [8.0], [9.0]]))
+    given = load(pyg.TemporalData(src=src, dst=dst, t=t, x=torch.arange(3.0)), edge_features=str(path))
+    assert given.edge_features.tolist() == [[8], [7], [9]] and given.node_features.shape == (3, 1)
     with pytest.raises(InputError, match="needs src, dst, t"):
         load(pyg.TemporalData(src=src, dst=dst))

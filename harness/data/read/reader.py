@@ -66,11 +66,14 @@ def read_files(files: Files, description: Description) -> EventStream:
     return _stream(frame_table(frame, name, description), description, *matrices)
 
 
-def read_frame(frame: pd.DataFrame, description: Description, name: str = "the DataFrame") -> EventStream:
+def read_frame(
+    frame: pd.DataFrame, description: Description, name: str = "the DataFrame", x: np.ndarray | None = None
+) -> EventStream:
+    """`x` holds node features, which a file in the description replaces."""
     for setting in {"member", "encoding"} & description.model_fields_set:
         raise InputError(f"{name} is not a file, so `{setting}:` does not apply.")
     edges, nodes = (Path(p) if p else None for p in (description.edge_features, description.node_features))
-    return _stream(frame_table(frame, name, description), description, edges, nodes)
+    return _stream(frame_table(frame, name, description), description, edges, nodes or x)
 
 
 def read_temporal_data(data: Any, description: Description) -> EventStream:
@@ -85,10 +88,8 @@ def read_temporal_data(data: Any, description: Description) -> EventStream:
         width = held["msg"].size // len(frame)
         lists = pa.FixedSizeListArray.from_arrays(held["msg"].ravel(), width)
         frame["features"] = pd.arrays.ArrowExtensionArray(lists.cast(pa.large_list(lists.type.value_type)))
-    if "x" not in held:
-        return read_frame(frame, description, name)
-    return _stream(
-        frame_table(frame, name, description), description, None, held["x"].reshape(len(held["x"]), -1)
+    return read_frame(
+        frame, description, name, held["x"].reshape(len(held["x"]), -1) if "x" in held else None
     )
 
 
