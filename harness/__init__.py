@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from harness.sources import lazy_names
 
 if TYPE_CHECKING:
+    from harness.analysis.reading import read_results
     from harness.api import run
     from harness.data import EventStream, load
     from harness.errors import InputError, RunError
@@ -58,6 +59,7 @@ __all__ = [
     "Strategy",
     "TimeEncoding",
     "load",
+    "read_results",
     "restore",
     "run",
 ]

@@ -1,7 +1,9 @@
-"""A table of plain text, and how a terminal shows it."""
+"""A table of plain text, how a terminal shows it, and a DataFrame as CSV."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
+import pandas as pd
 import rich.box
 import rich.table
 from rich.console import Console
@@ -18,9 +20,19 @@ class Table(NamedTuple):
     labels: int = 1
     key: str = ""
     """What tells it from the other tables of its file, for its LaTeX label."""
+    bold: Collection[tuple[int, int]] = ()
+    """The row and the column of each cell that stands out."""
+    groups: Collection[int] = ()
+    """The rows at which the first column's value changes, if rows are grouped by it."""
 
 
 def show(table: Table, console: Console) -> None:
+    """A short table is turned on its side if the terminal is so narrow that its numbers would be broken."""
+    columns = [*map(list, zip(table.headings, *table.rows, strict=True))]
+    narrowest = sum(2 + max(map(len, " ".join(column).split()), default=0) for column in columns)
+    if narrowest > console.width and len(table.rows) + 1 < len(columns):
+        bold = {(column - 1, row + 1) for row, column in table.bold}
+        table = table._replace(headings=columns[0], rows=columns[1:], labels=1, bold=bold)
     console.print(Text(f"\n{table.title}", style="bold"))
     shown = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(table.headings):
@@ -29,8 +41,20 @@ def show(table: Table, console: Console) -> None:
             justify="right" if index >= table.labels else "left",
             overflow="fold",
         )
-    for row in table.rows:
-        shown.add_row(*map(Text, row))
+    for row, cells in enumerate(table.rows):
+        shown.add_row(
+            *(Text(cell, style="bold" * ((row, at) in table.bold)) for at, cell in enumerate(cells))
+        )
     console.print(shown)
     for note in table.notes:
         console.print(Text(note, style="dim"))
+
+
+def as_csv(table: pd.DataFrame, for_spreadsheets: bool = True) -> str:
+    """For spreadsheets, text that would be run as a formula gets a leading apostrophe."""
+    inert = table.map(
+        lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    )
+    return (inert if for_spreadsheets else table).to_csv(
+        index=False, float_format="%.6g", lineterminator="\n"
+    )

@@ -62,8 +62,8 @@ def processes(_runs_in_process, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _no_figures(request, monkeypatch):
-    """Drawing takes most of a small sweep's time, so it is left to tests/report and to tests that use `drawn`."""
-    if not ("drawn" in request.fixturenames or request.path.is_relative_to(TESTS / "report")):
+    """Drawing takes most of a small sweep's time, so it is left to the tests that use `drawn`."""
+    if "drawn" not in request.fixturenames:
         monkeypatch.setattr(figures, "draw", lambda *_, **__: None)
 
 

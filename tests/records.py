@@ -78,15 +78,19 @@ def timed(name, seconds, make=record, budget=50, **more):
     ]
 
 
-def saved(out, records, target=None, plugins=(), suite="known", design=None):
+def design_of(records, design=None):
+    return design or {"tune": any(run.role == "tuning" for run in records), "controls": []}
+
+
+def saved(out, records, target=None, suite="known", design=None, **manifest):
     folders = Folders.of_suite(out, suite)
     for number, run in enumerate(records):
         run.id = f"run{number}"
         run.save(folders.record(run.id))
-    design = design or {"tune": any(run.role == "tuning" for run in records), "controls": []}
+    design = design_of(records, design)
     entries = [
         Entry(id=run.id, target=target, design=design, tuned_for_accuracy=design.get("crossing") == "first")
         for run in records
     ]
-    Manifest(suite=suite, runs=entries, plugins=list(plugins)).save(folders.manifest)
+    Manifest(suite=suite, runs=entries, **manifest).save(folders.manifest)
     return folders

@@ -21,16 +21,17 @@ from harness.analysis.tuning import Tuning
 from harness.errors import InputError
 from harness.store.design import Crossing, Design
 from harness.store.folders import Folders
-from harness.store.record import Entry, Manifest, Record
+from harness.store.record import Entry, Record
 
 OTHER_MARGINS = (0.002, 0.02)
+BEST_FIXED = "best fixed"
 
 
 class NothingFinished(InputError):
     pass
 
 
-@dataclass
+@dataclass(eq=False)
 class Comparison:
     """The runs of one dataset, model, protocol and engine.
 
@@ -43,31 +44,31 @@ class Comparison:
     engine: str
     given_target: float | None = None
     runs: dict[str, list[Record]] = field(default_factory=dict)
-    """By the name of their series: `Record.series`, or the label that a user gave it."""
+    """By the name of their series, which is `Record.series`."""
     trials: list[Record] = field(default_factory=list)
     pilots: list[Record] = field(default_factory=list)
     """The target-setting runs. Like the tuning trials, they are never pooled with results."""
-    listed: list[Record] = field(default_factory=list)
-    """The runs of the strategies that the sweep named, whichever series are shown."""
     added: set[int] = field(default_factory=set)
     """The seeds that were added once the target was fixed."""
     design: Design = field(default_factory=Design)
     tuned_for_accuracy: bool = False
-    sweep: Manifest | None = None
+    command: str | None = None
+    """The command line that repeats the sweep."""
+    from_several_folders: bool = False
     chosen_baseline: str | None = None
     chosen_crossing: Crossing | None = None
     models: dict[str, "Comparison"] = field(default_factory=dict)
     """Where it spans several models: the comparison of each."""
 
     @classmethod
-    def all_of(cls, runs: Iterable[tuple[Entry, Record]], sweep: Manifest | None = None) -> list[Self]:
+    def all_of(cls, runs: Iterable[tuple[Entry, Record]], command: str | None = None) -> list[Self]:
         """Sort runs into comparisons. Runs of different engines, or rules for equal times, are never in one."""
         found: dict[tuple[object, ...], Self] = {}
         for entry, run in runs:
             cell = (run.dataset, run.model, run.protocol, run.engine)
             if (key := (*cell, run.earlier_tie_rule)) not in found:
                 found[key] = cls(
-                    *cell, design=entry.design, tuned_for_accuracy=entry.tuned_for_accuracy, sweep=sweep
+                    *cell, design=entry.design, tuned_for_accuracy=entry.tuned_for_accuracy, command=command
                 )
             found[key].add(entry, run)
         for comparison in found.values():
@@ -81,7 +82,6 @@ class Comparison:
             (self.trials if run.role == "tuning" else self.pilots).append(run)
             return
         self.runs.setdefault(run.purpose, []).append(run)
-        self.listed += [] if run.control else [run]
         if entry.added:
             self.added.add(run.seed)
 
@@ -96,26 +96,29 @@ class Comparison:
 
     # What it is called
 
-    @property
-    def title(self) -> str:
-        return f"{self.model} on {self.dataset} ({self.protocol} protocol, {self.engine} engine)"
-
-    @property
-    def key(self) -> str:
-        """For the names of its tables."""
-        unusual = [name for name in (self.protocol, self.engine) if name not in ("default", "tuned")]
-        return " ".join([self.dataset, self.model, *unusual])
-
     def cell(self) -> dict[str, str]:
         """The columns that name the comparison in a tidy table."""
         return {key: getattr(self, key) for key in ("dataset", "model", "protocol", "engine")}
 
-    def brief(self, series: str) -> str:
-        """A control's purpose without its spec, for text that stands beside the full name."""
+    def method(self, series: str) -> str:
+        """The name that the series has in every comparison: a control's purpose, since its size varies."""
         run = self.first(series)
-        if not run.control or series != run.series:
+        if not run.control or self.models:
             return series
         return run.spec if run.control.kind == "frontier" else str(run.control)
+
+    @cached_property
+    def methods(self) -> dict[str, str]:
+        """The series of each method. The best fixed batch has no runs of its own if a named strategy is the best."""
+        found = {self.method(series): series for series in reversed(self.runs)}
+        best = self.tuning.best_fixed
+        if (
+            best
+            and best.strategy in self.runs
+            and len({each.fixed_size for each in self.tuning.of_fixed}) > 1
+        ):
+            found = {BEST_FIXED: best.strategy} | found
+        return dict(reversed(found.items()))
 
     # Its series
 
@@ -319,9 +322,9 @@ def read_comparisons(folders: Folders) -> list[Comparison]:
             f"{folders.results} has no manifest.json. Give a suite's folder, such as results/quick."
         )
     manifest, runs = folders.recorded()
-    comparisons = [comparison for comparison in Comparison.all_of(runs, manifest) if comparison.runs]
+    comparisons = [comparison for comparison in Comparison.all_of(runs, manifest.command) if comparison.runs]
     if not comparisons:
-        but = ", apart from tuning trials and pilots" if runs else ""
+        but = ", apart from tuning trials and target-setting runs" if runs else ""
         raise NothingFinished(f"None of the runs in {folders.manifest} has finished yet{but}.")
     return comparisons
 

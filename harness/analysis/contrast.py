@@ -137,16 +137,16 @@ class Contrast:
     @property
     def brief_finding(self) -> str:
         """The verdict for a table with a row for the rival too: with its rate if untuned, and its own diverged runs."""
-        return self.with_count("baseline" if self.series == self.rival else self.answer + self._at_rate)
-
-    def with_count(self, word: str) -> str:
+        is_baseline = self.series == self.rival and self.comparison.finished(self.series)
+        word = "baseline" if is_baseline else self.answer + self._at_rate
         return _qualified(word, self._count(self.series, word))
 
     @property
     def _at_rate(self) -> str:
         """The words that confine an untuned answer to the learning rates that ran."""
         rates = dict.fromkeys(f"{self.comparison.first(name).lr:g}" for name in (self.series, self.rival))
-        return "" if self.is_tuned or self.answer == "failed" else f" at lr {' against '.join(rates)}"
+        needless = self.is_tuned or not self.comparison.finished(self.series)
+        return "" if needless else f" at lr {' against '.join(rates)}"
 
     def _count(self, name: str, word: str = "") -> str:
         """Say how many of a side's runs diverged, to follow `word`."""
@@ -154,7 +154,7 @@ class Contrast:
             return ""
         count = f"{diverged} of {len(self.comparison.tried(name))} runs"
         if name != self.series:
-            return f"{count} of {name} diverged"
+            return f"{count} of the {'baseline' if name == self.comparison.baseline else 'control'} diverged"
         return count if word.startswith("diverged") else f"{count} diverged"
 
     @cached_property
@@ -200,13 +200,7 @@ class Contrast:
         if any(cost.most == 0 for cost in costs):
             return "met untrained"
         early, missed = sum(cost.least == 0 for cost in costs), sum(cost.missed for cost in costs)
-        return "needs more marks" if early > missed else "needs longer runs"
-
-    @property
-    def lead(self) -> tuple[bool, bool, float]:
-        """For ranking: evidence first, and then the estimate."""
-        value = self.to_target.value
-        return self.answer == "faster", not self._breakdown, -math.inf if math.isnan(value) else value
+        return "needs more evaluations" if early > missed else "needs longer runs"
 
 
 def _qualified(word: str, *remarks: str) -> str:

@@ -56,10 +56,6 @@ class Estimate(NamedTuple):
     def point(self) -> float:
         return math.nan if self.bound else self.value
 
-    def columns(self, name: str) -> dict[str, float]:
-        """For a tidy table. A bound has no value of its own, so that it cannot be averaged as an estimate."""
-        return {name: self.point, f"{name}_low": self.low, f"{name}_high": self.high}
-
     @property
     def limit(self) -> float:
         """Of a bound: its 95% limit or, with one seed, which has none, that seed's value."""
@@ -188,6 +184,23 @@ def widened(found: Estimate, shifts: np.ndarray) -> Estimate:
     return found._replace(
         low=min(found.low, moved(found.low, TAIL)), high=max(found.high, moved(found.high, 1 - TAIL))
     )
+
+
+def geometric_mean(estimates: Sequence[Estimate]) -> Estimate:
+    """The geometric mean of independent ratios. Their distances to each limit add in quadrature, in logarithms.
+
+    A bound among the ratios makes the mean a bound on the same side. Bounds on both sides leave it unknown.
+    """
+    sides = {each.bound for each in estimates} - {None}
+    values, lows, highs = np.array([each[:3] for each in estimates]).T
+    if len(sides) > 1 or np.isnan(values).any():
+        return Estimate(math.nan)
+    with np.errstate(divide="ignore"):
+        below, above = (np.linalg.norm(np.log(limits / values)) / len(values) for limits in (lows, highs))
+    mean, bound = np.log(values).mean(), next(iter(sides), None)
+    low = 0.0 if bound == "under" else math.exp(mean - below)
+    high = math.inf if bound == "over" else math.exp(mean + above)
+    return Estimate(math.exp(mean), low, high, min(each.seeds for each in estimates), bound=bound)
 
 
 def scatter(costs: Costs) -> float:

@@ -24,6 +24,17 @@ def winner_of(comparison: Comparison) -> str | None:
     return fastest_of(comparison) if tuned else None
 
 
+def lead_of(comparison: Comparison) -> Contrast | None:
+    """The best-placed strategy against the baseline. A control leads only where there is no other strategy."""
+
+    def place(pair: Contrast) -> tuple[bool, bool, float]:
+        value, sound = pair.to_target.value, pair.answer not in ("diverged", "failed")
+        return pair.answer == "faster", sound, -math.inf if math.isnan(value) else value
+
+    names = [name for name in comparison.others if not comparison.first(name).control] or comparison.others
+    return max((Contrast(comparison, name, comparison.baseline) for name in names), key=place, default=None)
+
+
 def soonest_first(comparison: Comparison) -> list[Contrast]:
     """Every series against the baseline, in the order in which they reach the target."""
 

@@ -12,8 +12,6 @@ from harness.analysis.estimator import mean_and_margin
 from harness.analysis.pairing import Paired
 from harness.store.record import Record
 
-PARTS = ("loss", "staleness", "fewer_steps")
-
 
 def _refresh(run: Record) -> float:
     return min(part.values["refresh"] or math.inf for part in run.options.strategy)
@@ -68,7 +66,5 @@ def _split(comparison: Comparison, stale: str, fresh: str) -> dict[str, Any] | N
     return comparison.cell() | row
 
 
-def staleness_data(comparisons: list[Comparison]) -> pd.DataFrame:
-    return pd.DataFrame(
-        row for comparison in comparisons for pair in _pairs(comparison) if (row := _split(comparison, *pair))
-    )
+def staleness(comparison: Comparison) -> pd.DataFrame:
+    return pd.DataFrame(row for pair in _pairs(comparison) if (row := _split(comparison, *pair)))

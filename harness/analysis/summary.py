@@ -1,36 +1,73 @@
-"""The tidy tables: one row per series, per run, and per point of a curve."""
+"""What a comparison found, as DataFrames with a row for each series or each pair of series.
+
+A speedup's column holds whole `Estimate`s, and `tidy` turns those into plain numbers.
+"""
 
 import math
+from collections.abc import Iterable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from harness.analysis.comparison import OTHER_MARGINS, Comparison
+from harness.analysis.comparison import BEST_FIXED, OTHER_MARGINS, Comparison
 from harness.analysis.contrast import Contrast
 from harness.analysis.crossing import Goal, Unit, best_point
 from harness.analysis.estimator import Estimate, median
-from harness.analysis.outcomes import outcome_of
+from harness.analysis.ranking import lead_of, soonest_first
 from harness.store.record import Record
 
-IDENTITY = ("id", "dataset", "model", "protocol", "engine", "strategy", "seed", "role")
+CELL = ["dataset", "model", "protocol", "engine"]
+FOR_READING = ["finding", "brief_finding", "seconds", "steps", "events", "other_targets"]
+"""Columns of `results` that repeat other columns in a form for tables and figures."""
+Row = dict[str, Any]
+_rows: WeakKeyDictionary[Comparison, list[Row]] = WeakKeyDictionary()
 
 
-def summarise(comparisons: list[Comparison]) -> pd.DataFrame:
-    """Costs are geometric means over seeds, results are medians, and speedups are over the baseline."""
-    return pd.DataFrame(_row(comparison, series) for comparison in comparisons for series in comparison.runs)
+def result_rows(comparison: Comparison) -> list[Row]:
+    """A row for each series, against the baseline. Costs are geometric means over seeds, and accuracies medians."""
+    if comparison not in _rows:
+        _rows[comparison] = [
+            _row(Contrast(comparison, series, comparison.baseline)) for series in comparison.runs
+        ]
+    return _rows[comparison]
 
 
-def _row(comparison: Comparison, series: str) -> dict[str, Any]:
+def results(comparison: Comparison) -> pd.DataFrame:
+    return pd.DataFrame(result_rows(comparison))
+
+
+def summarise(comparisons: Iterable[Comparison]) -> pd.DataFrame:
+    """The table that is written as speedups.csv."""
+    return tidy(results(comparison).drop(columns=FOR_READING) for comparison in comparisons)
+
+
+def tidy(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Join frames, and split each estimate into NAME, NAME_low and NAME_high.
+
+    A bound has no value under NAME, so that it cannot be averaged as an estimate.
+    """
+
+    def split(name: str, cell: Any) -> dict[str, Any]:
+        if not isinstance(cell, Estimate):
+            return {name: cell}
+        return {name: cell.point, f"{name}_low": cell.low, f"{name}_high": cell.high}
+
+    rows = (row for frame in frames for row in frame.to_dict("records"))
+    return pd.DataFrame(
+        {key: part for item in row.items() for key, part in split(*item).items()} for row in rows
+    )
+
+
+def _row(pair: Contrast) -> dict[str, Any]:
+    comparison, series = pair.comparison, pair.series
     runs, first = comparison.finished(series), comparison.first(series)
-    against = Contrast(comparison, series, comparison.baseline)
 
-    def needs(unit: Unit) -> float:
-        """Runs that all failed have no estimate, and take forever."""
-        return (
-            _amount(against.needs(unit))
-            if runs or not (comparison.has_target and comparison.tried(series))
-            else math.inf
-        )
+    def needs(unit: Unit, goal: Goal | None = None) -> float:
+        """Infinite if all runs failed, or if half the runs or more did not reach the target."""
+        found = pair.needs(unit, goal)
+        all_failed = not (runs or goal) and comparison.has_target and comparison.tried(series)
+        return math.inf if all_failed or found.bound == "over" else found.value
 
     row = {
         **comparison.cell(),
@@ -38,51 +75,59 @@ def _row(comparison: Comparison, series: str) -> dict[str, Any]:
         "series": series,
         "role": first.role,
         "lr": first.lr,
-        "baseline": comparison.baseline,
-        "epoch_seconds": against.epoch_seconds,
-        **against.per_epoch.columns("epoch_speedup"),
+        "baseline": pair.rival,
+        "epoch_seconds": pair.epoch_seconds,
+        "epoch_speedup": pair.per_epoch,
         "metric": comparison.metric,
         "target": comparison.target,
         "seconds_to_target": needs("train_seconds"),
-        **against.to_target.columns("speedup"),
+        "speedup": pair.to_target,
         "epochs_to_target": needs("epoch"),
-        "epoch_speedup_to_target": against.per_epoch_to_target,
-        "epochs_ratio": against.ratio("epoch").point,
+        "epoch_speedup_to_target": pair.per_epoch_to_target,
+        "epochs_ratio": pair.ratio("epoch").point,
         "reached": comparison.reached(series),
         "runs": len(comparison.tried(series)),
         "val_ap": median(best_point(run).val["ap"] for run in runs),
         "test_ap": median(run.test["ap"] for run in runs),
-        "relative_val_loss": against.relative_loss,
-        "mean_batch": mean_batch(comparison, series),
+        "relative_val_loss": pair.relative_loss,
+        "mean_batch": median(run.batch_sizes.get("mean") for run in runs),
         "strategy_share": median(map(_strategy_share, runs)),
         "best_is_last": sum(map(_still_improving, runs)),
-        "grid_edge": " and ".join(comparison.tuning.edges_of(comparison.first(series))),
+        "grid_edge": " and ".join(comparison.tuning.edges_of(first)),
         "failed": sum(run.status == "failed" for run in comparison.runs[series]),
         "reason": next((run.reason for run in comparison.runs[series] if run.reason), ""),
     }
-    for margin in OTHER_MARGINS:
-        goal = comparison.other_goals.get(margin, Goal(math.nan))
-        row[f"seconds_at_margin_{margin}"] = _amount(against.needs("train_seconds", goal))
-        row[f"speedup_at_margin_{margin}"] = against.ratio("train_seconds", goal).point
+    goals = {margin: comparison.other_goals.get(margin, Goal(math.nan)) for margin in OTHER_MARGINS}
+    other_targets = {margin: pair.ratio("train_seconds", goal) for margin, goal in goals.items()}
+    for margin, goal in goals.items():
+        row[f"seconds_at_margin_{margin}"] = needs("train_seconds", goal)
+        row[f"speedup_at_margin_{margin}"] = other_targets[margin].point
     level, spread = comparison.at_equal_time(series)
     return row | {
-        "verdict": against.verdict,
+        "verdict": pair.verdict,
         "steps_to_target": needs("steps"),
         "events_to_target": needs("events"),
-        "bound": against.to_target.bound,
-        "seeds_needed": against.seeds_needed,
+        "bound": pair.to_target.bound,
+        "seeds_needed": pair.seeds_needed,
         "equal_time_seconds": comparison.equal_time,
-        **Estimate(level, level - spread, level + spread).columns("accuracy_at_equal_time"),
+        "accuracy_at_equal_time": Estimate(level, level - spread, level + spread),
         "floor": comparison.floor,
         "diverged": comparison.diverged(series),
         "disturbed": comparison.disturbed(series),
         "tuned": comparison.is_tuned(series),
+        "machine_busy": pair.machine_busy,
+        "scored_share": _scored_share(runs),
+        "test": median(run.test[run.metric] or 0 for run in runs),
+        "steps_ratio": pair.ratio("steps"),
+        "events_ratio": pair.ratio("events"),
+        "on_any_device": pair.on_any_device,
+        "finding": pair.finding,
+        "brief_finding": pair.brief_finding if comparison.tried(series) else "skipped",
+        "seconds": pair.needs("train_seconds"),
+        "steps": pair.needs("steps"),
+        "events": pair.needs("events"),
+        "other_targets": other_targets,
     }
-
-
-def _amount(found: Estimate) -> float:
-    """Infinite for a series of which half the runs or more missed."""
-    return math.inf if found.bound == "over" else found.value
 
 
 def _still_improving(run: Record) -> bool:
@@ -95,74 +140,100 @@ def _strategy_share(run: Record) -> float | None:
     return own / sum(run.phases.values()) if run.phases else None
 
 
-def mean_batch(comparison: Comparison, series: str) -> float:
-    return median(run.batch_sizes.get("mean") for run in comparison.finished(series))
+def _scored_share(runs: list[Record]) -> float:
+    """The share of the training events that the loss was taken on."""
+    counts = [(run.scored_events, run.curve[-1].events) for run in runs if run.scored_events is not None]
+    return sum(scored for scored, _ in counts) / (sum(events for _, events in counts) or math.nan)
 
 
-def median_test(comparison: Comparison, series: str) -> float:
-    return median(run.test[run.metric] or 0 for run in comparison.finished(series))
+def answer(comparison: Comparison) -> pd.DataFrame:
+    """The row of the best-placed strategy, which is empty if the baseline ran alone. `tuned` is about both sides."""
+    lead, rows = lead_of(comparison), results(comparison)
+    if lead is None:
+        return rows[[*CELL, "baseline", "target", "floor"]][:1].reindex(columns=rows.columns)
+    return rows[rows.series == lead.series].assign(tuned=lead.is_tuned)
 
 
-def all_runs(comparisons: list[Comparison]) -> list[Record]:
-    return [run for comparison in comparisons for run in comparison.all_runs]
-
-
-def _named_runs(comparison: Comparison) -> list[tuple[dict[str, Any], Record]]:
-    return [(_identity(run, series), run) for series, runs in comparison.runs.items() for run in runs]
-
-
-def _identity(run: Record, series: str) -> dict[str, Any]:
-    return {key: getattr(run, key) for key in IDENTITY} | {"series": series}
-
-
-def runs_table(comparisons: list[Comparison]) -> pd.DataFrame:
-    """Tuning trials and pilots are listed too, under their role, and belong to no series."""
-    return pd.DataFrame(
-        {
-            **identity,
-            **{key: getattr(run, key) for key in ("lr", "status", "reason", "device", "threads")},
-            **(run.curve[-1].model_dump(exclude={"val", "train_loss"}) if run.curve else {}),
-            **{f"test_{name}": value for name, value in run.test.items()},
-            "outcome": outcome_of(run, comparison.tuning.goal if run.role == "tuning" else comparison.goal),
-            "disturbed_share": run.disturbed_share,
-            "earlier_tie_rule": run.earlier_tie_rule,
-        }
-        for comparison in comparisons
-        for identity, run in _named_runs(comparison)
-        + [(_identity(run, ""), run) for run in comparison.trials + comparison.pilots]
+def ranking(comparison: Comparison) -> pd.DataFrame:
+    """The series of a comparison that spans models, in the order in which they reach the target."""
+    pairs = soonest_first(comparison)
+    rows = results(comparison).set_index("series").loc[[pair.series for pair in pairs]].reset_index()
+    return rows.assign(
+        model=[comparison.first(pair.series).model for pair in pairs], tuned=[pair.is_tuned for pair in pairs]
     )
 
 
-def curves_table(comparisons: list[Comparison]) -> pd.DataFrame:
+def against_matched(comparison: Comparison) -> pd.DataFrame:
+    """Each strategy whose batches vary, against the fixed batch of its mean size."""
+    controls = [
+        name for name in comparison.runs if (own := comparison.first(name).control) and own.kind == "matched"
+    ]
+    return _against(comparison, [(comparison.controlled(name), name) for name in controls])
+
+
+def against_best(comparison: Comparison) -> pd.DataFrame:
+    """Each strategy against the fixed batch that won the tuning, unless that batch is the baseline."""
+    best = comparison.methods.get(BEST_FIXED, comparison.baseline)
+    named = [name for name in comparison.others if not comparison.first(name).control and name != best]
+    return _against(comparison, [(name, best) for name in named if best != comparison.baseline])
+
+
+def _against(comparison: Comparison, pairs: list[tuple[str | None, str]]) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            **identity,
-            **point.model_dump(exclude={"val"}),
-            **{f"val_{name}": value for name, value in point.val.items()},
+            **comparison.cell(),
+            "series": pair.series,
+            "control": pair.rival,
+            "epoch_speedup": pair.per_epoch,
+            "speedup": pair.to_target,
+            "reached": comparison.reached(pair.series),
+            "runs": len(comparison.tried(pair.series)),
+            "control_reached": comparison.reached(pair.rival),
+            "control_runs": len(comparison.tried(pair.rival)),
+            "finding": pair.finding,
+            "diverged": comparison.diverged(pair.series),
+            "control_diverged": comparison.diverged(pair.rival),
         }
-        for comparison in comparisons
-        for identity, run in _named_runs(comparison)
-        for point in run.curve
+        for pair in (Contrast(comparison, series, control) for series, control in pairs if series)
     )
 
 
-def accuracy_table(comparisons: list[Comparison]) -> pd.DataFrame:
-    """Mean and standard deviation over seeds, which is how papers give accuracy."""
+def candidates(comparison: Comparison) -> pd.DataFrame:
+    """A row for each candidate of the tuning."""
+    tuning = comparison.tuning
+    chosen, best_fixed = {spec: tuning.choice(spec) for spec in tuning.by_strategy}, tuning.best_fixed
+    return pd.DataFrame(
+        {
+            **comparison.cell(),
+            "strategy": spec,
+            "lr": each.lr,
+            "status": each.status,
+            "time_limit": each.options.time_limit,
+            "score": tuning.score(each),
+            "target": tuning.goal.target,
+            "seconds_to_target": tuning.seconds(each) if tuning.has_target else None,
+            "chosen": each is chosen[spec],
+            "at_edge": each is chosen[spec] and bool(tuning.edges(each)),
+            "best_fixed": each is best_fixed,
+            "candidate": each.chosen,
+            "seeds": len(tuning.repeats(each)),
+        }
+        for spec, own in tuning.by_strategy.items()
+        for each in own
+    )
+
+
+def accuracy(comparison: Comparison) -> pd.DataFrame:
+    """Test results as the mean and standard deviation over seeds, which is how papers give accuracy."""
     rows = []
-    for comparison in comparisons:
-        for series in filter(comparison.finished, comparison.runs):
-            runs = comparison.finished(series)
-            tests = pd.DataFrame([run.test for run in runs], dtype=float)
-            rows.append(
-                {key: getattr(runs[0], key) for key in ("dataset", "protocol", "model", "engine", "strategy")}
-                | {
-                    "strategy": runs[0].spec,
-                    "series": series,
-                    "trained": comparison.trained,
-                    "seeds": len(runs),
-                }
-                | {"best_epoch": pd.Series([best_point(run).epoch for run in runs]).median()}
-                | tests.mean().to_dict()
-                | tests.std().add_suffix("_std").to_dict()
-            )
+    for series in filter(comparison.finished, comparison.runs):
+        runs = comparison.finished(series)
+        tests = pd.DataFrame([run.test for run in runs], dtype=float)
+        rows.append(
+            {key: getattr(comparison, key) for key in ("dataset", "protocol", "model", "engine")}
+            | {"strategy": runs[0].spec, "series": series, "trained": comparison.trained, "seeds": len(runs)}
+            | {"best_epoch": median(best_point(run).epoch for run in runs)}
+            | tests.mean().to_dict()
+            | tests.std().add_suffix("_std").to_dict()
+        )
     return pd.DataFrame(rows)

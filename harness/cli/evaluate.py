@@ -74,7 +74,7 @@ def predict(
     ] = False,
 ) -> None:
     """Print each source's likeliest next destinations as CSV."""
-    from harness.report.tables import as_csv
+    from harness.table import as_csv
     from harness.trained.choice import record_of
     from harness.trained.restored import Restored
     from harness.trained.saved import Saved

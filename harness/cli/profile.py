@@ -40,7 +40,6 @@ def profile(
     from harness.experiments.planning.suite import load_suite
     from harness.profiling import sweep
     from harness.report.build import build_report
-    from harness.report.profiles import show_profiles
     from harness.store.folders import Folders
 
     flags = common.given(locals() | {"engine": None, "profile": True, "profile_steps": steps})
@@ -57,9 +56,6 @@ def profile(
 
     with folders.held():
         profiles = sweep.run(planned, folders, rerun, quiet=False)
-        build_report(folders)
-    console = common.console()
-    show_profiles(profiles, folders, console)
-    console.print(f"Report: {folders.page.resolve()}", soft_wrap=True)
+        build_report(folders, common.console())
     if any(each.failure for each in profiles):
         raise typer.Exit(1)

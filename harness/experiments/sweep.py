@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from harness.analysis.outcomes import was_disturbed
+from harness.analysis.plugin_reports import reports_to_store
 from harness.data import EventStream, load
 from harness.data.rows import is_large
 from harness.errors import InputError
@@ -21,7 +22,7 @@ from harness.experiments.planning.step import Step
 from harness.experiments.planning.suite import Suite
 from harness.experiments.progress import SweepProgress, notices
 from harness.experiments.run.task import Task
-from harness.plugins import Plugins
+from harness.plugins import Plugins, source_file
 from harness.store.command import run_command, without_folders
 from harness.store.earlier import keep_earlier, make_room
 from harness.store.events import PRIVATE, SHARED, keep_events
@@ -53,6 +54,7 @@ class Sweep:
         self.readings: dict[str, None] = {}
         """Lines on how the user's own datasets were read."""
         self._own: list[Job] = []
+        self._plugin_reports: list[dict[str, Any]] = []
         self._data: dict[DataKey, dict[str, Any]] = {}
 
     def reader(self, job: Job) -> Callable[[], EventStream]:
@@ -61,6 +63,8 @@ class Sweep:
     def plan(self, machine: Machine, readable: Callable[[Job], bool] = lambda job: True) -> list[Step]:
         """Every readable dataset is read here, one at a time, so a bad one is known before any run."""
         groups = expand(self.suite, self.plugins, machine)
+        used = dict.fromkeys(plugin for job in chain(*groups) for plugin in job.plugin_classes)
+        self._plugin_reports = reports_to_store(filter(None, map(source_file, used)))
         by_data: dict[DataKey, list[Job]] = {}
         for job in (job for group in groups for job in group if job.seed == 0 and readable(job)):
             by_data.setdefault(job.data_key, []).append(job)
@@ -217,6 +221,7 @@ class Sweep:
             source=self.suite.source,
             flags=to_jsonable_python(self.suite.flags, fallback=str),
             machine=machine,
+            plugin_reports=self._plugin_reports,
         )
         out = self.folders.results.parents[1]
         if self.folders.published:

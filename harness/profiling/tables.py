@@ -4,20 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 
 from rich.console import Console
 
-from harness.store.profile import UNATTRIBUTED, Breakdown, PhaseTime, Row
+from harness.analysis.profiles import RANKINGS, TOPS
+from harness.store.profile import UNATTRIBUTED, Breakdown, PhaseTime
 from harness.table import Table, show
 
 PHASES = ("prepare", "schedule", "sample", "memory", "cache", "embed", "score", "optimiser", "feedback")
-TOPS = (1, 3, 5)
-RANKINGS: dict[str, Callable[[Breakdown], list[Row]]] = {
-    "operators by self time": lambda found: found.operators,
-    "functions by inclusive time": lambda found: found.functions,
-    "device kernels": lambda found: found.device.kernels if found.device else [],
-}
 Sides = Mapping[str, Breakdown]
 
 
-def phase_order(sides: Sides) -> list[str]:
+def _phase_order(sides: Sides) -> list[str]:
     """Those of a trainer's step in their order, then a user's own, and last the rest."""
     seen = dict.fromkeys(name for found in sides.values() for name in found.phases if name != UNATTRIBUTED)
     return [
@@ -42,7 +37,7 @@ def overview(title: str, sides: Sides, notes: list[str]) -> Table:
         row(f"ms per {first.unit}, profiler off", lambda found: f"{found.unit_seconds * 1000:.2f}"),
         row("steps profiled", lambda found: str(found.profiled.steps)),
         row("profiler's overhead", lambda found: f"{found.overhead:+.0%}"),
-        *map(phase_row, phase_order(sides)),
+        *map(phase_row, _phase_order(sides)),
         row(
             "in no operator",
             lambda found: f"{found.share(sum(p.outside for p in found.phases.values())):.1%}",

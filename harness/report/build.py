@@ -1,147 +1,113 @@
-"""Build a suite's tables, figures and page from its records and profiles."""
+"""Build a report's tables, figures and page from the records and profiles of one suite, or of several."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from rich.console import Console
-from rich.text import Text
 
 from harness.analysis.comparison import Comparison, NothingFinished, read_comparisons
-from harness.analysis.summary import accuracy_table, curves_table, runs_table, summarise
-from harness.report import figures, maths, tables
-from harness.report.claims import Section, claims_report
-from harness.report.contents import PER_COMPARISON, Contents
-from harness.report.formats import write_tables, write_verdicts
+from harness.analysis.joining import joined
+from harness.analysis.plugin_reports import with_built_in
+from harness.analysis.profiles import kernel_shares, read_profiles
+from harness.analysis.runs import curves_table, metrics_table, runs_table
+from harness.errors import InputError
+from harness.report import figures, terminal
+from harness.report.contents import Contents
+from harness.report.figures.canvas import Canvas
+from harness.report.formats import Writer
+from harness.report.labels import Labels
 from harness.report.page import write_page
-from harness.report.profile_figures import kernels_data
-from harness.report.profiles import measured, read_profiles, show_profiles, write_profiles
-from harness.report.style import Canvas
-from harness.report.verdict import answers_data
 from harness.report.view import View
 from harness.store.folders import Folders
 from harness.store.profile import Profile
+from harness.store.record import Manifest, read
 from harness.store.written import Written
-from harness.table import show
 
 
-def build_report(
-    folders: Folders, console: Console | None = None, view: View | None = None, width: float = Canvas.width
-) -> pd.DataFrame:
-    """Write the report, show its tables on `console`, and return the summary: of the runs, or else the profiles."""
-    comparisons, view = _comparisons(folders), view or View()
-    with maths.setting(view.formulas):
-        return _build(folders, comparisons, view.apply(comparisons), console, width)
+class _Suite(NamedTuple):
+    folders: Folders
+    comparisons: list[Comparison]
+    profiles: list[Profile]
 
 
-def build_reports(suites: Sequence[Folders], console: Console | None, view: View, width: float) -> None:
-    """Suites that share a folder. With several, the claims over all of them are written beside them."""
-    found = [_comparisons(folders) for folders in suites]
-    everything = [comparison for comparisons in found for comparison in comparisons]
-    shown = [view.apply(comparisons, among=everything) for comparisons in found]
-    with maths.setting(view.formulas):
-        for folders, comparisons, viewed in zip(suites, found, shown, strict=True):
-            _build(folders, comparisons, viewed, console, width)
-    build_claims(suites, console, everything)
+def build_report(folders: Folders, console: Console | None = None) -> pd.DataFrame:
+    """Write a suite's report and show it on `console`. Return the speedups, or the kernels if it has only profiles."""
+    suite = _read(folders)
+    contents = _contents([suite], View().rows(suite.comparisons), View(), _labels([suite], View()))
+    _write(contents, folders, console)
+    return contents.sections["speedups"].data if suite.comparisons else kernel_shares(suite.profiles)
+
+
+def build_reports(folders: Sequence[Folders], console: Console | None, view: View) -> None:
+    """Write one report of all the suites in `view.out`. With no such folder, write each suite's own report."""
+    suites = [*map(_read, folders)]
+    view.require_known([comparison for suite in suites for comparison in suite.comparisons])
+    labels, rows = _labels(suites, view), {suite.folders: view.rows(suite.comparisons) for suite in suites}
+    if view.out is None:
+        for suite in suites:
+            if rows[suite.folders] or not suite.comparisons:  # the others have nothing that was chosen
+                _write(_contents([suite], rows[suite.folders], view, labels), suite.folders, console)
+        build_claims([] if view.suites else folders, console, suites)
+        return
+    out = Folders.around(view.out)
+    if out.manifest.exists() or out.profiles.exists():
+        raise InputError(f"{view.out} holds a suite's records and report. Give another folder with --out.")
+    together = joined({str(each.results): own for each, own in rows.items()})
+    _write(_contents(suites, view.rows(together), view, labels), out, console)
 
 
 def build_claims(
-    suites: Sequence[Folders], console: Console | None = None, comparisons: list[Comparison] | None = None
+    folders: Sequence[Folders], console: Console | None = None, suites: Sequence[_Suite] = ()
 ) -> None:
-    """Over several suites, and beside them. `comparisons` are theirs, if they have been read."""
-    if len(suites) > 1:
-        folder, comparisons = (
-            suites[0].results.parent,
-            comparisons or [each for own in suites for each in _comparisons(own)],
-        )
-        with Written(folder) as files:
-            claims = _write_claims(files, comparisons, [p for each in suites for p in read_profiles(each)])
-        if console and claims:
-            console.print(f"\nOver all {len(suites)} suites:")
-            _show_claims(claims, folder, console)
+    """Write the claims over several suites, in the folder that holds them. `suites` are theirs, if they were read."""
+    if len(folders) > 1:
+        claims = _contents(suites or [*map(_read, folders)], [], View(), Labels([])).claims
+        with Written(folders[0].results.parent) as files:
+            Writer(files, Labels([])).section(claims)
+        if console:
+            terminal.show_claims(claims, files.folder, console, f"\nOver all {len(folders)} suites: ")
 
 
-def _comparisons(folders: Folders) -> list[Comparison]:
+def _labels(suites: Sequence[_Suite], view: View) -> Labels:
+    comparisons = [comparison for suite in suites for comparison in suite.comparisons]
+    return Labels(
+        comparisons, view.labels, view.math, [p.dataset for suite in suites for p in suite.profiles]
+    )
+
+
+def _read(folders: Folders) -> _Suite:
     try:
-        return read_comparisons(folders)
+        comparisons = read_comparisons(folders)
     except NothingFinished:
-        if folders.profiles.exists():
-            return []
-        raise
+        if not folders.profiles.exists():
+            raise
+        comparisons = []
+    return _Suite(folders, comparisons, read_profiles(folders))
 
 
-def _build(
-    folders: Folders,
-    comparisons: list[Comparison],
-    shown: list[Comparison],
-    console: Console | None,
-    width: float,
-) -> pd.DataFrame:
-    profiles = read_profiles(folders)
+def _contents(suites: Sequence[_Suite], rows: list[Comparison], view: View, labels: Labels) -> Contents:
+    manifests = [read(Manifest, suite.folders.manifest) for suite in suites if suite.comparisons]
+    return Contents(
+        [comparison for suite in suites for comparison in suite.comparisons],
+        [*map(view.columns, rows)],
+        [profile for suite in suites for profile in suite.profiles],
+        with_built_in(report for manifest in manifests for report in manifest.plugin_reports),
+        view,
+        labels,
+        sum(suite.folders.awaited() for suite in suites),
+    )
+
+
+def _write(contents: Contents, folders: Folders, console: Console | None) -> None:
     with Written(folders.results, folders) as files, Written(folders.figures, folders) as drawn:
-        contents = Contents(shown, profiles, _write_claims(files, comparisons, profiles), folders.awaited())
-        canvas = Canvas(drawn, list(dict.fromkeys(name for each in shown for name in each.runs)), width)
-        if shown:
-            _write_runs(contents, files)
-            figures.draw(shown, canvas)
-        write_profiles(profiles, files, canvas)
-        write_tables(files, "hardware", *contents.hardware)
-        page = write_page(contents, canvas, folders, files)
+        canvas, writer = Canvas(drawn, contents), Writer(files, contents.labels)
+        for section in contents.sections.values():
+            writer.section(section)
+        writer.verdicts(contents.verdicts, contents.commands)
+        for stem, table in (("runs", runs_table), ("curves", curves_table), ("metrics", metrics_table)):
+            writer.csv(stem, table(contents.comparisons))
+        figures.draw(contents, canvas)
+        page = write_page(contents, canvas.saved, folders, files)
     if console:
-        _show(contents, folders, console, drawn=bool(canvas.saved))
-        console.print(f"Report: {page.resolve()}", soft_wrap=True)
-    return summarise(shown) if shown else kernels_data(profiles)
-
-
-def _write_claims(files: Written, comparisons: list[Comparison], profiles: list[Profile]) -> list[Section]:
-    claims = claims_report(comparisons, measured(profiles))
-    for section in claims:
-        write_tables(files, *section)
-    return claims
-
-
-def _write_runs(contents: Contents, files: Written) -> None:
-    comparisons = contents.comparisons
-    write_tables(files, "answers", contents.answers, answers_data(contents.verdicts))
-    write_tables(files, "models", *contents.across)
-    write_verdicts(files, contents.verdicts)
-    for stem, (_, data) in PER_COMPARISON.items():
-        text = [own[stem] for _, own in contents.explained if stem in own]
-        if stem == "speedups":
-            write_tables(files, stem, text + contents.accuracy, data(comparisons), contents.remarks)
-        else:
-            write_tables(files, stem, text, data(comparisons))
-    write_tables(files, "accuracy", contents.accuracy, accuracy_table(comparisons))
-    files.write("runs.csv", tables.as_csv(runs_table(comparisons)).encode())
-    files.write("curves.csv", tables.as_csv(curves_table(comparisons)).encode())
-
-
-def _show(contents: Contents, folders: Folders, console: Console, drawn: bool) -> None:
-    """The answers, and then what stands behind them. All further tables are on the page."""
-    first = [*contents.across[0], *contents.answers]
-    for table in first:
-        show(table, console)
-    for verdict, own in contents.explained:
-        # Each file must stand alone, but a terminal shows them together, where a note is needed once.
-        table, said = own["speedups"], {note for each in first for note in each.notes}
-        show(table._replace(notes=[note for note in table.notes if note not in said]), console)
-        caveats = [caveat for caveat in verdict.caveats if caveat not in {*said, *table.notes}]
-        console.print(Text("\n" + " ".join([verdict.sentence, *caveats])), soft_wrap=True)
-        if verdict.command:
-            console.print(Text(f"  {verdict.command}", style="dim"), soft_wrap=True)
-    if not all(comparison.trained for comparison in contents.comparisons):
-        for table in contents.accuracy:
-            show(table, console)
-    if contents.profiles:
-        show_profiles(contents.profiles, folders, console, brief=bool(contents.comparisons))
-    if contents.comparisons:
-        console.print("", *map(Text, contents.remarks), sep="\n")
-        console.print(f"Tables and records: {folders.results.resolve()}", soft_wrap=True)
-        if drawn:
-            console.print(f"Figures: {folders.figures.resolve()}", soft_wrap=True)
-    _show_claims(contents.claims, folders.results, console)
-
-
-def _show_claims(claims: list[Section], folder: Path, console: Console) -> None:
-    for stem, [table, *_], _ in claims:
-        console.print(Text(f"{table.title}; see {(folder / f'{stem}.md').resolve()}"), soft_wrap=True)
+        terminal.show_report(contents, folders, page, console)

@@ -1,95 +1,94 @@
-"""All that a suite's report says, worked out once for the files, the terminal and the page."""
+"""All that a report says, worked out once for the files, the terminal and the page."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
+from harness.analysis.claims.table import judged_claims
 from harness.analysis.comparison import Comparison, spanning
-from harness.analysis.staleness import staleness_data
-from harness.analysis.summary import accuracy_table, all_runs, summarise
-from harness.report.accuracy import accuracy_text
-from harness.report.across import across_data, across_table
-from harness.report.claims import Section
-from harness.report.controls import best_data, best_table, controls_data, controls_table
-from harness.report.devices import devices_data, devices_table
-from harness.report.hardware import hardware_data, hardware_table, machines
-from harness.report.rates import tuning_data, tuning_table
-from harness.report.speedups import factors_data, factors_table, speedup_table
-from harness.report.staleness import staleness_table
-from harness.report.verdict import Verdict, answers_table, verdict
+from harness.analysis.grid import grid
+from harness.analysis.plugin_reports import PluginReport
+from harness.analysis.summary import summarise
+from harness.report import notes, overviews
+from harness.report.claims import claims_section
+from harness.report.grids import GRIDS, Grid, grid_section
+from harness.report.labels import Labels
+from harness.report.profiles import profiles_section, savings_section
+from harness.report.tables import MODELS, PER_COMPARISON, Section
+from harness.report.verdict import Verdict, verdict
+from harness.report.view import View
 from harness.store.profile import Profile
-from harness.table import Table
-
-PER_COMPARISON = {
-    "speedups": (speedup_table, summarise),
-    "controls": (controls_table, controls_data),
-    "best_fixed": (best_table, best_data),
-    "devices": (devices_table, devices_data),
-    "factors": (factors_table, factors_data),
-    "staleness": (staleness_table, staleness_data),
-    "tuning": (tuning_table, tuning_data),
-}
-"""By file stem: the text table of one comparison, and the tidy data of all."""
 
 
 @dataclass
 class Contents:
+    recorded: list[Comparison]
+    """The comparisons as they ran. The claims go by these, whatever the view."""
     comparisons: list[Comparison]
+    """The comparisons as the view shows them."""
     profiles: list[Profile]
-    claims: list[Section]
-    awaited: int
-    """Runs that the manifest lists and that have no record yet."""
-
-    @cached_property
-    def explained(self) -> list[tuple[Verdict, dict[str, Table]]]:
-        """Each verdict with the tables behind it, by file stem. Those with no rows are left out."""
-        return [
-            (
-                verdict(comparison),
-                {
-                    stem: table
-                    for stem, (text, _) in PER_COMPARISON.items()
-                    if (table := text(comparison)).rows
-                },
-            )
-            for comparison in self.comparisons
-            if comparison.trained
-        ]
+    plugins: list[PluginReport]
+    view: View
+    labels: Labels
+    awaited: int = 0
+    """The runs that the manifests list and that have no record yet."""
 
     @property
+    def trained(self) -> list[Comparison]:
+        return [comparison for comparison in self.comparisons if comparison.trained]
+
+    @cached_property
+    def grids(self) -> dict[Grid, pd.DataFrame]:
+        methods = [
+            next((each.method(name) for each in self.comparisons if name in each.runs), name)
+            for name in self.view.series
+        ]
+        found = {kind: grid(self.comparisons, quantity, methods) for quantity, kind in GRIDS.items()}
+        return {kind: cells for kind, cells in found.items() if len(cells)}
+
+    @cached_property
     def verdicts(self) -> list[Verdict]:
-        return [each for each, _ in self.explained]
+        return [verdict(comparison, self.labels) for comparison in self.trained]
+
+    @property
+    def commands(self) -> list[str]:
+        return [*dict.fromkeys(filter(None, (comparison.command for comparison in self.trained)))]
 
     @cached_property
-    def answers(self) -> list[Table]:
-        return [answers_table(self.verdicts)] if self.verdicts else []
+    def claims(self) -> Section:
+        papers = [plugin.paper for plugin in self.plugins if plugin.paper]
+        return claims_section(
+            judged_claims(papers, self.recorded, [each for each in self.profiles if each.sides])
+        )
 
     @cached_property
-    def across(self) -> tuple[list[Table], pd.DataFrame]:
-        comparisons = spanning(self.comparisons)
-        return [*map(across_table, comparisons)], across_data(comparisons)
-
-    @cached_property
-    def accuracy(self) -> list[Table]:
-        return accuracy_text(accuracy_table(self.comparisons))
-
-    @cached_property
-    def hardware(self) -> tuple[list[Table], pd.DataFrame]:
-        data = hardware_data([*all_runs(self.comparisons), *self.profiles])
-        return [hardware_table(data)] if len(data) else [], data
+    def sections(self) -> dict[str, Section]:
+        """By file name. A section with nothing to say has no tables and no remarks."""
+        labels, trained = self.labels, self.trained
+        runs = [run for comparison in self.comparisons for run in comparison.all_runs]
+        compared = [comparison for comparison in trained if comparison.others]
+        found = [
+            *(grid_section(kind, cells, compared, labels) for kind, cells in self.grids.items()),
+            MODELS.section("models", spanning(trained), labels),
+            overviews.answers(trained, labels),
+            *(kind.section(stem, trained, labels) for stem, kind in PER_COMPARISON.items()),
+            overviews.tuning(trained, labels),
+            overviews.accuracy(self.comparisons, labels),
+            self.claims,
+            profiles_section(self.profiles, labels),
+            savings_section(self.profiles, labels),
+            overviews.hardware([*runs, *self.profiles]),
+        ]
+        sections = {section.stem: section for section in found}
+        if runs:  # speedups.csv also has the models that do not train
+            remarks = [notes.KEY] * bool(trained) + [f"Measured on {notes.machines(runs)}.", *self.unfinished]
+            sections["speedups"] = sections["speedups"]._replace(
+                data=summarise(self.comparisons), remarks=remarks
+            )
+        return sections
 
     @property
     def unfinished(self) -> list[str]:
-        if not self.awaited:
-            return []
-        return [f"The sweep is unfinished: no record yet of {self.awaited} of the runs that it lists."]
-
-    @property
-    def remarks(self) -> list[str]:
-        key = (
-            "Times and speedups are geometric means over paired seeds, with 95% intervals in brackets. A miss counts "
-            "as a time beyond its run's end; where half the runs or more miss, only a bound is given. Accuracy at "
-            "equal time is a mean with its interval, and other results are medians."
-        )
-        return [key, f"Measured on {machines(all_runs(self.comparisons))}.", *self.unfinished]
+        remark = f"The sweep is unfinished: no record yet of {self.awaited} of the runs that it lists."
+        return [remark] if self.awaited else []

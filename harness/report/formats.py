@@ -1,72 +1,97 @@
-"""Write a kind of table in its three formats: Markdown, CSV and LaTeX."""
+"""Write a table in its three formats: Markdown, CSV and LaTeX."""
 
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
-from harness.report.latex import PREAMBLE, escape_latex, latex, tabular
-from harness.report.tables import as_csv, escape_markdown, markdown
-from harness.report.verdict import Verdict, verdicts_data
+from harness.report.labels import Labels
+from harness.report.latex import PREAMBLE, escape_latex, floats, tabular
+from harness.report.tables import Section
+from harness.report.verdict import Verdict
 from harness.store.written import Written
-from harness.table import Table
+from harness.table import Table, as_csv
 
-BARE = "tabular"
+MOST_FLOATS = 20
+"""After so many tables of one file, LaTeX is made to place them. It stops if 52 floats are waiting."""
 
 
-def write_tables(
-    files: Written, stem: str, tables: Sequence[Table], data: pd.DataFrame, remarks: Sequence[str] = ()
-) -> None:
-    """Each table is also a bare tabular in a file of its own, named as its float is labelled."""
-    named = dict(zip(_names(stem, tables), tables, strict=True))
-    floats = [
-        latex(table, f"tab:{_slug(files.folder.resolve().name)}:{name}") for name, table in named.items()
-    ]
-    _write(
-        files,
-        stem,
-        [*map(markdown, tables), *(escape_markdown(remark) + "\n" for remark in remarks)],
-        [*floats, *(_flush_left(escape_latex(remark, breakable=True)) for remark in remarks)],
-        data,
-    )
-    for name, table in named.items():
-        files.write(f"{BARE}/{name}.tex", tabular(table).encode())
+@dataclass
+class Writer:
+    files: Written
+    labels: Labels
+
+    def csv(self, stem: str, data: pd.DataFrame) -> None:
+        if len(data):
+            self.files.write(f"{stem}.csv", as_csv(self.labels.in_csv(data)).encode())
+
+    def section(self, section: Section) -> None:
+        """Each table is also a bare tabular in a file of its own, which is named as the table's float is labelled."""
+        stem, tables, data, remarks = section
+        seen, typeset = Counter[str](), []
+        for table in tables:
+            name = "-".join(filter(None, [stem, _slug(table.key)]))
+            seen[name] += 1
+            name += f"--{seen[name]}" * (seen[name] > 1)
+            typeset.append(
+                floats(table, self.labels, f"tab:{_slug(self.files.folder.resolve().name)}:{name}")
+            )
+            typeset += ["\\clearpage\n"] * (sum(seen.values()) % MOST_FLOATS == 0)
+            self.files.write(f"tabular/{name}.tex", tabular(table, self.labels).encode())
+        plain = [*map(markdown, tables), *(escape_markdown(remark) + "\n" for remark in remarks)]
+        self._write(stem, plain, [*typeset, *map(self._paragraph, remarks)], data)
+
+    def verdicts(self, verdicts: Sequence[Verdict], commands: Sequence[str]) -> None:
+        """As paragraphs, since a sentence and a command are too long for a table's cell."""
+        said = {each.title: " ".join([each.sentence, *each.caveats]) for each in verdicts}
+        plain = [f"**{escape_markdown(title)}**: {escape_markdown(text)}\n" for title, text in said.items()]
+        plain += [textwrap.indent(command, " " * 4) + "\n" for command in commands]
+        typeset = [self._paragraph(f"{title}: {text}") for title, text in said.items()]
+        typeset += [self._paragraph(command, r"\small\ttfamily ") for command in commands]
+        data = pd.DataFrame(
+            each.comparison.cell()
+            | {"winner": each.winner, "verdict": each.sentence, "caveats": " ".join(each.caveats)}
+            | {"command": each.comparison.command}
+            for each in verdicts
+        )
+        self._write("verdicts", plain, typeset, data)
+
+    def _paragraph(self, text: str, font: str = "") -> str:
+        return f"\\begin{{flushleft}}\n{font}{escape_latex(text, self.labels, breakable=True)}\n\\end{{flushleft}}\n"
+
+    def _write(self, stem: str, plain: list[str], typeset: list[str], data: pd.DataFrame) -> None:
+        if plain:
+            self.files.write(f"{stem}.md", "\n".join(plain).encode())
+            self.files.write(f"{stem}.tex", "\n".join([PREAMBLE, *typeset]).encode())
+        self.csv(stem, data)
 
 
 def _slug(text: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[-80:].lstrip("-")
 
 
-def _names(stem: str, tables: Sequence[Table]) -> Iterator[str]:
-    seen: Counter[str] = Counter()
-    for table in tables:
-        name = "-".join(filter(None, [stem, _slug(table.key)]))
-        seen[name] += 1
-        yield name if seen[name] == 1 else f"{name}--{seen[name]}"
+def markdown(table: Table) -> str:
+    def line(cells: list[str], row: int) -> str:
+        shown = (
+            ("**{}**" if (row, at) in table.bold else "{}").format(escape_markdown(cell))
+            for at, cell in enumerate(cells)
+        )
+        return f"| {' | '.join(shown)} |"
+
+    rule = "|" + "---|" * table.labels + "--:|" * (len(table.headings) - table.labels)
+    grid = [line(table.headings, -1), rule, *(line(cells, row) for row, cells in enumerate(table.rows))]
+    parts = [f"**{escape_markdown(table.title)}**", "\n".join(grid), "\n".join(map(bullet, table.notes))]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def write_verdicts(files: Written, verdicts: list[Verdict]) -> None:
-    """As paragraphs, since a sentence and a command are too long for a table's cell."""
-    plain, typeset = [], []
-    for each in verdicts:
-        said = " ".join([each.sentence, *each.caveats])
-        title, text = (escape_latex(part, breakable=True) for part in (each.comparison.title, said))
-        plain.append(f"**{escape_markdown(each.comparison.title)}**: {escape_markdown(said)}\n")
-        typeset.append(_flush_left(f"\\textbf{{{title}}}: {text}"))
-        if each.command:
-            plain.append(textwrap.indent(each.command, " " * 4) + "\n")
-            typeset.append(_flush_left(f"\\small\\ttfamily {escape_latex(each.command, breakable=True)}"))
-    _write(files, "verdicts", plain, typeset, verdicts_data(verdicts))
+def bullet(text: str) -> str:
+    """An item of a list. A name that starts as a list's marker does must not open a list inside this one."""
+    return "- " + re.sub(r"^(\d*)([-+.)])(?=[ -])", r"\1\\\2", escape_markdown(text))
 
 
-def _flush_left(paragraph: str) -> str:
-    return f"\\begin{{flushleft}}\n{paragraph}\n\\end{{flushleft}}\n"
-
-
-def _write(files: Written, stem: str, plain: list[str], typeset: list[str], data: pd.DataFrame) -> None:
-    if plain:
-        files.write(f"{stem}.md", "\n".join(plain).encode())
-        files.write(f"{stem}.tex", "\n".join([PREAMBLE, *typeset]).encode())
-        files.write(f"{stem}.csv", as_csv(data).encode())
+def escape_markdown(text: str) -> str:
+    """An underscore inside a word is no emphasis, and stays as it is."""
+    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))

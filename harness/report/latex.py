@@ -1,171 +1,118 @@
-"""Tables for a paper. They need the packages booktabs, array and longtable, and compile with pdflatex."""
+"""Tables for a paper of one or two columns. They compile with pdflatex."""
 
-import math
 import re
 import unicodedata
+from itertools import accumulate, groupby
 
-from harness.report import maths
+import pandas as pd
+
+from harness.report.labels import Labels
 from harness.table import Table
 
-PREAMBLE = "% Needs \\usepackage{booktabs,array,longtable}\n"
-LINE = 80
-"""The digits of \\footnotesize that fit across an article's text."""
-SMALLER = {"footnotesize": LINE, "scriptsize": 90, "tiny": 110}
-"""A table whose columns cannot break narrowly enough takes the next size."""
-GAP = 1.5
-LINES_ON_PAGE = 45
-PIECE = re.compile(r"\S?[^ ,:+=/_-]{0,12}(?:[ ,:+=/_-]|$)|.{4}")
-"""A spec has no spaces. A line may break after its separators, and inside a very long word."""
-ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030c\u0327", "`'^~=u.\"rvc", strict=True)
-)
-SIGNS = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    # After a row's end, these would be read as its arguments.
-    **{sign: f"{{{sign}}}" for sign in "[]*"},
-    **{
-        sign: f"\\{name}{{}}"
-        for sign, name in {
-            "\\": "textbackslash",
-            "~": "textasciitilde",
-            "^": "textasciicircum",
-            "<": "textless",
-            ">": "textgreater",
-            "|": "textbar",
-            "`": "textasciigrave",
-            "'": "textquotesingle",
-            "–": "textendash",
-            "—": "textemdash",
-            "‘": "textquoteleft",
-            "’": "textquoteright",
-            "“": "textquotedblleft",
-            "”": "textquotedblright",
-            "…": "dots",
-            "§": "S",
-            "†": "dag",
-            "½": "textonehalf",
-            "µ": "textmu",
-            "ß": "ss",
-            "ø": "o",
-            "ł": "l",
-        }.items()
-    },
-    '"': r"\texttt{\char34}",
-    "×": r"$\times$",
-    "±": r"$\pm$",
-    "−": "$-$",
-    "·": r"$\cdot$",
-    "≤": r"$\leq$",
-    "≥": r"$\geq$",
-    "≈": r"$\approx$",
-    "→": r"$\rightarrow$",
+PREAMBLE = "% Needs \\usepackage{booktabs,array,graphicx}\n"
+COLUMN, PAGE, LINES = 58, 125, 48
+"""The characters of \\footnotesize across a column and across a page, and the lines of a table on one page."""
+WRAPPED = 24
+"""In a table that is wider than a page, a column of longer texts is this many characters wide."""
+NAMED = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
+NAMED |= {"`": "asciigrave", "'": "quotesingle", "–": "endash", "—": "emdash", "…": "ellipsis"}
+NAMED |= {
+    "“": "quotedblleft",
+    "”": "quotedblright",
+    "‘": "quoteleft",
+    "’": "quoteright",
+    "·": "periodcentered",
 }
+SIGNS = {sign: f"\\text{name}{{}}" for sign, name in NAMED.items()} | {
+    sign: f"\\{sign}" for sign in "&%$#_{}"
+}
+SIGNS |= {"×": r"$\times$", "±": r"$\pm$", "−": "$-$", "†": r"$^\dagger$", '"': r"\texttt{\char34}"}
+SIGNS |= {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's end, these would be read as its arguments
+LETTER = re.compile("[ -~]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a\u030c\u0327]|[ßøØæÆœŒłŁµ§°]")
+"""What pdflatex can set in its default fonts, in decomposed form. Other characters are given by their code points."""
+PIECES = re.compile(r".*?(?:[,:+/](?=[a-z])|\S{12}(?=\S{4})|[\u2100-\U0010ffff]|$)")
+"""A line may also end after a spec's punctuation, inside a long word, and after a code point."""
 
 
-def escape_latex(text: str, breakable: bool = False) -> str:
-    parts = maths.split(unicodedata.normalize("NFC", " ".join(text.split())))
-    return "".join(part if index % 2 else _escaped(part, breakable) for index, part in enumerate(parts))
+def escape_latex(text: str, labels: Labels, breakable: bool = False) -> str:
+    """Set any text as text, but for the labels' formulas. With `breakable`, a line may end inside a name."""
+
+    def character(own: str) -> str:
+        is_set = own <= "ž" and LETTER.fullmatch(unicodedata.normalize("NFD", own))
+        return SIGNS.get(own, own if is_set else f"(U+{ord(own):04X})")
+
+    def plain(part: str) -> str:
+        part = re.sub(r"(?<=\w)'(?=s\b)", "’", re.sub(r"(?<!\S)-(?=\d)", "−", part))
+        pieces = filter(None, PIECES.findall(part)) if breakable else [part]
+        return re.sub(
+            "-(?=-)", "-{}", r"\allowbreak{}".join("".join(map(character, each)) for each in pieces)
+        )
+
+    parts = labels.split_math(unicodedata.normalize("NFC", " ".join(text.split())))
+    return "".join(part if index % 2 else plain(part) for index, part in enumerate(parts))
 
 
-def _escaped(text: str, breakable: bool) -> str:
-    text = re.sub(r"(?<!\S)-(?=\d)", "−", text)
-    escaped = ""
-    for piece in PIECE.findall(text) if breakable else [text]:
-        joined = escaped and not escaped.endswith((" ", "-")) and piece.strip()
-        escaped += r"\allowbreak{}" * bool(joined) + "".join(map(_character, piece))
-    return re.sub("-(?=-)", "-{}", escaped)
+def _shape(table: Table) -> tuple[int, list[bool]]:
+    """The table's width in characters, and which of its columns are wrapped."""
+    widths = [max(map(len, column)) for column in zip(table.headings, *table.rows, strict=True)]
+    width = sum(widths) + 2 * len(widths)
+    return width, [width > PAGE and own > WRAPPED + 4 for own in widths]
 
 
-def _character(character: str) -> str:
-    """One that pdflatex cannot set would stop it, and is given by its code point."""
-    if character in SIGNS:
-        return SIGNS[character]
-    if character.isascii() and character.isprintable():
-        return character
-    letter, *marks = list(unicodedata.normalize("NFD", character))
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
-    return rf"\allowbreak{{}}(U+{ord(character):04X})"
+def tabular(table: Table, labels: Labels, rows: range | None = None) -> str:
+    """The table, or some of its rows, with no float, caption or notes."""
+    _, wrapped = _shape(table)
 
+    def cell(row: int, column: int) -> str:
+        text = escape_latex(table.rows[row][column], labels, wrapped[column])
+        if column == 0 and table.groups and row not in (*table.groups, rows.start if rows else 0):
+            return ""
+        rule = "\\midrule\n" * (column == 0 and row in table.groups)
+        return rule + (rf"\textbf{{\boldmath {text}}}" if (row, column) in table.bold else text)
 
-def tabular(table: Table) -> str:
-    """At its natural width, with no float, caption or notes: for a paper's own `table`."""
-    columns = "".join(_column(index, table.labels, []) for index in range(len(table.headings)))
-    rows = [r"\toprule", _row(table.headings, []), r"\midrule", *(_row(row, []) for row in table.rows)]
-    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *rows, r"\bottomrule", r"\end{tabular}"]) + "\n"
-
-
-def latex(table: Table, label: str) -> str:
-    """A float, or a longtable where that would run off the page."""
-    needed = sum(_least(table)) + GAP * len(table.headings)
-    font = next((name for name, line in SMALLER.items() if needed <= line), "tiny")
-    widths = _widths(table, SMALLER[font])
-    columns = "".join(_column(index, table.labels, widths) for index in range(len(table.headings)))
-    caption = rf"\caption{{{escape_latex(table.title, breakable=True)}}}\label{{{label}}}"
-    head = [r"\toprule", _row(table.headings, widths), r"\midrule"]
-    body = [*(_row(row, widths) for row in table.rows), r"\bottomrule"]
-    notes = [
-        rf"\par\smallskip{{\raggedright {escape_latex(note, breakable=True)}\par}}" for note in table.notes
-    ]
-    size = rf"\{font}\setlength{{\tabcolsep}}{{3pt}}"
-    if _height(table, widths) > LINES_ON_PAGE:
-        grid = [rf"\begin{{longtable}}{{{columns}}}", rf"{caption} \\", *head, r"\endfirsthead"]
-        grid += [*head, r"\endhead", *body, r"\end{longtable}"]
-        lines = [rf"\begingroup{size}", *grid, *notes, r"\endgroup"]
-    else:
-        grid = [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}"]
-        lines = [r"\begin{table}[htbp]", rf"\centering{size}", rf"{caption}\smallskip", *grid, *notes]
-        lines.append(r"\end{table}")
-    return "\n".join(lines) + "\n"
-
-
-def _row(cells: list[str], widths: list[int]) -> str:
-    shown = (
-        escape_latex(cell, breakable=bool(widths) and len(cell) >= widths[index])
-        for index, cell in enumerate(cells)
+    frame = pd.DataFrame(
+        [[cell(row, column) for column in range(len(wrapped))] for row in rows or range(len(table.rows))],
+        columns=[
+            escape_latex(heading, labels, wraps)
+            for heading, wraps in zip(table.headings, wrapped, strict=True)
+        ],
     )
-    return " & ".join(shown) + r" \\"
+    formats = (
+        rf">{{\raggedright\arraybackslash}}p{{{WRAPPED / 2}em}}"
+        if wraps
+        else "l"
+        if column < table.labels
+        else "r"
+        for column, wraps in enumerate(wrapped)
+    )
+    return frame.style.hide(axis="index").to_latex(column_format="".join(formats), hrules=True)
 
 
-def _height(table: Table, widths: list[int]) -> int:
-    """In lines, roughly."""
-    rows = (
-        max((math.ceil(len(cell) / width) for cell, width in zip(row, widths, strict=False)), default=1)
+def floats(table: Table, labels: Labels, name: str) -> str:
+    """A float of one column or of both, which shrinks if it is too wide. A long table continues in further floats."""
+    width, wrapped = _shape(table)
+    heights = (
+        max(1 + wraps * (len(cell) // WRAPPED) for cell, wraps in zip(row, wrapped, strict=True))
         for row in table.rows
     )
-    return sum(rows) + sum(math.ceil(len(note) / LINE) for note in table.notes)
-
-
-def _length(text: str) -> int:
-    """In digits, of which these signs take two."""
-    return len(text) + sum(map(text.count, "%×±"))
-
-
-def _least(table: Table) -> list[int]:
-    return [
-        max((_length(piece.strip()) for cell in column for piece in PIECE.findall(cell)), default=1)
-        for column in zip(table.headings, *table.rows, strict=True)
+    pages = [
+        [row for row, _ in page]
+        for _, page in groupby(enumerate(accumulate(heights)), lambda row: row[1] // LINES)
     ]
-
-
-def _widths(table: Table, line: int) -> list[int]:
-    """In characters; none if the table fits as it is. The column with most to spare gives way first."""
-    columns = list(zip(table.headings, *table.rows, strict=True))
-    widths = [max(1, *map(_length, column)) for column in columns]
-    excess = int(sum(widths) + GAP * len(widths)) - line
-    if excess <= 0:
-        return []
-    least = _least(table)
-    usual = [max(1, sum(map(len, column)) / len(column)) for column in columns]
-    for _ in range(excess):
-        spare = [(width > low, width / mean) for width, low, mean in zip(widths, least, usual, strict=True)]
-        widths[spare.index(max(spare))] -= 1
-    return [max(1, width) for width in widths]
-
-
-def _column(index: int, labels: int, widths: list[int]) -> str:
-    if not widths:
-        return "l" if index < labels else "r"
-    share = (widths[index] + GAP) / (sum(widths) + GAP * len(widths))
-    ragged = "raggedright" if index < labels else "raggedleft"
-    return rf">{{\{ragged}\arraybackslash}}p{{\dimexpr{share - 0.0005:.3f}\linewidth-2\tabcolsep}}"
+    kind, lines = "table*" if width > COLUMN else "table", []
+    for page in pages:
+        caption = escape_latex(table.title, labels, breakable=True)
+        lines += [
+            rf"\begin{{{kind}}}[tp]\centering",
+            rf"\caption{{{caption}}}\label{{{name}}}"
+            if page is pages[0]
+            else rf"\caption{{{caption} (continued)}}",
+            r"\footnotesize\setlength{\tabcolsep}{4pt}\smallskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            tabular(table, labels, range(page[0], page[-1] + 1)).rstrip() + "}",
+        ]
+        if table.notes and page is pages[-1]:
+            notes = escape_latex(" ".join(table.notes), labels, breakable=True)
+            lines.append(rf"\par\smallskip{{\raggedright {notes}\par}}")
+        lines.append(rf"\end{{{kind}}}")
+    return "\n".join(lines) + "\n"

@@ -7,8 +7,9 @@ import jinja2
 
 from harness.analysis.crossing import MARGIN
 from harness.report.contents import Contents
-from harness.report.profiles import ROWS_ON_SCREEN, measured, remarks_on, tables_across, tables_of
-from harness.report.style import Canvas
+from harness.report.figures.canvas import Saved
+from harness.report.profiles import tables_across, tables_of, title_of
+from harness.report.tables import PER_COMPARISON, key_of
 from harness.store.folders import Folders
 from harness.store.written import Written
 
@@ -16,7 +17,7 @@ PIXELS_PER_INCH = 135
 """At which a figure's type is about as large as the page's."""
 
 
-def write_page(contents: Contents, canvas: Canvas, folders: Folders, files: Written) -> Path:
+def write_page(contents: Contents, figures: list[Saved], folders: Folders, files: Written) -> Path:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=True,
@@ -26,19 +27,20 @@ def write_page(contents: Contents, canvas: Canvas, folders: Folders, files: Writ
         keep_trailing_newline=True,
     )
     templates.filters["base64"] = lambda content: b64encode(content).decode()
-    profiles = measured(contents.profiles)
+    labels, home = contents.labels, folders.results.resolve()
     page = templates.get_template("report.html").render(
-        suite=folders.results.resolve().name,
-        earlier=[
-            each.page.relative_to(folders.results.resolve()) for each in folders.earlier if each.page.exists()
-        ],
+        suite=home.name,
+        earlier=[each.page.relative_to(home) for each in folders.earlier if each.page.exists()],
         contents=contents,
+        tables={stem: section.tables for stem, section in contents.sections.items()},
+        per_comparison=[*PER_COMPARISON, "tuning"],
+        key_of=key_of,
         margin=MARGIN,
-        pixels=round(canvas.width * PIXELS_PER_INCH),
-        figures=[figure for figure in canvas.saved if not figure.name.startswith("profile_")],
-        profile_figures=[figure for figure in canvas.saved if figure.name.startswith("profile_")],
-        across=tables_across(profiles),
-        profiles=[(profile.title, tables_of(profile, ROWS_ON_SCREEN)) for profile in profiles],
-        profile_remarks=remarks_on(contents.profiles),
+        pixels=round(contents.view.width * PIXELS_PER_INCH),
+        figures=figures,
+        across=tables_across(contents.profiles, labels),
+        profiles=[
+            (title_of(each, labels), tables_of(each, labels)) for each in contents.profiles if each.sides
+        ],
     )
     return files.write(folders.page.name, page.encode())

@@ -1,80 +1,112 @@
-"""Build a suite's profile tables and figures from its stored profiles."""
+"""Profiles as tables: each profile's own, the saving against its bound, and the kernels that recur in a study."""
+
+from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
-from rich.console import Console
 
+from harness.analysis.profiles import kernel_shares, phase_shares, savings
 from harness.profiling.tables import overview, rankings
-from harness.report import profile_figures
-from harness.report.formats import write_tables
-from harness.report.hardware import machines
-from harness.report.profile_tables import savings, savings_table, sides_of, study_tables
-from harness.report.style import Canvas
-from harness.store.folders import Folders
+from harness.report.labels import Labels
+from harness.report.notes import machines
+from harness.report.tables import Column, Section, cells_of
 from harness.store.profile import Profile
-from harness.store.record import Manifest, read
-from harness.store.written import Written
-from harness.table import Table, show
+from harness.table import Table
 
-ROWS_IN_FILES = 10
-ROWS_ON_SCREEN = 5
-
-
-def read_profiles(folders: Folders) -> list[Profile]:
-    """Only the manifest's, so that those of other code or machines are never mixed in."""
-    entries = read(Manifest, folders.profiles).runs if folders.profiles.exists() else []
-    paths = (folders.profile(entry.id) for entry in entries)
-    return [read(Profile, path) for path in paths if path.exists()]
+ROWS_IN_FILES, ROWS_ON_SCREEN = 10, 5
+SAVINGS: dict[str, Column] = {
+    "": "case",
+    "reference ms": ("reference_ms", "{:.1f}"),
+    "tuned ms": ("tuned_ms", "{:.1f}"),
+    "bound, top 1 / 3 / 5": "{bound_top_1:.0%} / {bound_top_3:.0%} / {bound_top_5:.0%}".format_map,
+    "bound, top 3 functions": ("bound_top_3_functions", "{:.0%}"),
+    "measured saving": "{saving:.0%} ({worst_lap:.0%} to {best_lap:.0%})".format_map,
+}
 
 
-def measured(stored: list[Profile]) -> list[Profile]:
-    return [profile for profile in stored if profile.sides]
+def title_of(profile: Profile, labels: Labels) -> str:
+    return f"{labels(profile.model)} on {labels(profile.dataset)}"
 
 
-def tables_across(profiles: list[Profile]) -> list[Table]:
-    saved = savings(profiles)
-    return [*study_tables(profiles), *([savings_table(saved)] if len(saved) else [])]
+def tables_of(profile: Profile, labels: Labels, rows: int = ROWS_ON_SCREEN) -> list[Table]:
+    title, sides = title_of(profile, labels), {side.label: side.breakdown for side in profile.sides}
+    return [overview(title, sides, profile.notes), *rankings(title, sides, rows)] if sides else []
 
 
-def tables_of(profile: Profile, rows: int) -> list[Table]:
-    sides = sides_of(profile)
-    return [overview(profile.title, sides, profile.notes), *rankings(profile.title, sides, rows)]
+def savings_section(profiles: list[Profile], labels: Labels) -> Section:
+    saved = savings(profiles, partial(title_of, labels=labels))
+    if saved.empty:
+        return Section("savings", [], saved)
+    notes = [
+        f"Times are per {' or '.join(saved.unit.unique())}, with the profiler off; brackets span the laps.",
+        "A bound covers only the reference's top kernels. A rewrite that also removes others can pass it.",
+    ]
+    table = Table("The saving, predicted and measured", [*SAVINGS], cells_of(saved, SAVINGS, labels), notes)
+    return Section("savings", [table], saved)
 
 
-def remarks_on(stored: list[Profile]) -> list[str]:
+def tables_across(profiles: list[Profile], labels: Labels) -> list[Table]:
+    return [*_study_tables(profiles, labels), *savings_section(profiles, labels).tables]
+
+
+def profiles_section(profiles: list[Profile], labels: Labels) -> Section:
+    """The CSV holds both kernels and phases, which its column `ranking` tells apart."""
+    tables = tables_across(profiles, labels) + [
+        table for p in profiles for table in tables_of(p, labels, ROWS_IN_FILES)
+    ]
+    data = pd.concat(
+        [kernel_shares(profiles), phase_shares(profiles).assign(ranking="phases")], ignore_index=True
+    )
     remarks = [
-        f"No profile of {profile.title}: {profile.failure or ' '.join(profile.notes)}"
-        for profile in stored
+        f"No profile of {title_of(profile, labels)}: {profile.failure or ' '.join(profile.notes)}"
+        for profile in profiles
         if not profile.sides
     ]
-    return remarks + ([f"Profiled on {machines(measured(stored))}."] if measured(stored) else [])
+    measured = [profile for profile in profiles if profile.sides]
+    return Section(
+        "profiles", tables, data, remarks + [f"Profiled on {machines(measured)}."] * bool(measured)
+    )
 
 
-def write_profiles(stored: list[Profile], files: Written, canvas: Canvas) -> None:
-    profiles = measured(stored)
-    each = [table for profile in profiles for table in tables_of(profile, ROWS_IN_FILES)]
-    write_tables(files, "profiles", tables_across(profiles) + each, _data(profiles), remarks_on(stored))
-    saved = savings(profiles)
-    write_tables(files, "savings", [savings_table(saved)] if len(saved) else [], saved)
-    profile_figures.phases(profiles, canvas)
-    profile_figures.kernels(profiles, canvas)
-
-
-def _data(profiles: list[Profile]) -> pd.DataFrame:
-    """Phases and kernels in one table, told apart by `ranking`."""
-    phases = profile_figures.phases_data(profiles).assign(ranking="phases")
-    return pd.concat([profile_figures.kernels_data(profiles), phases], ignore_index=True)
-
-
-def show_profiles(stored: list[Profile], folders: Folders, console: Console, brief: bool = False) -> None:
-    """`brief` is for profiles that come with a run's answers, which their tables would push off the screen."""
-    profiles = measured(stored)
-    in_study = sum(profile.family is not None for profile in profiles) > 2
-    each = [] if in_study else [table for profile in profiles for table in tables_of(profile, ROWS_ON_SCREEN)]
-    for table in [] if brief else [*each, *tables_across(profiles)]:
-        show(table, console)
-    page = folders.results / "profiles.md"
-    console.print("", *remarks_on(stored), f"Profiles: {page.resolve()}", sep="\n", soft_wrap=True)
-    if profiles and not folders.published:
-        console.print(f"Chrome traces: {folders.trace('', 0).parent.resolve()}", soft_wrap=True)
-    if profiles and not brief:
-        console.print(f"Figures: {folders.figures.resolve()}", soft_wrap=True)
+def _study_tables(profiles: list[Profile], labels: Labels) -> Iterator[Table]:
+    """For each family of library models: the top three kernels of each model, and how often each name is among them."""
+    for family in dict.fromkeys(profile.family for profile in profiles if profile.family and profile.sides):
+        own = [profile for profile in profiles if profile.family == family]
+        milliseconds = (
+            phase_shares(own)
+            .query("engine == 'reference'")
+            .groupby(["model", "dataset"])
+            .unprofiled_ms.first()
+        )
+        for kind, tops in (
+            kernel_shares(own).query("engine == 'reference' and rank <= 3").groupby("ranking", sort=False)
+        ):
+            if len(cases := tops.groupby(["model", "dataset"], sort=False)) < 2:
+                continue
+            rows = [
+                [
+                    " on ".join(map(labels, case)),
+                    ", ".join(f"{row.name} {row.share:.0%}" for row in top.itertuples()),
+                    f"{top.share.sum():.0%}",
+                    f"{milliseconds[case]:.0f}",
+                ]
+                for case, top in cases
+            ]
+            yield Table(
+                f"Top three {kind}: {family} models",
+                ["", "top three", "together", "ms per step"],
+                rows,
+                [],
+                2,
+            )
+            rows = [
+                [
+                    name,
+                    ", ".join(top.model.unique()),
+                    f"{len(top)} of {len(cases)}",
+                    f"{top.share.median():.0%}",
+                ]
+                for name, top in sorted(tops.groupby("name", sort=False), key=lambda item: -len(item[1]))
+            ]
+            headings = ["name", "models", "profiles", "median share"]
+            yield Table(f"Recurring among the top three {kind}: {family} models", headings, rows, [], 2)

@@ -1,92 +1,103 @@
-"""What a user asks a report to show: its baseline, its series and their labels."""
+"""What a user asks a report to show, from flags or from a file."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator
 
 from harness.analysis.comparison import Comparison
+from harness.documents import read_yaml
 from harness.errors import InputError, unknown
-from harness.report.maths import formulas_of
+from harness.options import Options
+from harness.report.labels import file_name, names_of
 from harness.store.design import Crossing
-from harness.store.record import Record
+from harness.store.folders import Folders
 
 
-def _names(run: Record) -> list[str]:
-    """A control also answers to its purpose, since its size differs from one comparison to the next."""
-    return [run.series, *([str(run.control)] if run.control else [])]
+class View(Options):
+    """All names are those of the records, and not their labels. A list selects, and also sets the order."""
 
-
-@dataclass(frozen=True)
-class View:
-    """All names are those of the records, before relabelling."""
-
+    suites: tuple[str, ...] = ()
+    datasets: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    series: tuple[str, ...] = ()
+    """The baseline is always kept, since it sets the target."""
     baseline: str | None = None
-    series: Sequence[str] = ()
-    """By default all. The baseline is always kept, since it sets the target."""
-    labels: Sequence[str] = ()
-    """Each is NAME=LABEL."""
     crossing: Crossing | None = None
-    """By default each comparison's own."""
+    labels: tuple[str, ...] = ()
+    """Each is NAME=LABEL. A file gives them as a mapping."""
     math: bool = False
-    """Whether what stands between dollar signs in a label is mathematics."""
+    """Whether what a label has between dollar signs is mathematics."""
+    width: Annotated[float, Field(ge=3, le=20)] = 7.0
+    """Of the figures, in inches."""
+    style: tuple[str, ...] = ()
+    out: Path | None = None
 
-    @property
-    def formulas(self) -> list[str]:
-        return [formula for label in self.labels for formula in formulas_of(label)] if self.math else []
+    @field_validator("suites", "datasets", "models", "series", "labels", "style", mode="before")
+    @classmethod
+    def _listed(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            return [f"{name}={'' if label is None else label}" for name, label in value.items()]
+        return [value] if isinstance(value, str) else value
 
-    def apply(self, comparisons: list[Comparison], among: list[Comparison] | None = None) -> list[Comparison]:
-        """Each name must occur somewhere in `among`, which is by default these comparisons."""
+    @classmethod
+    def read(cls, file: Path | None, flags: Mapping[str, Any], joins: bool) -> Self:
+        """The file's choices, overridden by flags. With a file, or if it `joins` folders, the report goes apart."""
+        stored = read_yaml(file) if file else {}
+        if not isinstance(stored, dict):
+            raise InputError(f"{file} must hold keys such as `series` and `labels`.")
+        labels = [*cls.checked(stored, str(file)).labels, *flags.get("labels", ())]
+        apart = {"out": Path("results", file.stem if file else "joined")} if file or joins else {}
+        given = {key: flags[key] for key in flags.keys() & cls.model_fields}
+        return cls.checked(apart | stored | given | {"labels": labels}, "report")
+
+    def among(self, suites: list[Folders]) -> list[Folders]:
+        """The chosen suites."""
+        names = {suite.results.name for suite in suites}
+        if missing := [name for name in self.suites if name not in names]:
+            raise unknown("suite", missing[0], names)
+        return [suite for name in self.suites for suite in suites if suite.results.name == name] or suites
+
+    def require_known(self, comparisons: Sequence[Comparison]) -> None:
+        """Refuse a name that none of the comparisons has."""
         known = {
-            name
-            for comparison in among or comparisons
-            for runs in comparison.runs.values()
-            for name in _names(runs[0])
+            "dataset": {name for each in comparisons for name in (each.dataset, file_name(each.dataset))},
+            "model": {each.model for each in comparisons},
+            "series": {
+                name for each in comparisons for series in each.runs for name in names_of(each, series)
+            },
         }
-        for name in (*self.series, *([] if self.baseline is None else [self.baseline])):
-            if name not in known:
-                raise unknown("series", name, known)
-        labels = dict(_split(text, known) for text in self.labels)
-        return [self._shown(comparison, labels) for comparison in comparisons]
+        series = [*self.series, *([] if self.baseline is None else [self.baseline])]
+        for kind, names in (("dataset", self.datasets), ("model", self.models), ("series", series)):
+            if missing := [name for name in names if name not in known[kind]]:
+                raise unknown(kind, missing[0], known[kind])
+        if comparisons and not self.rows(comparisons):
+            raise InputError("None of the chosen models ran on any of the chosen datasets.")
 
-    def _shown(self, comparison: Comparison, labels: Mapping[str, str]) -> Comparison:
-        """A comparison in which the chosen baseline did not run keeps its own."""
-        chosen = (
-            name
-            for name in filter(comparison.tried, comparison.runs)
-            if self.baseline in _names(comparison.first(name))
+    def rows(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
+        """The comparisons of the chosen datasets and models, by dataset and then by model."""
+        datasets = self.datasets or [each.dataset for each in comparisons]
+        models = self.models or [each.model for each in comparisons]
+        places = {
+            each: (_place([each.dataset, file_name(each.dataset)], datasets), _place([each.model], models))
+            for each in comparisons
+        }
+        return sorted((each for each in comparisons if -1 not in places[each]), key=places.__getitem__)
+
+    def columns(self, comparison: Comparison) -> Comparison:
+        """The comparison of the chosen series. If the chosen baseline did not run in it, it keeps its own."""
+        tried = filter(comparison.tried, comparison.runs)
+        baseline = next(
+            (name for name in tried if self.baseline in names_of(comparison, name)), comparison.baseline
         )
-        baseline = next(chosen, comparison.baseline)
-        runs: dict[str, list[Record]] = {}
-        for name in dict.fromkeys([*([baseline] if self.baseline else []), *comparison.runs]):
-            if (
-                self.series
-                and name != baseline
-                and not set(self.series) & set(_names(comparison.first(name)))
-            ):
-                continue
-            label = _label(comparison.first(name), labels)
-            if label in runs:
-                raise InputError(f"--label: two series of {comparison.title} would both be called {label!r}.")
-            runs[label] = [_renamed(run, labels) for run in comparison.runs[name]]
-        baseline = _label(comparison.first(baseline), labels)
+        places = {name: _place(names_of(comparison, name), self.series or [name]) for name in comparison.runs}
+        shown = sorted((name for name in places if places[name] >= 0), key=places.__getitem__)
+        runs = {name: comparison.runs[name] for name in (baseline, *shown)}
         return replace(comparison, runs=runs, chosen_baseline=baseline, chosen_crossing=self.crossing)
 
 
-def _split(text: str, known: set[str]) -> tuple[str, str]:
-    """Both a spec and a label may hold `=`, so the longest known name decides where to split."""
-    name = max((name for name in known if text.startswith(f"{name}=")), key=len, default=None)
-    if name is None and "=" in text:
-        raise unknown("series", text.rpartition("=")[0], known)
-    if name is None or text in known or not (label := text[len(name) + 1 :].strip()):
-        raise InputError(f"--label {text!r} must be NAME=LABEL, as in fixed:size=200=Small.")
-    return name, label
-
-
-def _renamed(run: Record, labels: Mapping[str, str]) -> Record:
-    """A control follows the strategy that it is for."""
-    if not (run.control and run.control.of and run.control.of in labels):
-        return run
-    return run.model_copy(update={"control": run.control.labelled(labels[run.control.of])})
-
-
-def _label(run: Record, labels: Mapping[str, str]) -> str:
-    return next((labels[name] for name in _names(run) if name in labels), _renamed(run, labels).series)
+def _place(names: Collection[str], order: Sequence[str]) -> int:
+    """Where the first of the names stands in `order`; -1 if none does."""
+    return next((place for place, name in enumerate(order) if name in names), -1)

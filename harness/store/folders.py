@@ -1,13 +1,14 @@
 """Where a suite's records, tables and figures lie."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
+from harness.errors import InputError
 from harness.store.files import is_whole
 from harness.store.record import Entry, Manifest, Record, is_damaged, read
 
@@ -33,6 +34,23 @@ class Folders(NamedTuple):
         if results.parent.parts[-2:] == ("results", RESERVED):
             return cls.of_suite(results.parents[2], results.name, publish=True)
         return cls(results, results / "figures")
+
+    @classmethod
+    def all_in(cls, folders: Iterable[Path]) -> list["Folders"]:
+        """The suites that the folders hold. A folder is a suite's own, a folder of suites, or holds results/."""
+        found: list[Path] = []
+        for folder in folders:
+            names = ("manifest.json", "profiles.json")
+            levels = (
+                {path.parent for name in names for path in folder.glob(up + name)}
+                for up in ("", "*/", "results/*/")
+            )
+            if not (suites := next(filter(None, levels), None)):
+                raise InputError(
+                    f"There are no results in {folder}. Give a suite's folder, such as results/quick."
+                )
+            found += sorted(suites)
+        return [*dict.fromkeys(map(cls.around, found))]
 
     @property
     def manifest(self) -> Path:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -49,17 +49,13 @@ class Control(Stored):
 
     kind: ControlKind | Literal["frontier"]
     of: str | None = None
-    _label: str | None = None
-
-    def labelled(self, label: str) -> Self:
-        """Return a copy that shows the strategy `of` under a user's label."""
-        copy = self.model_copy()
-        copy._label = label  # noqa: SLF001
-        return copy
 
     def __str__(self) -> str:
-        of = self._label or self.of
-        purposes = {"matched": f"matched to {of}", "fresh": f"fresh, for {of}", "best": "best fixed"}
+        purposes = {
+            "matched": f"matched to {self.of}",
+            "fresh": f"fresh, for {self.of}",
+            "best": "best fixed",
+        }
         return purposes.get(self.kind, self.kind)
 
 
@@ -233,6 +229,8 @@ class Manifest(Stored):
     command: str | None = None
     """The shell command that repeats the sweep; None if the sweep used Python objects that no command can name."""
     machine: Machine | None = None
+    plugin_reports: list[dict[str, Any]] = []
+    """What the user's plugins bring to the report, so that the report needs no file of theirs."""
 
 
 class Damaged(InputError):

@@ -14,7 +14,7 @@ from harness.store.folders import RESERVED, Folders
 
 LEDGER = ".written"
 """A line of JSON for each file: its name and the hash of its content."""
-PAGE_MARK, TEX_MARK = b"cascade-bench report</p>", b"% Needs \\usepackage{booktabs,array,longtable}"
+PAGE_MARK, TEX_MARK = b"cascade-bench report</p>", b"% Needs \\usepackage{booktabs,array,"
 REPORT_ENDINGS = (".md", ".csv", ".tex", ".png", ".pdf", ".html")
 
 
@@ -34,7 +34,8 @@ class Written:
             with suppress(ValueError, TypeError):  # a line that a kill cut short
                 name, content = json.loads(line)
                 self._known.add((folder / name, content))
-        if self._published or not ledger.exists():
+        was_reported = not suite or suite.manifest.exists() or suite.profiles.exists()
+        if self._published or (was_reported and not ledger.exists()):
             self._known |= {
                 (path, _hash(path.read_bytes())) for path in self._unlisted(suite) if path.is_file()
             }
@@ -44,7 +45,7 @@ class Written:
         folder = self.folder
         page = suite.page.read_bytes() if suite and suite.page.is_file() else b""
         if PAGE_MARK in page and suite and folder == suite.results:
-            yield from (folder / name for name in ("report.html", "runs.csv", "curves.csv"))
+            yield from (folder / name for name in ("report.html", "runs.csv", "curves.csv", "metrics.csv"))
         for path in folder.glob("*.tex"):
             if path.read_bytes().startswith(TEX_MARK):
                 yield from (path.with_suffix(ending) for ending in (".tex", ".md", ".csv"))

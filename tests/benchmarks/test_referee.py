@@ -17,8 +17,8 @@ from harness.analysis.comparison import read_comparisons
 from harness.analysis.contrast import Contrast
 from harness.analysis.outcomes import was_disturbed
 from harness.experiments.run.load import IGNORE
-from harness.report.hardware import machines
-from harness.report.tables import with_interval
+from harness.report.cells import with_interval
+from harness.report.notes import machines
 from harness.store.folders import Folders
 
 SEEDS, EVALUATIONS = 5, 2

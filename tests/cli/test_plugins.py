@@ -262,7 +262,7 @@ def test_a_run_names_a_near_miss_and_its_scored_share(workdir, cli):
     )
     assert cli(f"{RUN} --plugin mine.py --strategy fixed:size=10+mine")[0] == 0
     notes = Path("results/adhoc/speedups.md").read_text(encoding="utf-8")
-    assert "make_optimiser" in notes and "scored 10%" in notes
+    assert "make_optimiser" in notes and " 10%." in notes
 
 
 @pytest.mark.parametrize(

@@ -3,18 +3,20 @@
 import pandas as pd
 import pytest
 
-from harness.analysis.claims.papers import published
+from harness.analysis.claims.table import judged_claims
 from harness.analysis.comparison import Comparison, read_comparisons
+from harness.analysis.grid import grid
+from harness.analysis.plugin_reports import with_built_in
 from harness.data import catalogue
 from harness.experiments.planning.job import expand
 from harness.experiments.planning.suite import load_suite
 from harness.plugins import Plugins
-from harness.report.claims import claims_report
 from harness.store.folders import Folders
 from harness.store.record import Point
 from tests.streams import random_stream
 
 GPUS = {"cascade-paper": "NVIDIA A100", "cascade-large": "NVIDIA A100", "orca-paper": "GeForce RTX 2080"}
+PAPERS = {plugin.paper.name: plugin.paper for plugin in with_built_in([]) if plugin.paper}
 STAND_IN = "--dataset synthetic:events=300,nodes=40 --epochs 1 --seeds 1 --threads 1 --device cpu"
 
 
@@ -53,22 +55,21 @@ def as_if_run(suite):
 
 @pytest.mark.parametrize(("suite", "source"), [("cascade-paper", "Cascade"), ("orca-paper", "Orca")])
 def test_a_suite_meets_the_conditions_of_its_papers_claims(suite, source):
-    tables = {stem: data for stem, _, data in claims_report(list(as_if_run(suite)), [])}
-    claims = tables.pop("claims")
+    comparisons = list(as_if_run(suite))
+    claims = judged_claims([*PAPERS.values()], comparisons, [])
     judged = set(claims[claims.mark.isin(["reproduced", "not reproduced"])].id)
     # The matched control exists only once a sweep has measured Cascade's batches.
-    possible = {claim.id for claim in published().run_claims if claim.source == source and not claim.obstacle}
+    possible = {claim.id for claim in PAPERS[source].claims if not claim.obstacle}
     assert judged == possible - {"cascade-matched-loss"}
-    assert len(tables) == (4 if source == "Cascade" else 0)
-    for grid in tables.values():
-        speedups = grid[grid.figure == "epoch_speedup"]
-        assert (speedups.ours.count(), set(speedups.differences)) == (25, {""})
+    if (
+        source == "Cascade"
+    ):  # five datasets by five models on both engines, for the printed and the released rule
+        cells = grid(comparisons, "epoch_speedup").query("row > 0").method.value_counts()
+        assert cells["cascade"] == cells[cells.index.str.contains("released")].sum() == 50
 
 
 def test_the_cpu_suite_differs_from_the_papers_in_no_setting():
-    [claims] = [
-        data for stem, _, data in claims_report(list(as_if_run("papers-cpu")), []) if stem == "claims"
-    ]
+    claims = judged_claims([*PAPERS.values()], list(as_if_run("papers-cpu")), [])
     assert set(claims[claims.direction.notna()].id) == {
         *("cascade-tgn-speedup", "cascade-tgn-loss", "cascade-tgn-batch"),
         *("cascade-6000-time", "cascade-6000-loss", "orca-wiki-accuracy"),
@@ -82,24 +83,24 @@ def test_the_cpu_suite_differs_from_the_papers_in_no_setting():
 
 
 @pytest.mark.parametrize(
-    ("suite", "flags", "grids"),
+    ("suite", "flags", "rows"),
     [
         # The whole grid is large, so it is crossed once along its strategies and once along its models.
         (
             "cascade-paper",
             "--model tgn:time=learned --no-controls",
-            ["paper_reference", "paper_tuned", "released_reference", "released_tuned"],
+            2,
         ),
         (
             "cascade-paper",
             "--strategy fixed --strategy cascade --engine tuned --no-controls",
-            ["paper_tuned"],
+            5,
         ),
-        ("cascade-large", "--model jodie:time=learned --controls", ["paper_tuned"]),
-        ("orca-paper", "--model tgn:layers=2,dropout=0.4", []),
+        ("cascade-large", "--model jodie:time=learned --controls", 1),
+        ("orca-paper", "--model tgn:layers=2,dropout=0.4", 1),
     ],
 )
-def test_a_suite_runs_on_a_stand_in_and_reproduces_nothing(cli, workdir, suite, flags, grids):
+def test_a_suite_runs_on_a_stand_in_and_reproduces_nothing(cli, workdir, suite, flags, rows):
     status, _, errors = cli(f"run {suite} {STAND_IN} {flags}")
     assert not status, errors
     folders = Folders.of_suite(workdir, suite)
@@ -113,11 +114,8 @@ def test_a_suite_runs_on_a_stand_in_and_reproduces_nothing(cli, workdir, suite, 
         run.reason for run in runs if not (run.status == "ok" or (run.status == "skipped" and run.reason))
     ] == []
 
-    stems = [f"cascade_grid_{name}" for name in grids]
-    assert sorted(path.stem for path in folders.results.glob("cascade_grid_*.md")) == stems
-    for stem in ("claims", *stems):
-        data = pd.read_csv(folders.results / f"{stem}.csv")
-        assert (folders.results / f"{stem}.md").is_file()
-        assert set(data.mark.dropna()) <= {"not comparable", "not tested"}
-        measured = data[data.ours.notna()]
-        assert len(measured) and measured.differences.str.contains("synthetic").all()
+    assert pd.read_csv(folders.results / "grid_epoch.csv").row.max() == rows
+    claims = pd.read_csv(folders.results / "claims.csv")
+    assert (folders.results / "claims.md").is_file() and set(claims.mark) <= {"not comparable", "not tested"}
+    measured = claims[claims.ours.notna()]
+    assert len(measured) and measured.differences.str.contains("synthetic").all()

@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness.report.profile_tables import savings, study_tables
+from harness.report.labels import Labels
+from harness.report.profiles import savings_section, tables_across
 from harness.store.profile import Breakdown, Lap, Profile, Row, Side
 
 
@@ -10,7 +11,9 @@ def side(engine, laps, **shares):
     rows = [Row(name=name, calls=1, seconds=share) for name, share in shares.items()]
     timed = [Lap(seconds=seconds, steps=1, events=events) for seconds, events in laps]
     profiled = Lap(seconds=1, steps=1, events=1000)
-    found = Breakdown(profiled=profiled, timed=timed, phases={}, operators=rows, functions=rows[1:])
+    found = Breakdown(
+        profiled=profiled, timed=timed, phases={"embed": {}}, operators=rows, functions=rows[1:]
+    )
     return Side(engine=engine, breakdown=found)
 
 
@@ -22,7 +25,9 @@ def profile(model, *sides):
 def test_the_saving_is_per_event_and_its_bound_comes_from_the_reference():
     reference = side("reference", [(4, 1000), (0, 0), (4, 1000)], a=0.4, b=0.2, c=0.1, d=0.05)
     tuned = side("tuned", [(1, 1000), (1, 1000), (4, 2000)], e=0.9)
-    [row] = savings([profile("m", reference, tuned), profile("alone", reference)]).to_dict("records")
+    [row] = savings_section(
+        [profile("m", reference, tuned), profile("alone", reference)], Labels([])
+    ).data.to_dict("records")
     assert (row.pop("case"), row.pop("unit")) == ("m on d", "1,000 events")
     assert list(row.values()) == pytest.approx([4000, 1500, 0.4, 0.7, 0.75, 0.35, 0.625, 0.5, 0.75])
 
@@ -30,7 +35,9 @@ def test_the_saving_is_per_event_and_its_bound_comes_from_the_reference():
 def test_recurrence_counts_the_top_three_of_library_models_alone():
     laps = [(1, 1000)]
     first = profile("x", side("reference", laps, a=0.4, b=0.3, c=0.2, d=0.1), side("tuned", laps, z=1))
-    top, recurring, *_ = study_tables([first, profile("y", side("reference", laps, d=0.5, b=0.1))])
+    top, recurring, *_ = tables_across(
+        [first, profile("y", side("reference", laps, d=0.5, b=0.1))], Labels([])
+    )
     assert top.rows[0] == ["x on d", "a 40%, b 30%, c 20%", "90%", "1000"]
     assert recurring.rows[0] == ["b", "x, y", "2 of 2", "20%"]
     assert [row[:2] for row in recurring.rows[1:]] == [["a", "x"], ["c", "x"], ["d", "y"]]

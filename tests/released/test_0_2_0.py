@@ -41,7 +41,10 @@ def test_a_tuned_comparison_reports_with_every_column_and_the_choices_that_ran(c
     for run in (run for run in records("results/tuned") if run.role == "result"):
         assert trials.lr[run.strategy] == run.lr
     assert trials.candidate["busiest:limit=[5,10]"] == "busiest:limit=10"
-    assert "--set tune_epochs=2" in pd.read_csv("results/tuned/verdicts.csv").command[0]
+    assert (
+        pd.read_csv("results/tuned/verdicts.csv").command[0]
+        == "cascade-bench run tuned.yaml --plugin busiest.py"
+    )
 
 
 @pytest.mark.parametrize("record", records(PINNED / "results/hooks"), ids=lambda r: f"{r.model} {r.strategy}")

@@ -2,9 +2,10 @@ import pandas as pd
 
 from harness.analysis.comparison import read_comparisons, spanning
 from harness.experiments.machine import this_machine
-from harness.report.across import across_table
+from harness.report.notes import UNTUNED
 from harness.trained.choice import record_of
 from tests.records import saved, timed, tuned
+from tests.reports import contents_of, table_of
 from tests.streams import MODELS
 from tests.sweeps import sweep_of
 
@@ -27,7 +28,7 @@ def runs():
 def test_models_with_one_target_are_ranked_together_and_the_winner_is_restored(tmp_path):
     folders = saved(tmp_path, tuned(runs()), target=0.895)
     [comparison] = spanning(read_comparisons(folders))
-    table = across_table(comparison)
+    table = table_of("models", contents_of(tuned(runs()), target=0.895))
     assert [row[:3] for row in table.rows] == [
         ["new · b", "faster", "2.0"],
         ["new · fixed", "faster", "7.0"],
@@ -41,10 +42,9 @@ def test_models_with_one_target_are_ranked_together_and_the_winner_is_restored(t
     assert record_of(folders.results).stem in {run.id for run in comparison.runs["new · b"]}
 
 
-def test_untuned_models_have_an_order_but_no_winner(tmp_path):
-    [comparison] = spanning(read_comparisons(saved(tmp_path, runs(), target=0.895)))
-    table = across_table(comparison)
-    assert table.rows[0][:2] == ["new · b", "faster at lr 0.001"] and "no winner is named" in table.notes[0]
+def test_untuned_models_have_an_order_but_no_winner():
+    table = table_of("models", contents_of(runs(), target=0.895, labels=["new=New", "b=B"]))
+    assert table.rows[0][:2] == ["New · B", "faster at lr 0.001"] and UNTUNED in table.notes
 
 
 def test_models_that_set_their_own_targets_are_not(tmp_path):

@@ -3,26 +3,29 @@
 import re
 import shutil
 import subprocess
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from harness.analysis.comparison import read_comparisons
-from harness.analysis.summary import summarise
-from harness.errors import InputError
-from harness.report import figures, maths
+from harness.report import figures
 from harness.report.build import build_report
-from harness.report.latex import escape_latex, latex
-from harness.report.tables import bullet
-from harness.report.view import View
+from harness.report.formats import bullet
+from harness.report.labels import Labels
+from harness.report.latex import PREAMBLE, escape_latex, floats
 from harness.table import Table
 from tests.records import control, record, saved, trial
+from tests.reports import comparisons_of
 
 PUBLISHED = Path(__file__).parents[2] / "results/published"
 ODD = r"""=a|b_$\x$<i>*[red]{{7*7}}&%#~^"'é数"""
 STEMS = (
+    "grid",
+    "grid_epoch",
+    "grid_loss",
+    "grid_accuracy",
     "answers",
     "devices",
     "verdicts",
@@ -51,19 +54,13 @@ def comparison(adaptive="cascade", **more):
     return runs
 
 
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Figures take most of a report's time, and have tests of their own."""
-    canvases = []
-    monkeypatch.setattr(figures, "draw", lambda comparisons, canvas: canvases.append(canvas))
-    return canvases
-
-
 @pytest.fixture(scope="module")
 def odd(tmp_path_factory):
     hardware = {"cpu": ODD}
     folders = saved(tmp_path_factory.mktemp("odd"), comparison(ODD, dataset=ODD, hardware=hardware))
-    build_report(folders)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(figures, "FIGURES", [figures.speedups])
+        build_report(folders)
     return folders
 
 
@@ -91,10 +88,13 @@ def test_every_table_comes_in_three_formats(odd):
     }
 
 
-def test_rebuilding_gives_the_same_bytes(odd):
-    built = {path: path.read_bytes() for path in odd.results.glob("*.*")}
-    build_report(odd)
-    assert {path: path.read_bytes() for path in odd.results.glob("*.*")} == built
+def test_rebuilding_gives_the_same_bytes(tmp_path, monkeypatch, drawn):
+    monkeypatch.setattr(figures, "FIGURES", [figures.accuracy_against_time])
+    folders, built = saved(tmp_path, comparison(ODD, dataset=ODD)), []
+    for _ in range(2):
+        build_report(folders)
+        built.append({path: path.read_bytes() for path in tmp_path.rglob("*.*") if path.is_file()})
+    assert built[0] == built[1] and folders.figures / "accuracy_vs_time.pdf" in built[0]
 
 
 def test_the_page_needs_no_other_file(odd):
@@ -113,34 +113,41 @@ def test_users_names_stay_text(odd):
 
 
 def test_latex_escapes():
-    assert escape_latex(r"[\input{x} 5% a_b --y") == r"{[}\textbackslash{}input\{x\} 5\% a\_b -{}-y"
-    assert escape_latex("2× ±1–é数") == r"2$\times$ $\pm$1\textendash{}\'{e}\allowbreak{}(U+6570)"
+    plain = Labels([])
+    assert escape_latex(r"[\input{x} 5% a_b --y", plain) == r"{[}\textbackslash{}input\{x\} 5\% a\_b -{}-y"
+    assert escape_latex("2× ±1–é数", plain) == r"2$\times$ $\pm$1\textendash{}é(U+6570)"
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_compiles_and_fits_the_page(odd, tmp_path):
-    body = "\n".join(path.read_text(encoding="ascii") for path in sorted(odd.results.glob("*.tex")))
-    body += latex(Table("Tall", ["name", "value"], [["(a) word " * 12, "1"]] * 60, []), "tall")
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, which .ci/run installs")
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_the_latex_compiles_and_fits_the_page(odd, tmp_path, columns):
+    labels = Labels(comparisons_of(comparison()), [r"fixed=$\beta_1$"], math=True)
+    paths = [*odd.results.glob("*.tex"), PUBLISHED / "claims.tex", PUBLISHED / "kernel-study/profiles.tex"]
+    body = "\\clearpage\n".join(
+        path.read_text(encoding="utf-8") for path in [*paths, *PUBLISHED.glob("cpu/*.tex")]
+    )
+    body += floats(Table("Tall", ["name", "value"], [["(a) word " * 15, "1"]] * 60, []), labels, "tall")
     body += "".join(rf"\sbox0{{\input{{{path}}}}}" for path in odd.results.glob("tabular/*"))
-    with maths.setting([r"$\beta_1$"]):
-        body += escape_latex(r"$\beta_1$ $_$")
+    body += escape_latex(r"$\beta_1$ $_$ " + " ".join(map(chr, range(1, 0x2100))), labels)
+    packages = PREAMBLE.removeprefix("% Needs ")
+    assert packages.strip() in (PUBLISHED.parents[1] / "docs/paper.md").read_text(encoding="utf-8")
     (tmp_path / "all.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs,array,longtable}}\begin{{document}}{body}\end{{document}}"
+        rf"\documentclass[{columns}]{{article}}{packages}\raggedright\begin{{document}}{body}\end{{document}}",
+        "utf-8",
     )
     command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "all.tex"]
     done = subprocess.run(
         command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False
     )
-    assert done.returncode == 0 and "too large" not in done.stdout, done.stdout
-    assert all(float(excess) < 10 for excess in re.findall(r"Overfull \\hbox \(([\d.]+)pt", done.stdout))
+    assert done.returncode == 0, re.findall(r"(?m)^!.*", done.stdout)
+    assert re.findall(r"Overfull.*|Float too large.*", done.stdout) == []
 
 
-def test_tables_of_an_earlier_sweep_are_removed(tmp_path, undrawn):
+def test_tables_of_an_earlier_sweep_are_removed(tmp_path):
     build_report(saved(tmp_path, comparison()))
     folders = saved(tmp_path, [record("fixed", 0, [0.9], 1)])
     build_report(folders)
     assert {path.stem for path in folders.results.glob("*.tex")} == {
-        "answers",
         "verdicts",
         "speedups",
         "accuracy",
@@ -149,7 +156,7 @@ def test_tables_of_an_earlier_sweep_are_removed(tmp_path, undrawn):
     assert not list(folders.results.glob("tabular/tuning*"))
 
 
-def test_each_float_has_a_label_and_a_bare_tabular_of_that_name(tmp_path, undrawn):
+def test_each_float_has_a_label_and_a_bare_tabular_of_that_name(tmp_path):
     folders = saved(tmp_path, comparison() + comparison(dataset="D"))
     build_report(folders)
     floats = "".join(path.read_text() for path in folders.results.glob("*.tex"))
@@ -174,10 +181,11 @@ def test_a_label_is_mathematics_only_on_request(tmp_path, cli):
         assert status == 2 and bad in error
 
 
-def test_the_page_opens_with_one_table_and_folds_the_prose_away(odd):
-    tags = Page(odd.results / "report.html").tags
-    assert tags.index("table") < tags.index("details") < tags.index("article") < tags.index("img")
-    assert "<details open" not in (odd.results / "report.html").read_text(encoding="utf-8")
+def test_the_page_and_the_terminal_open_with_the_grid(tmp_path, cli):
+    folders = saved(tmp_path, comparison())
+    title = (cli(f"report {folders.results}")[1].split("\n")[1]).strip()
+    assert (folders.results / "grid.md").read_text().startswith(f"**{title}**")
+    assert re.search("<h4>(.*?)</h4>", folders.page.read_text())[1] == title
 
 
 def test_a_report_of_failures_alone(tmp_path, cli):
@@ -187,55 +195,14 @@ def test_a_report_of_failures_alone(tmp_path, cli):
     assert "every run failed (the first: Timed out)." in Page(folders.results / "report.html").texts
 
 
-def viewed(tmp_path, **options):
-    return View(**options).apply(read_comparisons(saved(tmp_path, comparison())))
+def test_a_tall_table_keeps_every_row_once():
+    rows = [[f"row{number}", "1"] for number in range(100)]
+    typeset = floats(Table("Tall", ["name", "value"], rows, ["A note."]), Labels([]), "tall")
+    assert re.findall(r"row\d+", typeset) == [name for name, _ in rows]
+    assert [typeset.count(text) for text in (r"\begin{table}", r"\label", "A note.")] == [3, 1, 1]
 
 
-def test_a_chosen_baseline_comes_first_and_sets_the_target(tmp_path):
-    summary = summarise(viewed(tmp_path, baseline="matched to cascade", series=["fixed"]))
-    assert summary.series.tolist() == ["fixed:size=2000 (matched to cascade)", "fixed"]
-    assert summary.speedup.tolist() == pytest.approx([1, 0.4])
-    assert viewed(tmp_path, baseline="cascade")[0].target == pytest.approx(0.915)
-
-
-def test_labels_follow_a_strategy_into_its_controls(tmp_path):
-    (comparison,) = viewed(tmp_path, labels=["cascade=Ours", "fixed=B=900", "fresh, for cascade=Fresh"])
-    assert list(comparison.runs) == ["B=900", "Ours", "fixed:size=2000 (matched to Ours)", "Fresh"]
-    assert comparison.baseline == "B=900" and comparison.controlled("Fresh") == "Ours"
-    assert comparison.first("fixed:size=2000 (matched to Ours)").series in comparison.runs
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"baseline": "cascad"}, "Did you mean 'cascade'"),
-        ({"series": ["orca"]}, "Unknown series 'orca'"),
-        ({"labels": ["fixed:size=7=Seven"]}, "Unknown series 'fixed:size=7'"),
-        ({"labels": ["cascade"]}, "must be NAME=LABEL"),
-        ({"labels": ["cascade= "]}, "must be NAME=LABEL"),
-        ({"labels": ["cascade=fixed"]}, "would both be called 'fixed'"),
-    ],
-)
-def test_a_wrong_name_is_explained(tmp_path, options, message):
-    with pytest.raises(InputError, match=message):
-        viewed(tmp_path, **options)
-
-
-def test_the_commands_options(tmp_path, cli, undrawn):
-    folders = saved(tmp_path, comparison())
-    status, out, _ = cli(f"report {folders.results} --series cascade --label cascade=Ours --width 3.3")
-    assert status == 0 and "Ours vs fixed" in out and "--strategy cascade" in out
-    assert pd.read_csv(folders.results / "speedups.csv").series.tolist() == ["fixed", "Ours"]
-    assert undrawn[0].width == 3.3
-    assert [
-        cli(f"report {folders.results} {bad}")[0]
-        for bad in ("--width 0", "--baseline nobody", "--crossing x")
-    ] == [2] * 3
-    assert cli(f"report {folders.results} --crossing first")[0] == 0
-    assert pd.read_csv(folders.results / "speedups.csv").seconds_to_target[0] == 20
-
-
-def test_claims_ignore_the_view_and_span_the_suites_of_a_folder(tmp_path, cli, undrawn):
+def test_claims_ignore_the_view_and_span_the_suites_of_a_folder(tmp_path, cli):
     for suite in ("orca-depth", "cascade-cost"):
         shutil.copytree(PUBLISHED / suite, tmp_path / "all" / suite)
     assert cli(f"report {tmp_path / 'all'}")[0] == 0
@@ -245,3 +212,15 @@ def test_claims_ignore_the_view_and_span_the_suites_of_a_folder(tmp_path, cli, u
     before = {path: path.read_bytes() for path in tmp_path.rglob("claims.*")}
     assert cli(f"report {tmp_path / 'all'} --series cascade --label cascade=Ours")[0] == 0
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_report_imports_no_engine(tmp_path):
+    folders = saved(tmp_path, [record("fixed", 0, [0.9], 1)])
+    script = (
+        "import sys, run_all\ntry: run_all.main(sys.argv[1:])\nfinally: print(*sys.modules, file=sys.stderr)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, "report", folders.results], capture_output=True, text=True, check=True
+    )
+    assert (folders.figures / "accuracy_vs_time.png").is_file()
+    assert {"matplotlib", "torch", "numba"} & {*done.stderr.split()} == {"matplotlib"}

@@ -4,9 +4,11 @@ import math
 
 import pytest
 
+from harness.analysis.claims.table import judged_claims
 from harness.analysis.comparison import Comparison
+from harness.analysis.plugin_reports import with_built_in
 from harness.plugins import Plugins
-from harness.report.claims import claims_report
+from harness.report.claims import claims_section
 from harness.store.profile import Breakdown, Lap, Profile, Row, Side
 from harness.store.record import Control, Entry, Point, Record
 from harness.store.settings import Settings
@@ -78,12 +80,13 @@ def comparison(speedup, strategy="cascade", loss=0.5, seeds=1, **common):
     )
 
 
-def report(*comparisons, profiles=()):
-    return {stem: (tables, data) for stem, tables, data in claims_report(list(comparisons), list(profiles))}
+def report(*comparisons, profiles=(), plugins=()):
+    papers = [plugin.paper for plugin in with_built_in(plugins) if plugin.paper]
+    return claims_section(judged_claims(papers, list(comparisons), list(profiles)))
 
 
 def rows(name, *comparisons, profiles=()):
-    data = report(*comparisons, profiles=profiles)["claims"][1]
+    data = report(*comparisons, profiles=profiles).data
     return data[data.id == name]
 
 
@@ -129,10 +132,10 @@ def test_a_loss_is_judged_on_a_cpu():
     assert (found.mark, found.ours) == ("reproduced", pytest.approx(0.92))
 
 
-def test_each_paper_has_a_line_of_the_summary_and_a_table():
+def test_each_paper_has_a_line_of_the_summary_and_a_table_of_its_measured_claims():
     runs = [run("fixed", 2.92, steps=4, seed=seed) for seed in (0, 1)]
     runs += [run("cascade", 1, 0.6, seed=seed) for seed in (0, 1)]
-    [summary, cascade, orca, kernels], _ = report(together(*runs))["claims"]
+    [summary, cascade] = report(together(*runs)).tables
     assert (
         summary.title == "Published claims: 1 reproduced, 1 not reproduced, 4 not comparable, 26 not tested"
     )
@@ -150,8 +153,10 @@ def test_each_paper_has_a_line_of_the_summary_and_a_table():
     )
     assert "not comparable |  | at most 4.00× | 1 of 25 cells" in cells["mean epoch speedup"]
     assert f"Machines: [1] {A100['gpu']}." in cascade.notes
-    assert orca.rows[0] == ["two orders of magnitude faster", "at least 100×", "–", "20% below", "not tested"]
-    assert kernels.headings == ["claim", "published", "ours", "tolerance", "mark"]
+    assert len(cascade.rows) == 6 and "ETC's epoch speedup" in cascade.notes[-1]
+    [_, bounded] = report(together(orca("fixed:size=200", 7), orca("fixed:size=200+orca"))).tables
+    assert bounded.rows[0][:4] == ["two orders of magnitude faster", "at least 100×", "7×", "20% below"]
+    assert "on any device" not in bounded.headings
 
 
 def direction(name, *comparisons):
@@ -244,7 +249,7 @@ def test_steps_bound_neither_a_loss_nor_a_strategy_that_changes_their_work():
 
 
 def test_records_that_measure_no_claim_give_no_table():
-    assert report() == report(together(run("fixed"), run("chunks"))) == {}
+    assert report().tables == report(together(run("fixed"), run("chunks"))).tables == []
 
 
 def test_a_strategy_is_known_by_its_options_and_not_its_spelling():
@@ -307,29 +312,12 @@ def test_a_mean_is_judged_only_over_all_its_cells():
     assert (found.mark, found.differences) == ("not comparable", "24 of 25 cells")
 
 
-def test_there_is_a_grid_for_each_variant_and_engine():
-    reference = CASCADE_SETTINGS | {"engine": "reference"}
-    tables = report(
-        comparison(2, loss=0.45),
-        comparison(4, "cascade:variant=released", settings=reference, dataset="wikipedia-edges"),
-    )
-    assert list(tables) == ["claims", "cascade_grid_paper_tuned", "cascade_grid_released_reference"]
-    [table], data = tables["cascade_grid_paper_tuned"]
-    assert table.rows[0] == [
-        *("wikipedia", "epoch speedup"),
-        *("– (1.76×)", "– (3.47×)", "– (2.97×)", "– (1.45×)", "2.00× (2.92×) holds"),
-    ]
-    assert table.rows[1] == ["wikipedia", "on any device, at most", *"––––", "1.00×"]
-    assert table.rows[2][-1] == "90.0% (92.2%) holds"
-    assert data[data.figure == "epoch_speedup"].mark.value_counts().to_dict() == {
-        "not tested": 24,
-        "not reproduced": 1,
-    }
-    assert tables["cascade_grid_released_reference"][0][0].rows[0][-1] == "4.00×† (2.92×)"
-
-
-def test_other_data_under_another_protocol_makes_no_grid():
-    assert list(report(comparison(2, dataset="collegemsg", settings={}))) == ["claims"]
+def test_a_plugin_brings_the_claims_of_its_own_paper():
+    own = {"id": "bound", "text": "its bound", "published": [100], "quantity": "size", "measure": "metric"}
+    own |= {"metric": "bound", "strategies": [{"name": "etc", "parts": {"etc": {}}}]}
+    plugin = {"paper": {"name": "Mine", "source": "Somewhere.", "claims": [own]}}
+    data = report(together(run("etc", strategy_metrics={"bound": 130})), plugins=[plugin]).data
+    assert data[data.source == "Mine"][["ours", "mark"]].to_numpy().tolist() == [[130, "not reproduced"]]
 
 
 def test_the_stable_share_is_that_of_the_twentieth_epoch():

@@ -5,25 +5,13 @@ from functools import partial
 
 import pytest
 
-from harness.analysis.comparison import read_comparisons
-from harness.analysis.staleness import staleness_data
-from harness.report.controls import best_data, best_table, controls_data, controls_table
-from harness.report.devices import devices_data
-from harness.report.rates import tuning_data, tuning_table
-from harness.report.speedups import speedup_table
-from harness.report.staleness import staleness_table
-from harness.report.verdict import verdict
-from tests.records import control, record, saved, timed, trial, tuned
+from tests.records import control, record, timed, trial, tuned
+from tests.reports import contents_of, data_of, table_of
 
 MATCHED = "fixed:size=2000 (matched to cascade)"
 
 
-def comparison_of(tmp_path, records, **more):
-    (comparison,) = read_comparisons(saved(tmp_path, records, **more))
-    return comparison
-
-
-def test_chosen_rates_and_their_edges(tmp_path):
+def test_chosen_rates_and_their_edges():
     curves = {
         "fixed": [[0.7], [0.8], [0.75]],
         "cascade": [[0.7, 0.7], [0.7, 0.75], [0.7, 0.8]],
@@ -40,8 +28,8 @@ def test_chosen_rates_and_their_edges(tmp_path):
         control("best", None, "fixed:size=200", 0, [0.9], 1, lr=0.003),
         control("matched", "cascade", "fixed:size=2000", 0, [0.9], 1, lr=0.01),
     ]
-    comparison = comparison_of(tmp_path, trials + runs, design={"crossing": "first"})
-    table = tuning_table(comparison)
+    found = contents_of(trials + runs, design={"crossing": "first"})
+    table = table_of("tuning", found)
     assert table.rows == [
         ["fixed", "0.7000", "0.8000", "0.7500", "0.003"],
         ["cascade", "0.7000", "0.7500", "0.8000", "0.01 (edge)"],
@@ -51,38 +39,40 @@ def test_chosen_rates_and_their_edges(tmp_path):
         table.notes[-1]
         == "Best fixed batch: fixed:size=200 at lr 0.003, at the edge of the grid in batch size."
     )
-    assert [comparison.tuning.edges_of(comparison.first(series)) for series in comparison.runs] == [
+    assert [
+        found.comparisons[0].tuning.edges_of(found.comparisons[0].first(series))
+        for series in found.comparisons[0].runs
+    ] == [
         [],
         ["learning rate"],
         ["batch size"],
         [],
     ]
-    data = tuning_data([comparison])
+    data = data_of("tuning", found)
     assert [data.index[data[flag]].tolist() for flag in ("chosen", "at_edge", "best_fixed")] == [
         [1, 5, 7],
         [5],
         [7],
     ]
     assert any(
-        note.startswith("Tuned to the edge of the grid: cascade") for note in speedup_table(comparison).notes
+        note.startswith("Tuned to the edge of the grid: cascade")
+        for note in table_of("speedups", found).notes
     )
 
 
-def test_a_strategy_whose_trials_all_failed_has_no_rate(tmp_path):
-    comparison = comparison_of(tmp_path, [trial("a", 0.1, [], status="failed"), record("a", 0, [0.9], 1)])
+def test_a_strategy_whose_trials_all_failed_has_no_rate():
+    found = contents_of([trial("a", 0.1, [], status="failed"), record("a", 0, [0.9], 1)])
     assert (
-        tuning_table(comparison).rows == [["a", "failed", "–"]]
-        and comparison.tuning.edges_of(comparison.first("a")) == []
+        table_of("tuning", found).rows == [["a", "failed", ""]]
+        and found.comparisons[0].tuning.edges_of(found.comparisons[0].first("a")) == []
     )
 
 
-def test_trials_for_time_show_their_seconds(tmp_path):
+def test_trials_for_time_show_their_seconds():
     curves = {0.001: [0.8, 0.85, 0.85], 0.01: [0.89, 0.9, 0.9], 0.1: [0.7, 0.99, 0.7]}
     trials = [trial("a", lr, aps) for lr, aps in curves.items()]
-    (comparison,) = read_comparisons(
-        saved(tmp_path, [*trials, record("a", 0, [0.9], 1, lr=0.01)], design={"tune": True})
-    )
-    assert tuning_table(comparison).rows == [["a", "0.8500", "1.50 s", "0.7000", "0.01"]]
+    found = contents_of([*trials, record("a", 0, [0.9], 1, lr=0.01)])
+    assert table_of("tuning", found).rows == [["a", "0.8500", "1.50 s", "0.7000", "0.01"]]
 
 
 def costing(name, steps, events, **more):
@@ -107,10 +97,10 @@ def costing(name, steps, events, **more):
         (costing("mine", 2, 3), None),
     ],
 )
-def test_steps_and_events_bound_any_device_only_where_cuts_alone_differ(tmp_path, other, finding):
-    comparison = comparison_of(tmp_path, costing("fixed", 1, 1) + other)
-    assert devices_data([comparison]).finding.tolist() == [finding]
-    assert ("any device" in verdict(comparison).sentence) == (finding is not None and "any device" in finding)
+def test_steps_and_events_bound_any_device_only_where_cuts_alone_differ(other, finding):
+    found = contents_of(costing("fixed", 1, 1) + other)
+    assert data_of("devices", found).finding.dropna().tolist() == [finding] * bool(finding)
+    assert ("any device" in found.verdicts[0].sentence) == (finding is not None and "any device" in finding)
 
 
 @pytest.mark.parametrize(
@@ -123,27 +113,27 @@ def test_steps_and_events_bound_any_device_only_where_cuts_alone_differ(tmp_path
         ([8], ["2.00×", "undecided (needs 5 seeds)"]),
     ],
 )
-def test_the_adaptive_strategy_against_its_matched_control(tmp_path, seconds, cells):
+def test_the_adaptive_strategy_against_its_matched_control(seconds, cells):
     records = timed("fixed", [100] * 3) + timed("cascade", [4] * 3)
     records += timed("fixed:size=2000", seconds, partial(control, "matched", "cascade"))
-    comparison = comparison_of(tmp_path, tuned(records))
-    (row,) = controls_table(comparison).rows
+    found = contents_of(tuned(records))
+    (row,) = table_of("controls", found).rows
     assert row[:2] + row[3:] == ["cascade", MATCHED, *cells]
-    assert controls_data([comparison]).finding.tolist() == cells[1:]
-    assert [row[0] for row in speedup_table(comparison).rows] == ["fixed", "cascade", MATCHED]
+    assert data_of("controls", found).finding.tolist() == cells[1:]
+    assert [row[0] for row in table_of("speedups", found).rows] == ["fixed", "cascade", MATCHED]
 
 
-def test_every_named_rival_against_the_best_fixed_batch(tmp_path):
+def test_every_named_rival_against_the_best_fixed_batch():
     records = timed("fixed", [100] * 3) + timed("cascade", [4] * 3) + timed("sprint", [1] * 3)
-    assert best_table(comparison_of(tmp_path / "untuned", records)).rows == []
+    assert contents_of(records).sections["best_fixed"].tables == []
     records += timed("fixed:size=2000", [8] * 3, partial(control, "matched", "cascade"))
     records += timed("fixed:size=450", [2] * 3, partial(control, "best", None))
-    comparison = comparison_of(tmp_path, tuned(records))
-    assert [(row[0], row[-1]) for row in best_table(comparison).rows] == [
+    found = contents_of(tuned(records))
+    assert [(row[0], row[-1]) for row in table_of("best_fixed", found).rows] == [
         ("cascade", "slower"),
         ("sprint", "faster"),
     ]
-    assert best_data([comparison]).speedup.tolist() == pytest.approx([0.5, 2])
+    assert data_of("best_fixed", found).speedup.tolist() == pytest.approx([0.5, 2])
 
 
 BASE = [record("fixed", seed, [0.8, ap], 1) for seed, ap in enumerate([0.90, 0.92])]
@@ -151,10 +141,10 @@ STALE = [record("fixed:size=3600", seed, [0.7, ap, 0.99], 1) for seed, ap in enu
 FRESH = "fixed:size=3600,refresh=900"
 
 
-def test_the_loss_splits_at_equal_event_counts(tmp_path):
+def test_the_loss_splits_at_equal_event_counts():
     fresh = [record(FRESH, seed, [0.7, ap, 0.98], 1) for seed, ap in enumerate([0.82, 0.86])]
-    comparison = comparison_of(tmp_path, BASE + STALE + fresh)
-    (row,) = staleness_data([comparison]).to_dict("records")
+    found = contents_of(BASE + STALE + fresh)
+    (row,) = data_of("staleness", found).to_dict("records")
     expected = {
         "epochs": 2,
         "loss": 0.1,
@@ -163,7 +153,7 @@ def test_the_loss_splits_at_equal_event_counts(tmp_path):
         "staleness_margin": 0.127062,
     }
     assert {key: row[key] for key in expected} == pytest.approx(expected, abs=1e-6)
-    assert staleness_table(comparison).rows == [
+    assert table_of("staleness", found).rows == [
         ["fixed:size=3600", FRESH, "2", "2", "0.1000 ± 0.0000", "0.0300 ± 0.1271", "0.0700 ± 0.1271"]
     ]
 
@@ -178,13 +168,13 @@ def test_the_loss_splits_at_equal_event_counts(tmp_path):
     ],
     ids=["another rate", "another size", "failed", "no seed in common"],
 )
-def test_only_runs_that_differ_in_refresh_alone_are_paired(tmp_path, other):
-    assert staleness_data([comparison_of(tmp_path, [*BASE, *STALE, other])]).empty
+def test_only_runs_that_differ_in_refresh_alone_are_paired(other):
+    assert data_of("staleness", contents_of([*BASE, *STALE, other])).empty
 
 
-def test_a_stale_baseline_has_only_staleness(tmp_path):
-    comparison = comparison_of(tmp_path, [*STALE, record(FRESH, 0, [0.7, 0.83], 1)])
-    (row,) = staleness_data([comparison]).to_dict("records")
+def test_a_stale_baseline_has_only_staleness():
+    found = contents_of([*STALE, record(FRESH, 0, [0.7, 0.83], 1)])
+    (row,) = data_of("staleness", found).to_dict("records")
     assert (
         row["staleness"] == pytest.approx(0.03) and math.isnan(row["loss"]) and math.isnan(row["fewer_steps"])
     )

@@ -1,74 +1,81 @@
 import io
 import itertools
+import re
 from functools import partial
+from pathlib import Path
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
-from harness.analysis.comparison import Comparison
-from harness.report import figures, maths, profile_figures
-from harness.report.figures.layout import PAGE_HEIGHT
-from harness.report.figures.looks import looks_of
-from harness.report.figures.text import dress, fit, width_of
-from harness.report.profiles import read_profiles
-from harness.report.style import DPI, RC, Canvas
+from harness.analysis.profiles import read_profiles
+from harness.report import figures
+from harness.report.figures.canvas import Canvas
+from harness.report.figures.text import fitted, give_fonts, width_of
+from harness.report.labels import Labels
 from harness.store.folders import Folders
-from harness.store.record import Control
 from harness.store.written import Written
 from tests.records import control, record, timed
+from tests.reports import comparisons_of, contents_of
 
-ALWAYS = {"accuracy_vs_time", "accuracy_vs_epoch", "speedups"}
-SETTINGS = {"settings": {"lr": 0.001}, "model": {"name": "m"}, "strategy": [{"name": "other"}]}
+ALWAYS = {"accuracy_vs_time", "accuracy_vs_epoch"}
+COMPARED = {"grid", "grid_epoch", "grid_loss", "grid_accuracy", "speedups"}
+SETTINGS = {
+    "settings": {"lr": 0.001},
+    "model": {"name": "m"},
+    "strategy": [{"name": "other", "refresh": None}],
+}
 ODD = "_$\\x$ 中文\n" + "W" * 150
 
 
 class Unsaved(Canvas):
     """Keeps the figures and their data, and spares the time to render them."""
 
-    def save(self, name, figure, data, caption=""):
-        self.drawn[name] = figure, data
+    def save(self, saved, figure, data):
+        self.saved.append(saved)
+        self.drawn[saved.name] = figure, data
 
 
-def drawn(comparisons, folder, *only, width=7.0):
-    canvas = Unsaved(Written(folder), [], width)
+def canvas_of(contents):
+    canvas = Unsaved(None, contents)
     canvas.drawn = {}
-    for figure in only or [figures.draw]:
-        figure(comparisons, canvas)
+    return canvas
+
+
+def drawn(runs, *only, **choices):
+    contents = contents_of(runs, **choices)
+    canvas = canvas_of(contents)
+    with canvas.styled():
+        for figure in only or figures.FIGURES:
+            figure(contents, canvas)
     return canvas.drawn
 
 
-def grouped(records, target=None):
-    comparisons = {}
-    for run in records:
-        key = run.dataset, run.model, run.protocol, run.engine
-        comparisons.setdefault(key, Comparison(*key, target)).runs.setdefault(run.series, []).append(run)
-    return list(comparisons.values())
-
-
 def texts(figure):
-    return [text.get_text() for text in figure.texts]
+    return " ".join(" ".join(text.get_text() for text in figure.findobj(Text)).split())
 
 
 def cached(policy, budget, ratio, seed=0, **options):
+    part = {"name": "orca", "refresh": None, "budget": budget, "policy": policy, **options}
     return record(
         f"orca:budget={budget},policy={policy},{options}",
         seed,
         [0.8, 0.9],
         1,
-        options={**SETTINGS, "strategy": [{"name": "orca", "budget": budget, "policy": policy, **options}]},
-        strategy_metrics={"hit_ratio": ratio, "rows_by_layer": [20, 40]},
+        options={**SETTINGS, "strategy": [part]},
+        strategy_metrics={"hit_ratio": ratio, "rows_by_layer": [budget] if budget else [20, 40]},
     )
 
 
 def deep(strategy, layers, seconds, width=100, **more):
     options = {**SETTINGS, "model": {"name": "tgn", "layers": layers, "width": width}}
-    model = f"tgn:layers={layers},width={width}"
-    return record(strategy, 0, [0.8, 0.9], seconds, model=model, options=options, **more)
+    return record(
+        strategy, 0, [0.8, 0.9], seconds, model=f"tgn:layers={layers},width={width}", options=options, **more
+    )
 
 
 def adaptive(shares, strategy="cascade", **more):
@@ -76,10 +83,9 @@ def adaptive(shares, strategy="cascade", **more):
     return record(strategy, 0, [0.8, 0.9], 1, strategy_metrics=metrics, **more)
 
 
-def test_a_line_is_the_median_level_held_while_half_the_seeds_run(tmp_path):
+def test_a_line_is_the_median_sustained_accuracy_while_half_the_seeds_run():
     curves = [0.5, 0.6, 0.6], [0.6, 0.99, 0.7, 0.8, 0.8], [0.7, 0.8, 0.9, 0.95, 0.95, 0.1]
-    comparisons = grouped([record("fixed", seed, aps, 2) for seed, aps in enumerate(curves)])
-    found = drawn(comparisons, tmp_path)
+    found = drawn([record("fixed", seed, aps, 2) for seed, aps in enumerate(curves)])
     data = found["accuracy_vs_time"][1]
     assert data.seconds.tolist() == [2, 4, 6, 8, 10] and data.running.tolist() == [3, 3, 3, 2, 2]
     assert data.accuracy.tolist() == [0.6, 0.7, 0.7, 0.8, 0.8] and data.high.max() == 0.95
@@ -87,97 +93,143 @@ def test_a_line_is_the_median_level_held_while_half_the_seeds_run(tmp_path):
     assert found["accuracy_vs_epoch"][1].high.max() == 0.99
 
 
-def test_the_axis_shows_the_target_and_the_floor_and_marks_every_line_that_leaves_it(tmp_path):
+def test_the_axis_shows_the_target_and_the_heuristic_and_marks_every_line_that_leaves_it():
     runs = [record("fixed", 0, [0.5, 0.94, 0.5, 0.95, 0.95], 1, floor=0.98), record("poor", 0, [0.5, 0.6], 1)]
-    figure, _ = drawn(grouped(runs), tmp_path, figures.accuracy_against_epoch)["accuracy_vs_epoch"]
+    figure, _ = drawn(runs, figures.accuracy_against_epoch)["accuracy_vs_epoch"]
     [ax] = figure.axes
     low, high = ax.get_ylim()
     assert (
         0.9 < low < 0.94 and 0.98 < high < 0.99 and [0.98, 0.98] in [[*line.get_ydata()] for line in ax.lines]
     )
     assert [len(line.get_xdata()) for line in ax.lines if line.get_marker() == "v"] == [3, 1]
-    assert "Below the axis: poor, at best 0.600." in texts(figure)
+    assert "poor, at best 0.600" in texts(figure)
 
 
-def test_speedups_say_what_missed_and_what_failed(tmp_path):
-    runs = timed("fixed", [6] * 3) + timed("quick", [1.5] * 3) + timed("poor", [None] * 2, budget=12)
-    runs += [record("broken", seed, [0.9] * seed, 1, status="failed", reason="NaN") for seed in (0, 1)]
-    found = drawn(grouped(runs), tmp_path)
+MIXED = timed("fixed", [6] * 3) + timed("quick", [1.5] * 3) + timed("poor", [None] * 2, budget=12)
+MIXED += [record("broken", seed, [0.9] * seed, 1, status="failed", reason="NaN") for seed in (0, 1)]
+
+
+def test_speedups_say_what_did_not_reach_the_target_and_what_failed():
+    found = drawn(MIXED, figures.speedups, figures.speed_against_accuracy)
     figure, data = found["speedups"]
     quick = data.set_index("series").loc["quick"]
     assert [quick.epoch_speedup, quick.speedup, quick.speedup_low] == pytest.approx([4, 4, 4])
-    said = {
-        "4.00×\n4.00×, faster\nat lr 0.001",
-        "1.00×\nunder 0.50×, slower\nat lr 0.001",
-        "2/2 failed\nunknown, failed",
-    }
-    assert said <= set(texts(figure))
+    assert all(said in texts(figure) for said in ("4.00× faster at lr 0.001", "under 0.50× slower", "failed"))
     figure, data = found["speed_vs_accuracy"]
     assert data.series.tolist() == ["fixed", "quick", "poor"] and data.epoch_speedup.tolist() == [1, 4, 1]
-    assert "Failed runs, not drawn: broken, 2 of 2." in texts(figure)
+    assert "broken failed in 2 of 2 runs." in texts(figure)
 
 
-def test_the_frontier_joins_the_fixed_sizes_and_places_the_rest_beside_them(tmp_path):
+def test_a_bar_is_a_speedup_that_was_measured_and_differs_from_the_others_in_grey():
+    figure, _ = drawn(MIXED, figures.grids)["grid"]
+    [ax] = figure.axes
+    assert [bar.get_height() for bar in ax.patches] == pytest.approx([1, 4]) and ax.get_ylim()[0] == 0
+    assert [(text.get_text(), text.get_position()[1]) for text in ax.texts[2:]] == [
+        ("▽", pytest.approx(0.5)),
+        ("?", 0),
+    ]
+    assert len({patch.get_hatch() for patch in figure.legends[0].get_patches()}) == 4
+
+
+def test_the_chart_leaves_out_a_mean_that_lacks_rows():
+    runs = [
+        run for model in "mno" for name in "abc"[: 2 + (model < "o")] for run in timed(name, [2], model=model)
+    ]
+    data = drawn(runs, figures.grids)["grid"][1]
+    assert data[data.row == 0].method.tolist() == ["a", "b"]
+
+
+def test_the_frontier_joins_the_fixed_sizes_and_places_the_rest_beside_them():
     runs = timed("fixed", [6, 6]) + timed("cascade", [3, 12], size=1500)
     runs += timed("fixed:size=200", [9, 9], partial(control, "frontier", None))
     runs += timed("fixed:size=7200", [None, None], partial(control, "frontier", None))
     runs += timed("fixed:size=1500", [5, 5], partial(control, "matched", "cascade"), size=1500)
-    figure, data = drawn(grouped(runs), tmp_path, figures.frontier)["frontier"]
+    figure, data = drawn(runs, figures.frontier)["frontier"]
     assert data["size"].tolist() == [200, 900, 1500, 1500, 7200]
     assert data.seconds.tolist() == pytest.approx([9, 6, 6, 5, 50]) and data.bound.iloc[-1] == "over"
-    assert [*figure.axes[0].lines[-7].get_xdata()] == data["size"][data.on_line].tolist() == [200, 900, 7200]
+    assert [*figure.axes[0].lines[1].get_xdata()] == data["size"][data.on_line].tolist() == [200, 900, 7200]
 
 
-def test_batch_size_is_of_each_interval_and_stable_share_of_whole_epochs(tmp_path):
+def test_batch_size_is_of_each_epoch_and_passes_over_evaluations_inside_it():
     run = adaptive([0.25, 0.5, 0.1])
     run.curve[1].steps = 15
-    found = drawn(grouped([run]), tmp_path, figures.batch_size, figures.stable_share)
-    assert found["batch_size"][1].batch_size.tolist() == [900, 1800]
+    run.curve.insert(0, run.curve[0].model_copy(update={"epoch": 0.5, "events": 4000, "steps": 1}))
+    found = drawn([run], figures.batch_size, figures.metrics_over_training)
+    assert found["batch_size"][1][["epoch", "batch_size"]].to_numpy().tolist() == [[1, 900], [2, 1800]]
     assert found["stable_share"][1].stable_share.tolist() == [0.25, 0.5]
 
 
-def test_batch_size_passes_over_evaluations_inside_an_epoch(tmp_path):
-    run = adaptive([0.25, 0.5, 0.1])
-    run.curve.insert(0, run.curve[0].model_copy(update={"epoch": 0.5, "events": 4000, "steps": 1}))
-    sizes = drawn(grouped([run]), tmp_path, figures.batch_size)["batch_size"][1]
-    assert (sizes.epoch.tolist(), sizes.batch_size.tolist()) == ([1, 2], [900, 900])
+def test_any_metric_by_epoch_or_by_step_has_a_figure():
+    def run(seed):
+        metrics = {
+            "by_step": [{"norm": seed + step} for step in range(20)],
+            "../Gain_by_epoch": [1, 2 + seed],
+        }
+        metrics |= {
+            "plain": [5, 6],
+            "each": [0.5] * 20,
+            "width_by_layer": [3, 4],
+            "odd": [1, 2, 3],
+            "text": ["a", "b"],
+        }
+        return record("mine", seed, [0.8, 0.9], 1, strategy_metrics=metrics)
+
+    found = {
+        name: data for name, (_, data) in drawn([*map(run, range(3))], figures.metrics_over_training).items()
+    }
+    assert set(found) == {"metric_norm", "metric_gain", "metric_plain", "metric_each"}
+    assert found["metric_norm"].iloc[-1][["step", "value", "low", "high"]].tolist() == [20, 20, 19, 21]
+    assert found["metric_gain"][["epoch", "value"]].to_numpy().tolist() == [[1, 1], [2, 3]]
 
 
-def test_hit_ratio_has_a_line_for_each_policy(tmp_path):
+def test_a_plugin_describes_its_figures_and_cannot_replace_another():
+    runs = [record(f"mine:depth={n}", 0, [0.8, 0.9], 1, strategy_metrics={"gain": n / 10}) for n in (4, 1)]
+    plugin = {"figures": {"speedups": {"metric": "gain", "options": ["depth"], "label": "my gain"}}}
+    figure, data = drawn(runs, figures.speedups, figures.metrics_by_option, plugins=[plugin])["speedups_"]
+    assert data[["depth", "gain"]].to_numpy().tolist() == [[1, 0.1], [4, 0.4]] and "my gain" in texts(figure)
+
+
+def test_the_report_names_no_strategy():
+    source = "".join(
+        path.read_text(encoding="utf-8") for path in Path(figures.__file__).parents[1].rglob("*.py")
+    )
+    assert re.findall(r"(?i)cascade(?!-bench)|orca|sprint|stable_share|hit_ratio", source) == []
+
+
+def test_hit_ratio_has_a_line_for_each_policy_and_each_other_option():
     runs = [cached("lru", 100, 0.3), cached("mrd", 100, 0.6), cached("mrd", 100, 0.8, seed=1)]
     runs += [cached("mrd", 10, 0.2), cached("mrd", None, 1.0), cached("mrd", None, 0.4, memory=4000)]
-    data = drawn(grouped(runs), tmp_path, figures.hit_ratio)["hit_ratio"][1]
+    data = drawn(runs, figures.metrics_by_option)["hit_ratio"][1]
     assert data[["series", "budget", "hit_ratio"]].to_numpy().tolist() == [
-        ["MRD", 10, 0.2],
-        ["MRD", 30, 0.4],
-        ["MRD", 100, 0.7],
-        ["LRU", 100, 0.3],
+        ["policy=mrd", 10, 0.2],
+        ["policy=mrd", 30, 0.4],
+        ["policy=lru", 100, 0.3],
+        ["policy=mrd", 100, 0.7],
     ]
-
-
-def test_caches_that_differ_in_another_option_are_not_joined(tmp_path):
     runs = [cached("mrd", 10, 0.2, causal=True), cached("mrd", 20, 0.3, causal=False)]
-    data = drawn(grouped(runs), tmp_path, figures.hit_ratio)["hit_ratio"][1]
-    assert set(data.series) == {"MRD, causal=true", "MRD, causal=false"}
+    assert set(drawn(runs, figures.metrics_by_option)["hit_ratio"][1].series) == {
+        "causal=true",
+        "causal=false",
+    }
 
 
-def test_depth_joins_models_that_differ_in_layers_alone(tmp_path):
+def test_depth_joins_models_that_differ_in_layers_alone():
     runs = [deep("fixed", 2, 10), deep("fixed", 1, 1), deep("cascade", 1, 1), deep("orca", 2, 3)]
     runs += [deep("fixed", 3, 1, status="failed"), deep("fixed", 3, 50, width=8)]
-    figure, data = drawn(grouped(runs), tmp_path, figures.time_against_depth)["time_vs_depth"]
+    figure, data = drawn(runs, figures.time_against_depth)["time_vs_depth"]
     rows = data[["series", "layers", "epoch_seconds"]].to_numpy().tolist()
     assert rows == [["fixed", 1, 1], ["fixed", 2, 10], ["orca", 2, 3]]
-    assert {"tgn:width=100 on d", "Failed runs at depth 3, not drawn: fixed, 1 of 1."} <= set(texts(figure))
+    assert "tgn:width=100 on d" in texts(figure) and "3 layers: fixed failed in 1 of 1 runs." in texts(figure)
 
 
-def test_phases_are_per_epoch_and_add_up(tmp_path):
+def test_phases_are_per_epoch_and_add_up():
     runs = [
         record("fixed", 0, [0.8, 0.9], 4, phases={"mine": 2, "embed": 6}),
         record("fixed", 1, [0.9], 5, phases={"embed": 5}),
     ]
-    figure, data = drawn(grouped(runs), tmp_path, figures.time_by_phase)["time_by_phase"]
+    figure, data = drawn(runs, figures.time_by_phase)["time_by_phase"]
     assert dict(zip(data.phase, data.epoch_seconds, strict=True)) == {"embed": 4, "mine": 0.5}
-    assert "4.50" in texts(figure)
+    assert [(bar.get_x(), bar.get_width()) for bar in figure.axes[0].patches] == [(0, 4), (4, 0.5)]
 
 
 @pytest.mark.parametrize(
@@ -185,104 +237,116 @@ def test_phases_are_per_epoch_and_add_up(tmp_path):
     [
         ([record("fixed", 0, [], 1, status="failed")], set()),
         ([record("fixed", 0, [], 1, status="skipped")], set()),
-        ([record("fixed", 0, [0.9], 1)], {"accuracy_vs_time", "speedups"}),
-        ([record("fixed", 0, [], 1, status="failed"), record("b", 0, [0.8, 0.9], 1)], ALWAYS),
-        ([record(name, 0, [0.8, 0.9], 1) for name in "ab"], ALWAYS | {"speed_vs_accuracy"}),
-        ([adaptive([0.2, 0.4])], ALWAYS | {"batch_size", "stable_share"}),
+        ([record(name, 0, [], 1, status="failed") for name in "ab"], set()),
+        ([record("fixed", 0, [0.9], 1)], {"accuracy_vs_time"}),
+        (
+            [record("fixed", 0, [], 1, status="failed"), record("b", 0, [0.8, 0.9], 1)],
+            ALWAYS | {"speedups", "grid_accuracy"},
+        ),
+        (
+            [record(name, 0, [0.8, 0.9], 1) for name in "ab"],
+            ALWAYS | COMPARED - {"grid"} | {"speed_vs_accuracy"},
+        ),
+        ([adaptive([0.2, 0.4])], ALWAYS | {"stable_share"}),
         ([record("a", 0, [0.8, 0.9], 1, strategy_metrics={"by_epoch": [1], "hit_ratio": "x"})], ALWAYS),
         ([cached("mrd", 10, 0.5)], ALWAYS),
         ([deep("fixed", 1, 1), deep("fixed", 2, 2)], ALWAYS | {"time_vs_depth"}),
         ([deep("fixed", 1, 1), deep("fixed", 2, 2, dataset="other")], ALWAYS),
     ],
 )
-def test_a_figure_appears_only_with_its_data(tmp_path, runs, names):
-    assert set(drawn(grouped(runs), tmp_path)) == names
+def test_a_figure_appears_only_with_its_data(runs, names):
+    assert set(drawn(runs)) == names
 
 
 def test_looks_follow_strategy_and_purpose_across_suites():
-    def sized(size, kind, dataset):
-        return record(
-            f"fixed:size={size}", 0, [], 1, control=Control(kind=kind, of="cascade"), dataset=dataset
-        )
+    def looks(runs, **more):
+        return canvas_of(contents_of(runs, **more)).looks
 
     def plain(*names):
-        return [record(name, 0, [], 1) for name in names]
+        return [record(name, 0, [0.9], 1) for name in names]
 
-    controls = [sized(1529, "matched", "d"), sized(4000, "matched", "e"), sized(1529, "fresh", "d")]
-    one = looks_of(grouped([*plain("mine", "orca:budget=5", "orca", "cascade", "fixed"), *controls]))
-    other = looks_of(grouped(plain("fixed:size=200", "cascade", "fixed:size=200+orca")))
+    sizes = [(1529, "matched", "d"), (4000, "matched", "e"), (1529, "fresh", "d")]
+    controls = [
+        control(kind, "cascade", f"fixed:size={n}", 0, [0.9], 1, dataset=data) for n, kind, data in sizes
+    ]
+    one = looks([*plain("mine", "orca:budget=5", "orca", "cascade", "fixed"), *controls])
+    other = looks(plain("fixed:size=200", "cascade", "fixed:size=200+orca"))
     assert [one[name][1:] for name in ("fixed", "cascade", "orca")] == [look[1:] for look in other.values()]
-    assert one[controls[0].series] == one[controls[1].series]
-    assert one[controls[0].series].label == "fixed (matched to cascade)"
-    assert len({look.colour for look in one.values()}) == len(one) - 1
-    many = looks_of(grouped(plain(*map(str, range(60)))))
-    assert len({(look.colour, look.dash) for look in many.values()}) == 60
+    assert (
+        one[controls[0].series] == one[controls[1].series]
+        and one[controls[0].series].label == "matched to cascade"
+    )
+    assert len({look.colour for look in one.values()}) == 7
+    assert len({look[1:] for look in looks(plain(*map(str, range(60)))).values()}) == 60
+    own = looks(plain("fixed", "mine:x=1"), plugins=[{"styles": {"mine": {"colour": "#123456"}}}])
+    assert own["mine:x=1"].colour == "#123456"
 
 
 def test_a_control_keeps_the_label_that_a_user_gave_it():
-    (comparison,) = grouped([record("fixed:size=9", 0, [], 1, control=Control(kind="best"))])
-    comparison.runs = {"Tuned": comparison.runs["fixed:size=9 (best fixed)"]}
-    assert looks_of([comparison])["Tuned"].label == "Tuned"
+    runs = [record("a", 0, [0.9], 1), control("best", None, "fixed:size=9", 0, [0.9], 1)]
+    found = contents_of(runs, labels=["fixed:size=9 (best fixed)=Tuned"])
+    assert canvas_of(found).looks["fixed:size=9 (best fixed)"].label == "Tuned"
 
 
-def test_many_comparisons_are_split_by_dataset_over_pages(tmp_path):
+def test_many_comparisons_continue_on_further_pages():
     runs = [record("fixed", 0, [0.9], 1, model=m, dataset=d) for m in "abc" for d in "xy"]
-    found = drawn(grouped(runs), tmp_path, figures.accuracy_against_time, width=3.3)
+    found = drawn(runs, figures.accuracy_against_time, width=3.3)
     assert {name: set(data.dataset) for name, (_, data) in found.items()} == {
         "accuracy_vs_time": {"x"},
         "accuracy_vs_time_page2": {"y"},
     }
-    assert all(figure.get_figheight() <= PAGE_HEIGHT for figure, _ in found.values())
 
 
-def test_files_are_repeatable_compact_and_embed_their_fonts(tmp_path):
-    comparisons = grouped([record(ODD, 0, [0.8, 0.9], 1)])
-    files = []
-    for folder in (tmp_path / "a", tmp_path / "b"):
-        canvas = Canvas(Written(folder), [], 3.3)
-        figures.accuracy_against_time(comparisons, canvas)
-        files.append({path.suffix: path.read_bytes() for path in folder.iterdir()})
-    assert files[0] == files[1]
-    (saved,) = canvas.saved
-    assert saved.name == "accuracy_vs_time" and saved.caption.endswith(".") and saved.png == files[0][".png"]
-    assert b"/FontFile2" in files[0][".pdf"] and b"/Type3" not in files[0][".pdf"]
-    assert set(pd.read_csv(io.BytesIO(files[0][".csv"])).series) == {ODD}
-    image = Image.open(io.BytesIO(saved.png))
-    assert image.mode == "P" and image.width == round(3.3 * DPI)
-    assert {(255, 255, 255), (0x56, 0xB4, 0xE9)} <= {colour for _, colour in image.convert("RGB").getcolors()}
+def test_files_have_the_width_that_was_asked_for_and_embed_their_fonts(tmp_path):
+    contents = contents_of([record(ODD, 0, [0.8, 0.9], 1)], width=3.3)
+    canvas = Canvas(Written(tmp_path), contents)
+    with canvas.styled():
+        figures.accuracy_against_time(contents, canvas)
+    files, (saved,) = {path.suffix: path.read_bytes() for path in tmp_path.iterdir()}, canvas.saved
+    assert saved.name == "accuracy_vs_time" and saved.caption.endswith(".") and saved.png == files[".png"]
+    assert (
+        b"/FontFile2" in files[".pdf"] and b"/Type3" not in files[".pdf"] and b"[ 0 0 237.6 " in files[".pdf"]
+    )
+    assert set(pd.read_csv(io.BytesIO(files[".csv"])).series) == {ODD}
+    assert Image.open(io.BytesIO(saved.png)).width == 660
 
 
 def test_a_long_name_keeps_both_ends_within_its_width():
-    text = fit("start" + "W" * 300 + "end", 1.0, 7, lines=2)
-    assert text.startswith("start") and text.endswith("end") and text.count("\n") == 1
-    assert width_of(text, 7) <= 1.0
+    text = fitted("start" + "W" * 300 + "end", Labels([]), 1.0, lines=2)
+    assert (
+        text.startswith("start") and text.endswith("end") and text.count("\n") == 1 and width_of(text) <= 1.0
+    )
 
 
 def test_a_character_is_drawn_in_any_font_that_has_it_and_else_named():
     """Matplotlib brings STIX, which has a script A where DejaVu Sans has none."""
-    text = Text(text=fit("a$b 𝒜\U000e0000", 2.0, 7))
-    dress(text)
-    assert text.get_text() == r"a$b 𝒜\U000e0000" and len(text.get_fontfamily()) == 2
+    text = Figure().text(0, 0, fitted("a$b 𝒜\U000e0000", Labels([]), 4.0))
+    give_fonts(text.figure)
+    assert text.get_text() == r"a\$b 𝒜\U000e0000" and len(text.get_fontfamily()) == 2
 
 
 def test_a_formula_is_kept_whole_and_other_dollars_stay_text():
-    with maths.setting(["$a + b$"]):
-        text = Text(text=fit("5$ then $a + b$", 0.55, 7), parse_math=False)
-        dress(text)
-    assert text.get_text() == "5\\$ then\n$a + b$" and text.get_parse_math()
+    labels = Labels(comparisons_of(timed("a", [1])), ["a=$a + b$"], math=True)
+    assert fitted("5$ then $a + b$", labels, 0.7) == "5\\$ then\n$a + b$"
 
 
 def assert_legible(name, figure):
-    with matplotlib.rc_context(RC):
-        figure.set_dpi(DPI)
-        FigureCanvasAgg(figure).draw()
-    shown = [*figure.texts, *(text for legend in figure.legends for text in legend.get_texts())]
-    for ax in figure.axes:
-        for axis in (ax.xaxis, ax.yaxis):
-            low, high = sorted(axis.get_view_interval())
-            ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=True)
-            shown += [label for place, label in ticks if low <= place <= high]
+    FigureCanvasAgg(figure).draw()
+    hidden = set()
+    for axis in (
+        axis for ax in figure.axes for own in (ax, *ax.child_axes) for axis in (own.xaxis, own.yaxis)
+    ):
+        low, high = sorted(axis.get_view_interval())
+        inside = [
+            tick for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high and axis.get_visible()
+        ]
+        hidden |= {label for tick in {*axis.majorTicks} - {*inside} for label in (tick.label1, tick.label2)}
+    shown = [
+        text for text in {*figure.findobj(Text)} - hidden if text.get_visible() and text.get_text().strip()
+    ]
     boxes = [(text.get_text(), text.get_window_extent()) for text in shown]
+    assert figure.get_figheight() <= 9 and min(text.get_fontsize() for text in shown) >= 7
+    assert all(ax.get_position().width * figure.get_figwidth() > 0.9 for ax in figure.axes), name
     for text, box in boxes:
         assert np.all(box.min >= 0) and np.all(box.max <= figure.bbox.max), (name, text)
     for (one, first), (other, second) in itertools.combinations(boxes, 2):
@@ -291,23 +355,17 @@ def assert_legible(name, figure):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("width", [3.3, 7.0])
-def test_no_text_is_clipped_or_overlaps(tmp_path, width):
+def test_no_text_is_clipped_or_overlaps(pytestconfig, width):
     more = {"dataset": ODD, "phases": {"embed": 1, ODD: 2}}
     runs = [deep(ODD, 1, 0.01, **more), deep(ODD, 2, 5000, **more), deep("orca", 2, 3, **more)]
     runs += [deep("broken " * 30, 2, 1, status="failed", **more), adaptive([0.1, 0.9])]
+    runs[-1].curve[1].steps = 15
     runs += timed("fixed", [3, 4], model="f") + timed("fixed:size=20", [8, 90], model="f")
     runs += [cached("mrd", 10, 0.2), cached(ODD, 1_000_000, 0.9)]
-    found = drawn(grouped(runs), tmp_path, width=width)
-    assert len({name.partition("_page")[0] for name in found}) == len(figures.FIGURES)
-    for name, (figure, _) in found.items():
-        assert figure.get_figwidth() == width
-        assert_legible(name, figure)
-
-
-@pytest.mark.parametrize("width", [3.3, 7.0])
-def test_profile_figures_are_legible(tmp_path, pytestconfig, width):
-    profiles = read_profiles(Folders.of_suite(pytestconfig.rootpath, "profile", publish=True))
-    found = drawn(profiles, tmp_path, profile_figures.phases, profile_figures.kernels, width=width)
-    assert {"profile_phases", "profile_kernels"} <= set(found)
-    for name, (figure, _) in found.items():
-        assert_legible(name, figure)
+    profiles = read_profiles(Folders.of_suite(pytestconfig.rootpath, "quick", publish=True))
+    found = drawn(runs, width=width, profiles=profiles)
+    assert len({name.partition("_page")[0] for name in found}) == len(figures.FIGURES) + 3  # four grids
+    with canvas_of(contents_of(runs)).styled():
+        for name, (figure, _) in found.items():
+            assert figure.get_figwidth() == width
+            assert_legible(name, figure)

@@ -10,10 +10,9 @@ import pytest
 
 from harness.analysis.comparison import read_comparisons
 from harness.analysis.contrast import Contrast
-from harness.analysis.summary import all_runs
-from harness.report import style
-from harness.report.controls import against_best
-from harness.report.tables import with_interval
+from harness.report.cells import with_interval
+from harness.report.figures.canvas import Canvas
+from harness.report.formats import Writer
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
 
@@ -28,7 +27,7 @@ TUNED = ["cpu", "cpu-models", "cpu-rivals", "cascade-parts", "orca-depth", "zebr
 def test_every_published_run_opens(manifest):
     comparisons = read_comparisons(Folders.around(manifest.parent))
     runs, trials = (
-        all_runs(comparisons),
+        [run for comparison in comparisons for run in comparison.all_runs],
         [trial for comparison in comparisons for trial in comparison.trials + comparison.pilots],
     )
     assert len(runs) + len(trials) == len(read(Manifest, manifest).runs)
@@ -49,7 +48,7 @@ def row_of(comparison):
         pair = Contrast(comparison, series, comparison.baseline)
         return f"{pair.brief_finding}, {with_interval(pair.to_target)}"
 
-    best = next((pair.rival for pair in against_best(comparison)), comparison.baseline)
+    best = comparison.methods["best fixed"]
     size = comparison.first(best).fixed_size
     own = "the baseline" if best == comparison.baseline else answer(best)
     cells = (
@@ -80,9 +79,15 @@ def test_no_tuned_value_lies_at_an_edge(suite):
     ] == []
 
 
-def test_the_timed_comparisons_share_an_engine():
+def test_the_timed_comparisons_were_measured_alike():
+    """The pages set these suites side by side, so every run must name one engine, one processor and one torch."""
     suites = [*TUNED, "papers-cpu", "cascade-cost", "quick"]
-    assert len({run.code["engine"] for suite in suites for run in all_runs(published(suite))}) == 1
+    runs = [run for suite in suites for comparison in published(suite) for run in comparison.all_runs]
+    [(_, processor, threads, torch)] = {
+        (run.code["engine"], run.hardware["cpu"], run.threads, run.versions["torch"]) for run in runs
+    }
+    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    assert threads == 2 and processor in page and f"torch {torch.partition('+')[0]}" in page
 
 
 def test_the_results_page_counts_the_decided_answers():
@@ -101,25 +106,72 @@ def test_the_results_page_counts_the_decided_answers():
     assert f"So are {sum(controls)} of the {len(controls)} " in page
 
 
-@pytest.mark.parametrize(
-    ("name", "suites"), [("results", [*TUNED, "papers-cpu", "sprint-confirm"]), ("accuracy", ["newer"])]
-)
-def test_a_page_quotes_its_records(name, suites):
-    files = (each for suite in suites for each in ROOT.glob(f"results/published/{suite}/*.md"))
-    tables = "".join(each.read_text(encoding="utf-8") for each in files)
-    page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
-    page = re.sub(r"(?s)### The sensor's open choices\n.*?(?=## )", "", page)  # its means are in no table
-    figures = re.findall(r"[\d.]+× \(.*?\)|under [\d.]+×|0\.\d{4}", page)
-    assert figures and [figure for figure in figures if figure not in tables] == []
+FIGURE = re.compile(r"[\d.]+× \(.*?\)|under [\d.]+×|0\.\d{4}")
 
 
-def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone(tmp_path, cli, monkeypatch):
+def rows_by_comparison(suites):
+    """The rows and notes of the suites' published tables, by suite and by the model and dataset in their title."""
+    found = {}
+    for path in (path for suite in suites for path in ROOT.glob(f"results/published/{suite}/*.md")):
+        for title, rest in re.findall(
+            r"(?ms)^\*\*(.*?)\*\*$(.*?)(?=^\*\*|\Z)", path.read_text(encoding="utf-8")
+        ):
+            about = re.search(r"(\S+(?: \(.*?\))? on [\w-]+)(?: \(.*\))?(?:;|$)", title)
+            for row in rest.splitlines():
+                # The rows of an accuracy table start with their model.
+                own = re.match(r"Test accuracy( on [\w-]+).*?\| (\S+) ", title + row)
+                name = own[2] + own[1] if own else about[1] if about else title
+                found.setdefault((path.parent.name, name), []).append(row)
+    return found
+
+
+def misquoted(section, suites):
+    """A table's row must quote one comparison of the section's suites, with each answer beside its own speedup."""
+    comparisons = rows_by_comparison(suites).values()
+
+    def quotes(line, rows):
+        named = re.match(r"\| (?:\w+ \| )?`(.*?)` \|", line)
+        rows = [row for row in rows if row.startswith(f"| {named[1]} |")] if named else rows
+        answers = re.findall(rf"(faster|slower|tie|undecided), ({FIGURE.pattern})", line)
+        return all(
+            any(f"| {word}" in row and f"| {figure} |" in row for row in rows) for word, figure in answers
+        ) and all(any(figure in FIGURE.findall(row) for row in rows) for figure in FIGURE.findall(line))
+
+    everything = [row for rows in comparisons for row in rows]
+    return [
+        line
+        for line in filter(FIGURE.search, section.splitlines())
+        if not any(quotes(line, rows) for rows in (comparisons if line.startswith("|") else [everything]))
+    ]
+
+
+@pytest.mark.parametrize("name", ["results", "accuracy"])
+def test_each_section_of_a_page_quotes_the_records_that_it_links_to(name):
+    sections = re.split(r"(?m)^#+ ", (ROOT / f"docs/{name}.md").read_text(encoding="utf-8"))
+    quoting = [
+        text for text in sections if FIGURE.search(text) and not text.startswith("The sensor's")
+    ]  # means
+    for section in quoting:
+        linked = re.findall(r"results/published/([\w-]+)/", section) or ["cpu"]
+        assert misquoted(section, linked) == []
+        assert misquoted(section, ["scale"])
+    assert quoting
+
+
+def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone(
+    tmp_path, cli, monkeypatch, drawn
+):
     # Rendering takes most of a report's time, and has tests of its own. A figure's data stands for it here.
-    monkeypatch.setattr(style, "_palette_png", lambda figure: b"")
-    monkeypatch.setattr(style.Figure, "savefig", lambda *arguments, **options: None)
+    def only_data(canvas, saved, figure, data):
+        Writer(canvas.files, canvas.labels).csv(saved.name, data)
+
+    monkeypatch.setattr(Canvas, "_figure", lambda *arguments: None)
+    monkeypatch.setattr(Canvas, "save", only_data)
     published, copy = ROOT / "results/published", tmp_path / "results/published"
     shutil.copytree(published, copy, ignore=shutil.ignore_patterns("*.md", "*.csv", "*.tex", "*.html"))
     assert cli(["report", str(copy)])[0] == 0
+    view = ["--view", str(ROOT / "docs/examples/paper.yaml"), "--out", str(copy / "paper")]
+    assert cli(["report", str(copy), *view])[0] == 0
 
     def tables(folder):
         return {path.relative_to(folder): path.read_text(encoding="utf-8") for path in folder.rglob("*.md")}

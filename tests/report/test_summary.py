@@ -7,10 +7,10 @@ from harness.analysis.comparison import read_comparisons
 from harness.analysis.estimator import Estimate
 from harness.analysis.summary import summarise
 from harness.errors import InputError
-from harness.report.speedups import speedup_table
-from harness.report.tables import interval, with_interval
+from harness.report.cells import interval, with_interval
 from harness.store.record import Manifest, read
 from tests.records import control, record, saved, timed, trial
+from tests.reports import contents_of, table_of
 
 BASELINE = timed("base", [30, 30, 30])
 RELEASED_COLUMNS = (
@@ -68,12 +68,12 @@ def test_the_first_crossing_is_the_first_mark_at_the_best_result_less_the_margin
     assert rows(tmp_path, records).loc["fast"].reached == 0
 
 
-def test_a_series_that_mostly_misses_has_a_bound_and_no_value(tmp_path):
-    folders = saved(tmp_path, BASELINE + timed("other", [None] * 3, budget=100))
-    row = summarise(comparisons := read_comparisons(folders)).iloc[1]
+def test_a_series_that_mostly_misses_has_a_bound_and_no_value():
+    found = contents_of(BASELINE + timed("other", [None] * 3, budget=100))
+    row = summarise(found.comparisons).iloc[1]
     assert (row.seconds_to_target, row.reached, row.speedup_low, row.verdict) == (math.inf, 0, 0, "slower")
     assert math.isnan(row.speedup) and row.speedup_high == pytest.approx(0.3)
-    assert speedup_table(comparisons[0]).rows[1][4:8] == [
+    assert table_of("speedups", found).rows[1][4:8] == [
         "over 100.0",
         "under 0.30×",
         "0/3",
@@ -82,15 +82,15 @@ def test_a_series_that_mostly_misses_has_a_bound_and_no_value(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_no_row_has_a_dash_or_points_both_ways(tmp_path, seed):
+def test_no_row_has_a_dash_or_points_both_ways(seed):
     rng = np.random.default_rng(seed)
     times = [
         [time if time < 50 else None for time in rng.lognormal(3.3, 0.6, rng.integers(3, 7))] for _ in "abc"
     ]
     records = [run for name, own in zip("abc", times, strict=True) for run in timed(name, own)]
-    (comparison,) = read_comparisons(saved(tmp_path, records, target=0.895))
-    assert "–" not in [cell for row in speedup_table(comparison).rows for cell in row]
-    table = summarise([comparison])
+    found = contents_of(records, target=0.895)
+    assert "–" not in [cell for row in table_of("speedups", found).rows for cell in row]
+    table = summarise(found.comparisons)
     for seconds, ratio in (("seconds_to_target", "speedup"), ("epoch_seconds", "epoch_speedup")):
         known = table[table[ratio].notna()]
         assert (known[seconds] * known[ratio]).tolist() == pytest.approx([table[seconds][0]] * len(known))

@@ -25,12 +25,12 @@ def differences(claim: RunClaim, strategy: Selector, pair: Paired) -> tuple[Diff
             found.append(Difference("data", f"other data ({first.dataset})"))
     if claim.models and model_of(pair) not in claim.models:
         found.append(Difference("model", f"another model ({model_of(pair)})"))
-    gpu = facts.setups[claim.setup].gpu
+    gpu = claim.setup.gpu
     if gpu and MEASURES[claim.measure].timed and gpu not in machine_of(first):
         found.append(Difference(HARDWARE, f"not on an {gpu}"))
     sides = [(run, strategy) for run in pair.runs]
     if claim.against:
-        sides += [(run, facts.strategies[claim.against]) for run in pair.baseline]
+        sides += [(run, claim.against) for run in pair.baseline]
     for run, selector in sides:
         found += [
             Difference(FEATURES if condition == "random_edge_features" else "settings", detail)
@@ -42,7 +42,7 @@ def differences(claim: RunClaim, strategy: Selector, pair: Paired) -> tuple[Diff
 
 def _unmet(claim: RunClaim, selector: Selector, run: Record) -> Iterator[tuple[str, str]]:
     """Each condition's name, and what the run has in its place."""
-    setup, model = published().setups[claim.setup], run.options.model
+    setup, model = claim.setup, run.options.model
     compared = [
         (
             run.options.settings.model_dump(mode="json"),

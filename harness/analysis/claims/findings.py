@@ -1,7 +1,6 @@
 """What was measured for a claim, and the mark and direction that follow."""
 
 import math
-from collections.abc import Sequence
 from itertools import permutations
 from statistics import fmean
 from typing import Literal, NamedTuple
@@ -64,7 +63,8 @@ class Finding(NamedTuple):
         if not self.all_cases:
             return []
         obstacle = [Difference(self.claim.obstacle, self.claim.obstacle)] if self.claim.obstacle else []
-        return [*differences_of(self.all_cases), *self.gaps, *obstacle]
+        own = dict.fromkeys(difference for case in self.all_cases for difference in case.differences)
+        return [*own, *self.gaps, *obstacle]
 
     @property
     def mark(self) -> Mark:
@@ -106,10 +106,6 @@ def _same_side(claim: Claim, figure: float, ours: float) -> bool:
         harm = ours - neutral.value if neutral.worse == "above" else neutral.value - ours
         return harm <= slack
     return (ours - neutral.value) * (figure - neutral.value) > 0
-
-
-def differences_of(cases: Sequence[Case]) -> list[Difference]:
-    return list(dict.fromkeys(difference for case in cases for difference in case.differences))
 
 
 def coverage(found: int, wanted: int, unit: str) -> tuple[Difference, ...]:

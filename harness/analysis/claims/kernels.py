@@ -4,7 +4,7 @@ from collections.abc import Callable
 from statistics import fmean
 
 from harness.analysis.claims.findings import HARDWARE, Case, Difference, Finding, coverage, machine_of
-from harness.analysis.claims.papers import KernelClaim, published
+from harness.analysis.claims.papers import KernelClaim, kernel_study
 from harness.options import parse_spec
 from harness.store.profile import Breakdown, Profile
 
@@ -19,7 +19,7 @@ def _library(profile: Profile) -> Breakdown | None:
 
 def _in_common(profile: Profile, library: Breakdown) -> float:
     ours = {row.name for row in library.functions[:3]}
-    return fmean(not ours.isdisjoint(names) for names in published().top_three[_workload(profile)])
+    return fmean(not ours.isdisjoint(names) for names in kernel_study().top_three[_workload(profile)])
 
 
 def _saving(profile: Profile, library: Breakdown) -> float | None:

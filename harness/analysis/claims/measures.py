@@ -8,17 +8,18 @@ from typing import NamedTuple
 from harness.analysis.crossing import best_point
 from harness.analysis.estimator import median
 from harness.analysis.pairing import Paired
+from harness.analysis.runs import numbers_of
 from harness.store.record import Record
-
-STABLE_EPOCH = 20
 
 
 class Measure(NamedTuple):
-    of: Callable[[Paired], float]
+    of: Callable[..., float]
     timed: bool = False
     """Whether it depends on the hardware."""
     ceiling: Callable[[Paired], float] = lambda _: math.nan
     """The most that it could be on any device."""
+    of_metric: bool = False
+    """Whether `of` also takes the name of a strategy's metric, and an epoch."""
 
 
 def stopped_early(run: Record) -> bool:
@@ -31,7 +32,7 @@ def _epoch_speedup(pair: Paired) -> float:
 
 
 def _epoch_speedup_ceiling(pair: Paired) -> float:
-    """A larger step takes no less time, and a smaller one no less for each event, where only the cuts differ."""
+    """A larger step takes no less time, and a smaller one no less for each event, if only batch boundaries differ."""
     if not all(run.only_cuts for run in pair.runs + pair.baseline):
         return math.nan
     return max(1.0, pair.speedup(lambda run: run.curve[-1].steps / run.curve[-1].epoch))
@@ -52,14 +53,19 @@ def _loss_is_higher(pair: Paired) -> float:
     return ratio if math.isnan(ratio) else float(ratio > 1)
 
 
-def _stable_share(run: Record) -> float | None:
-    """In the paper's epoch, or in the last of a shorter run."""
-    epochs = run.strategy_metrics.get("by_epoch", [])[:STABLE_EPOCH]
-    return epochs[-1]["stable_share"] if epochs else None
+def _metric(pair: Paired, name: str, epoch: int) -> float:
+    """A strategy's own metric. With `epoch`, its value in that epoch, or in the last epoch of a shorter run."""
+
+    def of(run: Record) -> float | None:
+        wanted = (name, "epoch" if epoch else "run")
+        values = [each.value for each in numbers_of(run) if (each.metric, each.by) == wanted][: epoch or 1]
+        return values[-1] if values else None
+
+    return median(map(of, pair.runs))
 
 
-def _hit_ratio(run: Record) -> float | None:
-    return run.strategy_metrics.get("hit_ratio")
+def _metric_gap(pair: Paired, name: str, epoch: int) -> float:
+    return _metric(pair, name, epoch) - _metric(Paired(pair.baseline, []), name, epoch)
 
 
 def _phase_share(phase: str) -> Callable[[Record], float | None]:
@@ -101,9 +107,8 @@ MEASURES = {
     "relative_loss": Measure(Paired.relative_loss),
     "loss_is_higher": Measure(_loss_is_higher),
     "mean_batch": Measure(_median(lambda run: run.batch_sizes.get("mean"))),
-    "stable_share": Measure(_median(_stable_share)),
-    "hit_ratio": Measure(_median(_hit_ratio)),
-    "hit_gap": Measure(_gap(_hit_ratio)),
+    "metric": Measure(_metric, of_metric=True),
+    "metric_gap": Measure(_metric_gap, of_metric=True),
     "test_ap_gap": Measure(_gap(lambda run: run.test.get("ap"))),
     "curve_gap": Measure(_curve_gap),
 }

@@ -53,11 +53,11 @@ def _selects(selector: Selector, series: str, comparison: Comparison) -> bool:
     if selector.matched_to is None:
         return run.control is None
     source = comparison.controlled(series) if run.control and run.control.kind == "matched" else None
-    return source is not None and _selects(published().strategies[selector.matched_to], source, comparison)
+    return source is not None and _selects(selector.matched_to, source, comparison)
 
 
 def _alike(run: Record, baseline: Record, strategy: Selector, against: Selector) -> bool:
-    """A part that both have may differ only in what the claim is about, so Orca meets batches of its own size."""
+    """A part that both have may differ only in what the claim is about, so a cache meets batches of its own size."""
     ours, theirs = parts_of(run), parts_of(baseline)
     return all(
         value == theirs[name].get(key)

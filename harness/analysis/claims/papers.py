@@ -1,12 +1,14 @@
-"""The papers' figures and conditions, read from papers.yaml."""
+"""A paper's figures and conditions. papers.yaml has the tolerances, and a plugin's report has its own paper."""
 
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import yaml
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
+from harness.analysis.claims.measures import MEASURES
+from harness.errors import unknown
 from harness.options import Options
 
 Values = dict[str, Any]
@@ -41,17 +43,17 @@ class Setup(Options):
 class Selector(Options):
     """A strategy, by the resolved options of its parts."""
 
+    name: str
     parts: dict[str, Values]
     """A run with other parts or values is another strategy, and is passed over."""
     expected: dict[str, Values] = Field(default_factory=dict)
     """A run with other values is shown, and not judged."""
-    matched_to: str | None = None
+    matched_to: "Selector | None" = None
     """Selects the matched control of this strategy. Otherwise controls are passed over."""
 
 
 class Claim(Options):
     id: str
-    source: str
     text: str
     published: tuple[float, ...]
     up_to: float | None = None
@@ -65,12 +67,21 @@ class Claim(Options):
     obstacle: str | None = None
     """Why no run of this harness can be compared with it."""
 
+    @field_validator("quantity")
+    @classmethod
+    def _has_a_tolerance(cls, quantity: str) -> str:
+        if quantity not in published().quantities:
+            raise unknown("quantity", quantity, published().quantities)
+        return quantity
+
 
 class RunClaim(Claim):
-    strategies: tuple[str, ...]
+    strategies: tuple[Selector, ...]
     """One for each published figure."""
-    against: str | None = None
-    setup: str
+    against: Selector | None = None
+    setup: Setup = Setup()
+    metric: str = ""
+    """For the measures `metric` and `metric_gap`: a name among the strategy's own metrics."""
     ignores: tuple[str, ...] = ()
     """Conditions of the setup that cannot move this figure."""
     least_epochs: int = 0
@@ -78,36 +89,47 @@ class RunClaim(Claim):
     elsewhere: bool = True
     """Whether a figure from other data is worth showing."""
 
+    @model_validator(mode="after")
+    def _can_be_measured(self) -> Self:
+        if self.measure not in MEASURES:
+            raise unknown("measure", self.measure, MEASURES)
+        if len(self.strategies) != len(self.published):
+            raise ValueError("give one strategy for each published figure")
+        return self
+
 
 class KernelClaim(Claim):
     family: str
 
 
-class Grid(Options):
-    """Cascade's results, with a value for each model in a dataset's row."""
+class Paper(Options):
+    name: str
+    source: str
+    """The citation, and the paper's conditions in a sentence."""
+    definitions: Any = Field(default=None, exclude=True)
+    """A place for the YAML anchors that the claims refer to."""
+    claims: list[RunClaim]
 
-    datasets: tuple[str, ...]
-    models: tuple[str, ...]
-    epoch_speedup: dict[str, list[float]]
-    relative_loss: dict[str, list[float]]
-    matched_loss: dict[str, list[float]]
-    mean_batch: dict[str, list[float]]
+
+class KernelStudy(Options):
+    name: str
+    source: str
+    claims: list[KernelClaim]
+    top_three: dict[str, list[list[str]]]
 
 
 class Published(Options):
-    sources: dict[str, str]
     quantities: dict[str, Quantity]
     no_effect: dict[str, NoEffect]
     related: dict[str, str]
     same_events: tuple[str, ...]
-    setups: dict[str, Setup]
-    strategies: dict[str, Selector]
-    grid: Grid
-    run_claims: list[RunClaim]
-    kernel_claims: list[KernelClaim]
-    top_three: dict[str, list[list[str]]]
 
 
 @cache
 def published() -> Published:
     return Published.model_validate(yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()))
+
+
+@cache
+def kernel_study() -> KernelStudy:
+    return KernelStudy.model_validate(yaml.safe_load(Path(__file__).with_name("kernels.yaml").read_bytes()))

@@ -8,7 +8,7 @@ from harness.analysis.claims.conditions import differences
 from harness.analysis.claims.findings import Case, Difference, Finding, coverage, machine_of
 from harness.analysis.claims.measures import MEASURES
 from harness.analysis.claims.pairs import find_pairs, model_of, paper_dataset
-from harness.analysis.claims.papers import RunClaim, Selector, published
+from harness.analysis.claims.papers import RunClaim, Selector
 from harness.analysis.comparison import Comparison
 from harness.analysis.pairing import Paired
 
@@ -26,12 +26,12 @@ class Candidate(NamedTuple):
         return self.pair.first.earlier_tie_rule
 
 
-def candidates(claim: RunClaim, strategy: Selector, comparisons: list[Comparison]) -> list[Candidate]:
+def _candidates(claim: RunClaim, strategy: Selector, comparisons: list[Comparison]) -> list[Candidate]:
     """Nearest to the paper's experiment first."""
-    against = published().strategies[claim.against] if claim.against else None
     measure, found = MEASURES[claim.measure], []
-    for pair in find_pairs(comparisons, strategy, against):
-        value, run = measure.of(pair), pair.first
+    own = [claim.metric, claim.least_epochs] if measure.of_metric else []
+    for pair in find_pairs(comparisons, strategy, claim.against):
+        value, run = measure.of(pair, *own), pair.first
         if not math.isnan(value):
             case = Case(
                 value,
@@ -72,7 +72,7 @@ def run_finding(claim: RunClaim, comparisons: list[Comparison]) -> Finding:
     A claim's figures are read against each other, so they keep to the cells that all of them have, if there are any.
     """
     cells = list(product(claim.datasets, claim.models))
-    rankings = [candidates(claim, published().strategies[name], comparisons) for name in claim.strategies]
+    rankings = [_candidates(claim, strategy, comparisons) for strategy in claim.strategies]
     # A figure is a mean over cells, so it takes all of them from runs that treat equal times as the nearest run does.
     rankings = [[each for each in ranked if each.tie_rule == ranked[0].tie_rule] for ranked in rankings]
     measured = [{candidate.cell for candidate in ranked} for ranked in rankings if ranked]

@@ -1,31 +1,38 @@
-"""The figures of a suite's comparisons."""
+"""The figures of a report."""
 
-from harness.analysis.comparison import Comparison
+from harness.report.contents import Contents
 from harness.report.figures.accuracy import accuracy_against_epoch, accuracy_against_time
-from harness.report.figures.batches import batch_size, stable_share
-from harness.report.figures.depth import time_against_depth
+from harness.report.figures.bars import grids
+from harness.report.figures.canvas import Canvas
 from harness.report.figures.frontier import frontier
-from harness.report.figures.hits import hit_ratio
-from harness.report.figures.phases import time_by_phase
+from harness.report.figures.lines import (
+    batch_size,
+    metrics_by_option,
+    metrics_over_training,
+    time_against_depth,
+)
+from harness.report.figures.phases import profile_kernels, profile_phases, time_by_phase
 from harness.report.figures.speed import speed_against_accuracy, speedups
-from harness.report.style import Canvas
 
 FIGURES = (
+    grids,
     accuracy_against_time,
     speedups,
     frontier,
     speed_against_accuracy,
     accuracy_against_epoch,
     batch_size,
-    stable_share,
-    hit_ratio,
     time_against_depth,
     time_by_phase,
+    profile_phases,
+    profile_kernels,
+    metrics_by_option,
+    metrics_over_training,
 )
 
 
-def draw(comparisons: list[Comparison], canvas: Canvas) -> None:
-    """Every figure for which the records hold data."""
-    trained = [comparison for comparison in comparisons if comparison.trained]
-    for figure in FIGURES:
-        figure(trained, canvas)
+def draw(contents: Contents, canvas: Canvas) -> None:
+    """Draw every figure for which the records hold data."""
+    with canvas.styled():
+        for figure in FIGURES:
+            figure(contents, canvas)

@@ -1,4 +1,4 @@
-"""Validation accuracy over training: the level held against time, and each evaluation against epochs."""
+"""Validation accuracy over training: the sustained accuracy against time, and each evaluation against epochs."""
 
 import math
 from collections.abc import Callable
@@ -9,68 +9,49 @@ from matplotlib.axes import Axes
 
 from harness.analysis.comparison import Comparison
 from harness.analysis.crossing import column, levels
-from harness.analysis.curves import Curve
-from harness.report.figures.axes import epoch_scale, log_scale
-from harness.report.figures.layout import Panel, publish
-from harness.report.figures.looks import Look, looks_of
-from harness.report.figures.series import bands, failures, title_of
-from harness.report.style import Canvas
+from harness.analysis.curves import Curve, bands
+from harness.report.contents import Contents
+from harness.report.figures.axes import from_zero, log_scale
+from harness.report.figures.canvas import Canvas, Panel
+from harness.report.figures.looks import Look
+from harness.report.notes import spoilt_runs
 from harness.store.record import Record
 
 TARGET = Look("target", "0.45", (0, (2, 2)))
-FLOOR = Look("recency (untrained)", "#b7a6d8")
+HEURISTIC = Look("recency (untrained)", "#b7a6d8")
 OFF_AXIS = Look("goes on below the axis", "0.3", "none", "v", hollow=True)
 MEDIAN = "the median over seeds, for as long as half of them ran"
 CLOSEST_VIEW, FARTHEST = 0.025, 0.1
-"""How far below the target the axis reaches at least, and how far it goes to show a series' best or the floor."""
+"""How far below the target the axis reaches at least, and how far it goes to show a series' best or the heuristic."""
 LOG_TIME_FROM = 5
 """How much longer the longest series may be than the shortest, or than the first crossing, on a linear axis."""
 
 
-def accuracy_against_time(comparisons: list[Comparison], canvas: Canvas) -> None:
+def accuracy_against_time(contents: Contents, canvas: Canvas) -> None:
     def panel(comparison: Comparison) -> Panel | None:
         def curve_of(run: Record) -> Curve:
             return list(zip(column(run, "train_seconds"), comparison.goal.attained(run), strict=True))
 
-        kind = "held" if comparison.crossing == "held" else "so far"
-        return _panel(
-            comparison,
-            title_of(comparison, comparisons),
-            looks,
-            "seconds",
-            curve_of,
-            f"best {comparison.metric.upper()} {kind}",
-        )
+        kind = "sustained" if comparison.crossing == "held" else "best"
+        return _panel(comparison, canvas, "seconds", curve_of, f"{kind} {comparison.metric.upper()}")
 
-    looks = looks_of(comparisons, canvas.strategies)
     caption = f"The best validation result reached by each time: {MEDIAN}. A dot marks where a line meets the target"
-    publish(canvas, "accuracy_vs_time", caption, map(panel, comparisons))
+    canvas.publish("accuracy_vs_time", caption, map(panel, contents.trained))
 
 
-def accuracy_against_epoch(comparisons: list[Comparison], canvas: Canvas) -> None:
+def accuracy_against_epoch(contents: Contents, canvas: Canvas) -> None:
     """With time taken out, what is left is how well a strategy converges."""
 
     def curve_of(run: Record) -> Curve:
         return list(zip(column(run, "epoch"), levels(run, "first"), strict=True))
 
-    looks = looks_of(comparisons, canvas.strategies)
-    curved = [
-        g for g in comparisons if any(len(run.curve) > 1 for name in g.runs for run in g.finished(name))
-    ]
-    panels = (
-        _panel(g, title_of(g, comparisons), looks, "epoch", curve_of, f"validation {g.metric.upper()}")
-        for g in curved
-    )
-    publish(canvas, "accuracy_vs_epoch", f"The validation result at each evaluation: {MEDIAN}", panels)
+    curved = (each for each in contents.trained if any(len(run.curve) > 1 for run in each.all_runs))
+    panels = (_panel(each, canvas, "epoch", curve_of, f"validation {each.metric.upper()}") for each in curved)
+    canvas.publish("accuracy_vs_epoch", f"The validation result at each evaluation: {MEDIAN}", panels)
 
 
 def _panel(
-    comparison: Comparison,
-    title: str,
-    looks: dict[str, Look],
-    x: str,
-    curve_of: Callable[[Record], Curve],
-    ylabel: str,
+    comparison: Comparison, canvas: Canvas, x: str, curve_of: Callable[[Record], Curve], ylabel: str
 ) -> Panel | None:
     data = bands(comparison, curve_of, x, "accuracy", hold=True)
     if data.empty:
@@ -85,60 +66,52 @@ def _panel(
     exits = {
         name: _meetings(*line, low) or [line[0][-1]] * bool(line[1][-1] < low) for name, line in lines.items()
     }
-    own = {
-        name: looks[name]._replace(marker="") if len(line[0]) > 1 else looks[name]
-        for name, line in lines.items()
+    looks = {
+        name: canvas.looks[name]._replace(marker="") if len(lines[name][0]) > 1 else canvas.looks[name]
+        for name in lines
     }
     ends = [along[-1] for along, _ in lines.values()]
     logarithmic = (
         x == "seconds" and max(ends) > LOG_TIME_FROM * min([*ends, *data[x][data.accuracy >= target]]) > 0
     )
+    guides = {look: level for look, level in ((TARGET, target), (HEURISTIC, floor)) if low < level < high}
 
     def paint(ax: Axes) -> None:
         for place, (name, (along, values)) in enumerate(lines.items()):
-            look, above = own[name], 3 - place / 1000
+            look, meetings = looks[name], _meetings(along, values, target)
             # Through its meetings with the target and the edge, which a log axis would otherwise move.
-            through = np.unique([*along, *exits[name], *_meetings(along, values, target)])
-            ax.plot(through, np.interp(through, along, values), linewidth=1.4, zorder=above, **look.line)
+            through = np.unique([*along, *exits[name], *meetings])
+            ax.plot(through, np.interp(through, along, values), zorder=3 - place / 1000, **look.line)
             edge = OFF_AXIS._replace(colour=look.colour).line
-            ax.plot(exits[name], [low] * len(exits[name]), clip_on=False, zorder=4, **edge)
-            for meeting in _meetings(along, values, target)[: x == "seconds"]:
+            ax.plot(exits[name], [low] * len(exits[name]), clip_on=False, in_layout=False, zorder=4, **edge)
+            for meeting in meetings[: x == "seconds"]:
                 ax.plot(
                     meeting, target, "o", color=look.colour, markersize=4.5, markeredgecolor="white", zorder=5
                 )
-        for level, look in ((target, TARGET), (floor, FLOOR)):
-            if low < level < high:
-                ax.axhline(level, linewidth=0.9, **look.line)
+        for look, level in guides.items():
+            ax.axhline(level, linewidth=0.9, **look.line)
         ax.set_ylim(low, high)
-        shown = [*data[x][data.accuracy >= low], *(place for places in exits.values() for place in places)]
-        if x == "epoch":
-            epoch_scale(ax)
-        elif logarithmic:
-            log_scale(ax, "x", shown)
+        if logarithmic:
+            log_scale(
+                ax, "x", [*data[x][data.accuracy >= low], *(place for own in exits.values() for place in own)]
+            )
         else:
-            ax.set_xlim(left=0)
+            from_zero(ax, whole=x == "epoch")
 
     hidden = [
         f"{looks[name].label}, at best {line[1].max():.3f}"
         for name, line in lines.items()
         if line[1].max() < low
     ]
-    notes = [*failures(comparison, looks), *[f"Below the axis: {'; '.join(hidden)}."] * bool(hidden)]
-    notes += [f"Off the axis: {FLOOR.label}, {floor:.3f}."] * (floor <= low or floor >= high)
+    hidden += [f"{HEURISTIC.label}, {floor:.3f}"] * (floor <= low or floor >= high)
     return Panel(
-        title,
-        comparison.dataset,
+        canvas.labels.title(comparison),
         data.assign(metric=comparison.metric, target=target, floor=floor),
         paint,
-        xlabel="epoch" if x == "epoch" else f"training time (s{', log scale' * int(logarithmic)})",
-        ylabel=ylabel,
-        legend=[
-            *(own[name] for name in lines),
-            *[TARGET] * comparison.has_target,
-            *[FLOOR] * (low < floor < high),
-            *[OFF_AXIS] * any(exits.values()),
-        ],
-        notes=notes,
+        "epoch" if x == "epoch" else f"training time (s{', log scale' * int(logarithmic)})",
+        ylabel,
+        [*looks.values(), *guides, *[OFF_AXIS] * any(exits.values())],
+        [*spoilt_runs(comparison, canvas.labels), *[f"Off the axis: {'; '.join(hidden)}."] * bool(hidden)],
     )
 
 

@@ -1,99 +1,78 @@
-"""Measure text, and fit any name into a given width. Lengths are in inches and sizes in points."""
+"""Make any name fit to be drawn: within a width in inches, in fonts that have its characters, and as plain text."""
 
 import re
+import textwrap
 from functools import cache
 
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
-from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 
-from harness.report import maths
-from harness.report.style import FONT
+from harness.report.labels import Labels
 
-LINE_SPACING = 1.2
-SLACK = 1.04
-"""Hinting makes a line of pixels a little wider than its outlines."""
+BREAKS = r" |(?<=[,:+/-])(?=\w)"
+"""A spec has no spaces, so a line may also end after its punctuation."""
 PLACEHOLDERS = ("Last Resort", "LastResort", ".")
-"""Fonts that draw a box for any character, and a system's hidden ones."""
-
-
-def _font(family: str) -> FT2Font:
-    return get_font(findfont(FontProperties(family=[family])))
+"""Fonts that draw a box for any character, and a system's hidden fonts."""
 
 
 @cache
-def _family_of(character: str) -> str | None:
-    """The usual font, or else the first installed one that has the character, sans-serif before the rest."""
-    regular = (font for font in fontManager.ttflist if (font.weight, font.style) == (400, "normal"))
-    installed = {font.name for font in regular if not font.name.startswith(PLACEHOLDERS)}
-    families = [FONT, *sorted(installed, key=lambda name: ("Sans" not in name, "Mono" in name, name))]
-    return next((family for family in families if _font(family).get_char_index(ord(character))), None)
+def _family_with(character: str) -> str | None:
+    """An installed font that has the character, sans-serif before the rest."""
+    regular = {font.name for font in fontManager.ttflist if (font.weight, font.style) == (400, "normal")}
+    for name in sorted(
+        regular, key=lambda name: (name != "DejaVu Sans", "Sans" not in name, "Mono" in name, name)
+    ):
+        if not name.startswith(PLACEHOLDERS) and get_font(
+            findfont(FontProperties(family=[name]))
+        ).get_char_index(ord(character)):
+            return name
+    return None
 
 
-def dress(text: Text) -> None:
-    """Give a fitted text the fonts that it needs, and set its formulas."""
-    content = text.get_text()
-    text.set_fontfamily([*dict.fromkeys([FONT, *filter(None, map(_family_of, content.replace("\n", "")))])])
-    if len(parts := maths.split(content)) > 1:
-        text.set_text(
-            "".join(part if index % 2 else part.replace("$", r"\$") for index, part in enumerate(parts))
+def _add_fonts(font: FontProperties, text: str) -> FontProperties:
+    font.set_family(
+        [*dict.fromkeys([*font.get_family(), *filter(None, map(_family_with, re.findall("[^\0-~]", text)))])]
+    )
+    return font
+
+
+def give_fonts(figure: Figure) -> None:
+    for text in figure.findobj(Text):
+        _add_fonts(text.get_fontproperties(), text.get_text())
+        # Matplotlib 3.11 embeds the font a second time for a ligature, as in "fixed", which is slow.
+        if hasattr(text, "set_fontfeatures"):
+            text.set_fontfeatures(["-liga"])
+
+
+def width_of(text: str, size: str = "medium") -> float:
+    font = _add_fonts(FontProperties(size=size), text)
+    return (
+        max(
+            text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
+            for line in text.split("\n")
         )
-        text.set_parse_math(True)
-    # Matplotlib 3.11 embeds the font a second time for a ligature, as in "fixed", which is slow.
-    if hasattr(text, "set_fontfeatures"):
-        text.set_fontfeatures(["-liga"])
+        / 72
+    )
 
 
-@cache
-def _advance(character: str) -> float:
-    """In inches at a size of one point."""
-    font = _font(_family_of(character) or FONT)
-    font.set_size(72, 72)
-    return font.load_char(ord(character)).linearHoriAdvance / 65536 / 72 / 72
+def fitted(text: str, labels: Labels, width: float, lines: int = 3, size: str = "medium") -> str:
+    """Wrap a text. Too long a text loses its middle, since names often differ at the end.
 
-
-def width_of(text: str, size: float) -> float:
-    return max(sum(map(_advance, line)) for line in text.split("\n")) * size * SLACK
-
-
-def height_of(text: str, size: float) -> float:
-    return (text.count("\n") + 1) * size * LINE_SPACING / 72 if text else 0
-
-
-@cache
-def _printable(character: str) -> str:
-    """What every font lacks is written as its code, since empty boxes would make two names look alike."""
-    known = character.isprintable() and _family_of(character)
-    return character if known else character.encode("unicode_escape").decode()
-
-
-def fit(text: str, width: float, size: float, lines: int = 3) -> str:
-    """Break at spaces or a spec's punctuation. Too long a text loses its middle, as names often differ at the end."""
-    text = "".join(map(_printable, " ".join(text.split())))
-    broken = _break(text, width, size)
+    What every font lacks is written as its code, since empty boxes would make two names look alike.
+    """
+    text = re.sub(
+        "[^ -~]", lambda own: own[0] if _family_with(own[0]) else ascii(own[0])[1:-1], " ".join(text.split())
+    )
+    formulas = labels.split_math(text)[1::2]
+    wrapper = textwrap.TextWrapper(max(len(text), 1), break_on_hyphens=False)
+    wrapper.wordsep_simple_re = re.compile(f"({'|'.join([*map(re.escape, formulas), BREAKS])})")
+    broken, narrowest = [text], max(map(len, formulas), default=1)
+    while (excess := width_of("\n".join(broken), size) / width) > 1 and wrapper.width > narrowest:
+        wrapper.width = max(int(wrapper.width / excess**0.5), narrowest)
+        broken = wrapper.wrap(text)
     if len(broken) > lines:
-        half = (width - width_of("…", size)) / 2
-        head = _longest_start(text, half, size) if lines == 1 else ""
-        tail = _longest_start(text[::-1], 2 * half - width_of(head, size), size)[::-1]
-        broken[lines - 1 :] = [f"{head}…{tail}"]
-    return "\n".join(broken)
-
-
-def _break(text: str, width: float, size: float) -> list[str]:
-    lines = [""]
-    for word in re.findall(f"(?:{maths.pattern()}|[^ ,:+/])*[ ,:+/]?", text):
-        if lines[-1] and width_of((lines[-1] + word).rstrip(), size) > width:
-            lines.append("")
-        lines[-1] += word
-        while len(lines[-1].rstrip()) > 1 and width_of(lines[-1].rstrip(), size) > width:
-            start = _longest_start(lines[-1], width, size) or lines[-1][0]
-            lines[-1:] = [start, lines[-1][len(start) :]]
-    return [line.strip() for line in lines if line.strip()]
-
-
-def _longest_start(text: str, width: float, size: float) -> str:
-    for end, character in enumerate(text):
-        width -= width_of(character, size)
-        if width < 0:
-            return text[:end]
-    return text
+        broken[lines - 1 :] = ["…" + text[2 - max(min(map(len, broken[:-1])), 3) :]]
+    parts = labels.split_math("\n".join(broken))
+    return "".join(part if index % 2 else part.replace("$", r"\$") for index, part in enumerate(parts))

@@ -1,0 +1,2 @@
+styles:
+  fixed: {colour: "#000000", line: solid, marker: o}

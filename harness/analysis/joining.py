@@ -1,0 +1,93 @@
+"""Join the results of several folders, where their runs are comparable."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from harness.analysis.comparison import Comparison
+from harness.errors import InputError
+from harness.options import spelt
+from harness.store.record import Record
+
+
+def joined(folders: Mapping[str, list[Comparison]]) -> list[Comparison]:
+    """Join the comparisons that have the same data, model, protocol and engine. `folders` has them by folder.
+
+    Data is known by its content, and keeps the name that it has in the first folder. Where two folders hold the
+    same strategy and seed, the first folder's run counts.
+    """
+    found: dict[tuple[str, ...], tuple[str, Comparison]] = {}
+    names: dict[str, str] = {}
+    contents: dict[tuple[str, int | None], tuple[str, str]] = {}
+    for folder, comparisons in folders.items():
+        for comparison in comparisons:
+            name, run = names.get(_content(comparison), comparison.dataset), comparison.all_runs[0]
+            data = (name, run.options.settings.random_edge_features)
+            where, content = contents.setdefault(data, (folder, _content(comparison)))
+            _require_equal({"the events": content}, {"the events": _content(comparison)}, name, where, folder)
+            later = replace(comparison, dataset=name)
+            where, first = found.setdefault(key := tuple(later.cell().values()), (folder, later))
+            if first is not later:
+                found[key] = where, _merged(first, later, where, folder)
+        names = {_content(each): each.dataset for _, each in found.values()}
+    return [comparison for _, comparison in found.values()]
+
+
+def _content(comparison: Comparison) -> str:
+    return (comparison.all_runs[0].data.get("sha256") or "")[:16] or comparison.dataset
+
+
+def _conditions(comparison: Comparison) -> dict[str, Any]:
+    """All that must be equal for the times of two comparisons to stand in one table."""
+    run = comparison.first(comparison.baseline)
+    fixed_target = comparison.given_target or comparison.pilots
+    return {
+        "the hardware": " and ".join(str(name) for name in map(run.hardware.get, ("cpu", "gpu")) if name),
+        "the version of torch": run.versions.get("torch"),
+        "the rule for events with equal times": "the earlier one" if run.earlier_tie_rule else "today's",
+        "the harness's training code": run.code.get("engine"),
+        **run.options.settings.model_dump(mode="json", exclude={"lr", "slice_events"}),
+        "the fused network": "off" if run.options.unfused else "allowed",
+        "what rules out CUDA graphs": run.options.rivals_need,
+        "crossing": comparison.crossing,
+        "the target": round(comparison.target, 6) if fixed_target else "set by the baseline's runs",
+    }
+
+
+def _choices(run: Record) -> dict[str, Any]:
+    return {
+        "lr": run.lr,
+        "the choice of the tuning": run.chosen,
+        "the plugin's code": run.code.get("plugins"),
+    }
+
+
+def _require_equal(first: Mapping[str, Any], later: Mapping[str, Any], what: str, *folders: str) -> None:
+    if differences := [
+        f"{key} ({spelt(first[key])} against {spelt(later[key])})"
+        for key in first
+        if first[key] != later[key]
+    ]:
+        raise InputError(
+            f"{' and '.join(folders)} cannot be reported as one. Their runs of {what} differ in "
+            f"{', '.join(differences)}. Report the folders apart, or select other rows with --dataset and --model."
+        )
+
+
+def _merged(first: Comparison, later: Comparison, *folders: str) -> Comparison:
+    cell = f"{first.model} on {first.dataset}"
+    _require_equal(_conditions(first), _conditions(later), cell, *folders)
+    runs = dict(first.runs)
+    for series, own in later.runs.items():
+        name = next((name for name in first.runs if first.method(name) == later.method(series)), series)
+        if known := runs.get(name, []):
+            _require_equal(_choices(known[0]), _choices(own[0]), f"{name} with {cell}", *folders)
+        runs[name] = known + [run for run in own if run.seed not in {each.seed for each in known}]
+    tuned = {trial.strategy for trial in first.trials}
+    return replace(
+        first,
+        runs=dict(sorted(runs.items(), key=lambda item: item[1][0].control is not None)),
+        trials=first.trials + [trial for trial in later.trials if trial.strategy not in tuned],
+        command=" && ".join(filter(None, [first.command, later.command])) or None,
+        from_several_folders=True,
+    )

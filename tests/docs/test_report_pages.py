@@ -1,0 +1,68 @@
+"""The examples on the pages about reports work as they are printed."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from harness.report import figures
+from harness.report.figures.canvas import Canvas
+from tests.streams import MODELS
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S)
+
+
+def test_a_plugins_metrics_figures_and_claims_reach_a_report_that_needs_none_of_its_files(
+    workdir, cli, drawn, monkeypatch
+):
+    monkeypatch.setattr(figures, "FIGURES", [figures.metrics_by_option, figures.metrics_over_training])
+    names = []
+    monkeypatch.setattr(Canvas, "save", lambda canvas, saved, figure, data: names.append(saved.name))
+    [plugin], described = blocks("plugin-reports.md", "python"), Path("watched.report.yaml")
+    Path("watched.py").write_text(plugin)
+    line = (
+        f"run --plugin watched.py --dataset events.txt --model {MODELS['tgn']} --epochs 2 --evals-per-epoch 1"
+    )
+    line += " --strategy fixed --strategy watched:size=100 --strategy watched:size=2000"
+    assert cli(line)[0] == 0 and names == ["metric_loss", "metric_size"]
+    assert set(pd.read_csv("results/adhoc/metrics.csv").metric) == {"loss", "size", "last_loss"}
+    runs = pd.read_csv("results/adhoc/runs.csv")
+    assert runs["metric.last_loss"].count() == 2
+
+    described.write_text("figures: {training_loss: {metrik: loss}}")
+    status, _, error = cli(line)
+    assert status == 2 and "watched.report.yaml" in error and "metric" in error
+
+    described.write_text("\n".join(blocks("plugin-reports.md", "yaml")))
+    assert cli(line)[0] == 0 and pd.read_csv("results/adhoc/runs.csv").equals(runs)
+    for path in (described, Path("watched.py")):
+        path.unlink()
+    names.clear()
+    assert cli("report results/adhoc")[0] == 0 and names == ["loss_by_size", "training_loss"]
+    [claim] = pd.read_csv("results/adhoc/claims.csv").query("source == 'Watched'").itertuples()
+    assert claim.mark == "not comparable" and claim.ours > 0
+
+
+def test_the_commands_for_a_paper(workdir, cli):
+    """The first is the published view, which tests/report/test_published.py builds."""
+    shutil.copytree(ROOT / "results/published/quick", "results/quick")
+    lines = [
+        line for block in blocks("paper.md", "sh") for line in block.splitlines() if "results/quick" in line
+    ]
+    Path("paper.mplstyle").write_text(*blocks("paper.md", "text"))
+    assert [cli([*shlex.split(line)[1:], "--style", "paper.mplstyle"])[0] for line in lines] == [0, 0, 0]
+    assert "| dataset | model | Batch 900 | sprint | cascade |" in Path("column/grid.md").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_the_dataframe_example(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(*blocks("report.md", "python"), names := {})
+    assert names["runs"]["metric.hit_ratio"].count() == 21
