@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -52,6 +53,12 @@ class ContractCheck:
     def _probe(self, stream: EventStream | None = None, view: Trainer | None = None) -> Probe:
         return Probe(stream or self._stream, self._model, self._strategy(), view)
 
+    @cached_property
+    def _usual(self) -> list[Trace]:
+        """Two epochs of a run that nothing interrupts."""
+        probe = self._probe()
+        return [probe.epoch(), probe.epoch()]
+
     def _in_order(self) -> str | None:
         ends = plan(self._stream, self._strategy(), self._model)
         # A rule that cuts very often is checked on fewer events.
@@ -80,14 +87,11 @@ class ContractCheck:
         )
 
     def _repeats(self) -> str | None:
-        def two_epochs() -> list[Trace]:
-            probe = self._probe()
-            return [probe.epoch(), probe.epoch()]
-
-        first, second = two_epochs(), two_epochs()
-        return _mismatch(
-            first, second, "two runs with one seed differ in their {}; draw from context.rng alone"
+        probe, problem = (
+            self._probe(),
+            "two runs with one seed differ in their {}; draw from context.rng alone",
         )
+        return _mismatch(self._usual, [probe.epoch(), probe.epoch()], problem)
 
     def _restores(self) -> str | None:
         probe = self._probe()
@@ -141,15 +145,13 @@ class ContractCheck:
         return probe
 
     def _evaluation_repeats(self) -> str | None:
-        trains, unwatched = self._model.facts().trains, self._trained()
-        expected = [unwatched.epoch()] if trains else []
         probe = self._trained()
         evaluator = self._evaluator(self._stream, probe)
         first, second = (evaluator.logits(Snapshot(probe.evaluated_weights()), "val") for _ in range(2))
         if first_difference(first, second) is not None:
             return "the same weights score otherwise a second time; does all state go in `forget`, and is dropout off?"
         problem = "training goes on with other {} after an evaluation; if it repeats without one, that changes state"
-        return _mismatch(expected, [probe.epoch()] if trains else [], problem)
+        return _mismatch(self._usual[1:], [probe.epoch()], problem) if self._model.facts().trains else None
 
     def _evaluation_causal(self) -> str | None:
         """The pairs that are asked stay, so even the score of event j must not move when that event changes."""

@@ -1,5 +1,10 @@
 """Imported once by the server that runs are forked from. Nothing here may start CUDA, or a pool of threads."""
 
+# ruff: noqa: E402
+import gc
+
+gc.disable()  # the libraries' objects stay for good, and collecting among them takes a third of the start-up
+
 import torch._dynamo  # noqa: F401  # an optimiser's first use imports it
 from numba.core import event
 from numba.core.registry import cpu_target
@@ -13,3 +18,5 @@ provenance.engine_files("tuned", "cpu")  # as the source is now, when it has jus
 event.unregister(*POOL_STARTER)
 cpu_target.target_context.refresh()
 event.register(*POOL_STARTER)
+gc.freeze()
+gc.enable()
