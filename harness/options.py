@@ -29,7 +29,7 @@ class Options(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            first = error.errors()[0]
+            first = min(error.errors(), key=lambda each: each["type"] == "missing")  # a key may be misspelt
             where = ".".join(map(str, first["loc"]))
             given = "" if first["type"] == "missing" else f"={first['input']!r}"[:200]
             subject = f"{owner} option {where}{given}" if where else owner

@@ -1,6 +1,6 @@
 """Join the results of several folders, where their runs are comparable."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,26 +10,31 @@ from harness.options import spelt
 from harness.store.record import Record
 
 
-def joined(folders: Mapping[str, list[Comparison]]) -> list[Comparison]:
-    """Join the comparisons that have the same data, model, protocol and engine. `folders` has them by folder.
+def named_alike(folders: Sequence[list[Comparison]]) -> list[list[Comparison]]:
+    """Give data with the same content one name in all folders: the name that it has in the first."""
+    names: dict[str, str] = {}
+    found = []
+    for comparisons in folders:
+        found.append([replace(each, dataset=names.get(_content(each), each.dataset)) for each in comparisons])
+        names = {_content(each): each.dataset for each in found[-1]} | names
+    return found
 
-    Data is known by its content, and keeps the name that it has in the first folder. Where two folders hold the
-    same strategy and seed, the first folder's run counts.
+
+def joined(folders: Mapping[str, list[Comparison]]) -> list[Comparison]:
+    """Join the comparisons that have the same dataset, model, protocol and engine. `folders` has them by folder.
+
+    Where two folders hold the same strategy and seed, the first folder's run counts.
     """
     found: dict[tuple[str, ...], tuple[str, Comparison]] = {}
-    names: dict[str, str] = {}
-    contents: dict[tuple[str, int | None], tuple[str, str]] = {}
+    contents: dict[tuple[str, int | None], tuple[str, dict[str, str]]] = {}
     for folder, comparisons in folders.items():
-        for comparison in comparisons:
-            name, run = names.get(_content(comparison), comparison.dataset), comparison.all_runs[0]
-            data = (name, run.options.settings.random_edge_features)
-            where, content = contents.setdefault(data, (folder, _content(comparison)))
-            _require_equal({"the events": content}, {"the events": _content(comparison)}, name, where, folder)
-            later = replace(comparison, dataset=name)
+        for later in comparisons:
+            data = later.dataset, later.all_runs[0].options.settings.random_edge_features
+            where, events = contents.setdefault(data, (folder, own := {"the events": _content(later)}))
+            _require_equal(events, own, later.dataset, where, folder)
             where, first = found.setdefault(key := tuple(later.cell().values()), (folder, later))
             if first is not later:
                 found[key] = where, _merged(first, later, where, folder)
-        names = {_content(each): each.dataset for _, each in found.values()}
     return [comparison for _, comparison in found.values()]
 
 

@@ -1,5 +1,6 @@
 """Build a report's tables, figures and page from the records and profiles of one suite, or of several."""
 
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import pandas as pd
 from rich.console import Console
 
 from harness.analysis.comparison import Comparison, NothingFinished, read_comparisons
-from harness.analysis.joining import joined
+from harness.analysis.joining import joined, named_alike
 from harness.analysis.plugin_reports import with_built_in
 from harness.analysis.profiles import kernel_shares, read_profiles
 from harness.analysis.runs import curves_table, metrics_table, runs_table
@@ -42,6 +43,9 @@ def build_report(folders: Folders, console: Console | None = None) -> pd.DataFra
 def build_reports(folders: Sequence[Folders], console: Console | None, view: View) -> None:
     """Write one report of all the suites in `view.out`. With no such folder, write each suite's own report."""
     suites = [*map(_read, folders)]
+    if view.out:
+        renamed = named_alike([suite.comparisons for suite in suites])
+        suites = [suite._replace(comparisons=own) for suite, own in zip(suites, renamed, strict=True)]
     view.require_known([comparison for suite in suites for comparison in suite.comparisons])
     labels, rows = _labels(suites, view), {suite.folders: view.rows(suite.comparisons) for suite in suites}
     if view.out is None:
@@ -108,6 +112,8 @@ def _write(contents: Contents, folders: Folders, console: Console | None) -> Non
         for stem, table in (("runs", runs_table), ("curves", curves_table), ("metrics", metrics_table)):
             writer.csv(stem, table(contents.comparisons))
         figures.draw(contents, canvas)
+        for warning in contents.unused({figure.kind for figure in canvas.saved}):
+            print(f"Warning: {warning}", file=sys.stderr)
         page = write_page(contents, canvas.saved, folders, files)
     if console:
         terminal.show_report(contents, folders, page, console)

@@ -1,5 +1,6 @@
 """All that a report says, worked out once for the files, the terminal and the page."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,8 @@ import pandas as pd
 from harness.analysis.claims.table import judged_claims
 from harness.analysis.comparison import Comparison, spanning
 from harness.analysis.grid import grid
-from harness.analysis.plugin_reports import PluginReport
+from harness.analysis.plugin_reports import PluginReport, built_in_reports
+from harness.analysis.runs import numbers_of
 from harness.analysis.summary import summarise
 from harness.report import notes, overviews
 from harness.report.claims import claims_section
@@ -92,3 +94,19 @@ class Contents:
     def unfinished(self) -> list[str]:
         remark = f"The sweep is unfinished: no record yet of {self.awaited} of the runs that it lists."
         return [remark] if self.awaited else []
+
+    def unused(self, drawn: Collection[str]) -> Iterator[str]:
+        """Name what the user's own plugins describe and no run bears on, since that may be a typing mistake."""
+        runs = [run for comparison in self.recorded for run in comparison.all_runs]
+        own = [plugin for plugin in self.plugins if plugin not in built_in_reports().values()]
+        strategies = {part.name for run in runs for part in run.options.strategy}
+        metrics = {(each.metric, each.by) for run in runs if own for each in numbers_of(run)}
+        recorded = ", ".join(f"{name} by {by}" for name, by in sorted(metrics)) or "none"
+        for plugin in own:
+            unused = [f"the style {name!r}" for name in plugin.styles.keys() - strategies]
+            unused += [f"the figure {name!r}" for name in plugin.figures if name not in drawn]
+            unused += [f"the metric {name!r}" for name in plugin.undrawn if name not in dict(metrics)]
+            if plugin.paper and plugin.paper.name not in {table.title for table in self.claims.tables}:
+                unused.append(f"the claims of {plugin.paper.name!r}")
+            if unused:
+                yield f"A plugin's report names {', '.join(unused)}, which no runs here fit. Their metrics: {recorded}."

@@ -38,10 +38,12 @@ class Labels:
     ) -> None:
         datasets = [*dict.fromkeys([*(each.dataset for each in comparisons), *datasets])]
         known = {name for each in comparisons for series in each.runs for name in names_of(each, series)}
-        known |= {each.model for each in comparisons} | {*datasets, *map(file_name, datasets)}
+        self._files = _distinct_file_names(datasets)
+        known |= {each.model for each in comparisons} | {*datasets, *self._files.values()}
         self._chosen = dict(_split(text, known) for text in given)
-        by_file = {name: label for name in datasets if (label := self._chosen.get(file_name(name)))}
-        self._given, self._files = by_file | self._chosen, _distinct_file_names(datasets)
+        by_file = {name: label for name in datasets if (label := self._chosen.get(self._files[name]))}
+        self._given = by_file | self._chosen
+        self._require_distinct(datasets, "datasets")
         self._formulas = [formula for label in self._chosen.values() if math for formula in _formulas(label)]
         for each in comparisons:
             self._label_controls(each)
@@ -49,9 +51,12 @@ class Labels:
             self._given |= {
                 f"{each.model} · {name}": f"{self(each.model)} · {self(name)}" for name in each.runs
             }
-            label, count = Counter(map(self, each.runs)).most_common(1)[0]
+            self._require_distinct(each.runs, f"series of {self.title(each)}")
+
+    def _require_distinct(self, names: Iterable[str], kind: str) -> None:
+        for label, count in Counter(map(self, names)).items():
             if count > 1:
-                raise InputError(f"--label: two series of {self.title(each)} would both be called {label!r}.")
+                raise InputError(f"--label: two {kind} would both be called {label!r}.")
 
     def _label_controls(self, comparison: Comparison) -> None:
         """A control takes the label of its purpose, or else follows the label of the strategy that it is for."""

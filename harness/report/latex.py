@@ -14,6 +14,10 @@ COLUMN, PAGE, LINES = 58, 125, 48
 """The characters of \\footnotesize across a column and across a page, and the lines of a table on one page."""
 WRAPPED = 24
 """In a table that is wider than a page, a column of longer texts is this many characters wide."""
+PARAGRAPHS = {
+    "l": rf">{{\raggedright\arraybackslash}}p{{{WRAPPED / 2}em}}",
+    "r": rf">{{\raggedleft\arraybackslash}}p{{{WRAPPED / 2}em}}",
+}
 NAMED = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
 NAMED |= {"`": "asciigrave", "'": "quotesingle", "–": "endash", "—": "emdash", "…": "ellipsis"}
 NAMED |= {
@@ -77,14 +81,8 @@ def tabular(table: Table, labels: Labels, rows: range | None = None) -> str:
             for heading, wraps in zip(table.headings, wrapped, strict=True)
         ],
     )
-    formats = (
-        rf">{{\raggedright\arraybackslash}}p{{{WRAPPED / 2}em}}"
-        if wraps
-        else "l"
-        if column < table.labels
-        else "r"
-        for column, wraps in enumerate(wrapped)
-    )
+    sides = ["l" if column < table.labels else "r" for column in range(len(wrapped))]
+    formats = (PARAGRAPHS[side] if wraps else side for side, wraps in zip(sides, wrapped, strict=True))
     return frame.style.hide(axis="index").to_latex(column_format="".join(formats), hrules=True)
 
 

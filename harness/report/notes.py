@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
 
 from harness.analysis.comparison import Comparison
+from harness.analysis.outcomes import CHANCE
 from harness.analysis.summary import Row, result_rows, results
 from harness.report.cells import with_interval
 from harness.report.labels import Labels
@@ -22,6 +23,7 @@ EARLIER_TIE_RULE = (
     "scored. If the data has equal times, their accuracy may be too high."
 )
 UNDER_HEURISTIC = "The untrained recency model scores above the target."
+AT_CHANCE = "The target is no better than guessing, so the times to it say nothing about the strategies."
 JOINED = "Runs from different folders did not take turns, so a drift in the machine's speed may affect their ratios."
 REPEAT = "Run the same command again when the machine is quiet, and it repeats the disturbed runs."
 KEY = (
@@ -97,6 +99,7 @@ def limits(comparison: Comparison, labels: Labels) -> Iterator[str]:
     applies = {
         REPEAT: any(map(comparison.disturbed, finished)),
         UNTUNED: len(finished) > 1 and not all(map(comparison.is_tuned, finished)),
+        AT_CHANCE: comparison.metric == "ap" and comparison.target <= CHANCE,
         UNDER_HEURISTIC: comparison.target < comparison.floor,
         STOPPED: comparison.stopped_at_target,
         EARLIER_TIE_RULE: comparison.earlier_tie_rule,

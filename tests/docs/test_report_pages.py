@@ -23,7 +23,9 @@ def test_a_plugins_metrics_figures_and_claims_reach_a_report_that_needs_none_of_
 ):
     monkeypatch.setattr(figures, "FIGURES", [figures.metrics_by_option, figures.metrics_over_training])
     names = []
-    monkeypatch.setattr(Canvas, "save", lambda canvas, saved, figure, data: names.append(saved.name))
+    monkeypatch.setattr(
+        Canvas, "save", lambda canvas, saved, *_: (names.append(saved.name), canvas.saved.append(saved))
+    )
     [plugin], described = blocks("plugin-reports.md", "python"), Path("watched.report.yaml")
     Path("watched.py").write_text(plugin)
     line = (
@@ -37,14 +39,19 @@ def test_a_plugins_metrics_figures_and_claims_reach_a_report_that_needs_none_of_
 
     described.write_text("figures: {training_loss: {metrik: loss}}")
     status, _, error = cli(line)
-    assert status == 2 and "watched.report.yaml" in error and "metric" in error
+    assert status == 2 and "watched.report.yaml" in error and "metrik" in error
+    described.write_text(
+        "{figures: {tl: {metric: los}}, styles: {wached: {colour: '#117733'}}, undrawn: [sise]}"
+    )
+    status, _, error = cli(line)
+    assert status == 0 and all(word in error for word in ("'tl'", "'wached'", "'sise'", "loss by epoch"))
 
     described.write_text("\n".join(blocks("plugin-reports.md", "yaml")))
     assert cli(line)[0] == 0 and pd.read_csv("results/adhoc/runs.csv").equals(runs)
     for path in (described, Path("watched.py")):
         path.unlink()
     names.clear()
-    assert cli("report results/adhoc")[0] == 0 and names == ["loss_by_size", "training_loss"]
+    assert cli("report results/adhoc")[::2] == (0, "") and names == ["loss_by_size", "training_loss"]
     [claim] = pd.read_csv("results/adhoc/claims.csv").query("source == 'Watched'").itertuples()
     assert claim.mark == "not comparable" and claim.ours > 0
 

@@ -124,10 +124,8 @@ def test_a_bar_is_a_speedup_that_was_measured_and_differs_from_the_others_in_gre
     figure, _ = drawn(MIXED, figures.grids)["grid"]
     [ax] = figure.axes
     assert [bar.get_height() for bar in ax.patches] == pytest.approx([1, 4]) and ax.get_ylim()[0] == 0
-    assert [(text.get_text(), text.get_position()[1]) for text in ax.texts[2:]] == [
-        ("▽", pytest.approx(0.5)),
-        ("?", 0),
-    ]
+    assert [line.get_ydata()[0] for line in ax.lines if line.get_marker() == "v"] == pytest.approx([0.5])
+    assert [text.get_text() for text in ax.texts] == ["", "", "", "?"]
     assert len({patch.get_hatch() for patch in figure.legends[0].get_patches()}) == 4
 
 

@@ -77,3 +77,12 @@ def test_read_results_gives_options_and_metrics(workdir):
     assert len(harness.read_results("results", table="speedups")) == 2
     with pytest.raises(InputError, match="Did you mean 'curves'"):
         harness.read_results("results", table="curve")
+
+
+def test_choosing_a_dataset_keeps_the_runs_that_had_another_name_for_it(workdir, cli):
+    two_folders(workdir, dataset="copy.csv")
+    assert cli("report results/one results/two --dataset d")[0] == 0
+    assert pd.read_csv("results/joined/speedups.csv").series.tolist() == ["a", "b", "c"]
+    assert [
+        cli(f"report results --out both {flag}")[0] for flag in ("--dataset copy.csv", "--label copy.csv=C")
+    ] == [2, 2]

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from harness.report.notes import UNDER_HEURISTIC, UNTUNED
+from harness.report.notes import AT_CHANCE, UNDER_HEURISTIC, UNTUNED
 from tests.records import control, record, timed, trial, tuned
 from tests.reports import contents_of, data_of, table_of
 
@@ -102,3 +102,8 @@ def test_caveats_stand_beside_the_sentence():
         UNTUNED,
         UNDER_HEURISTIC,
     ]
+
+
+def test_a_target_at_chance_is_a_caveat():
+    found = [judged([record("a", 0, [ap, ap], 1)]) for ap in (0.5, 0.6)]
+    assert [AT_CHANCE in each.caveats for each in found] == [True, False]

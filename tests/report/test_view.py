@@ -93,6 +93,7 @@ def test_files_of_one_name_are_told_apart():
         ({"datasets": ["y.cs"]}, "Did you mean 'y.csv'"),
         ({"models": ["c"]}, "Unknown model 'c'"),
         ({"labels": ["fixed:size=7=Seven"]}, "Unknown .* 'fixed:size=7'"),
+        ({"labels": ["y.csv=x"]}, "two datasets would both be called 'x'"),
         ({"labels": ["cascade"]}, "must be NAME=LABEL"),
         ({"labels": ["cascade= "]}, "must be NAME=LABEL"),
         ({"labels": ["cascade=fixed"]}, "would both be called 'fixed'"),
@@ -170,3 +171,8 @@ def test_a_matplotlibrc_and_then_the_styles_override_our_look(workdir, cli, canv
         [10, ["serif"], False],
     ]
     assert [to_hex(canvas.looks["cascade"].colour) for canvas in canvases] == ["#d55e00", "#00ff00"]
+
+
+def test_a_file_answers_to_the_name_under_which_it_is_shown():
+    comparisons = comparisons_of([record("fixed", 0, [0.9], 1, dataset=f"{name}/e.csv") for name in "ab"])
+    assert [*map(Labels(comparisons, ["e.csv (a)=A"]), ["a/e.csv", "b/e.csv"])] == ["A", "e.csv (b)"]

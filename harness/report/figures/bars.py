@@ -15,6 +15,7 @@ from harness.analysis.summary import tidy
 from harness.report.contents import Contents
 from harness.report.figures.canvas import MARGIN, Canvas, Panel
 from harness.report.figures.looks import CONTROLS, Look
+from harness.report.figures.text import width_of
 from harness.report.grids import Grid, metric_of, row_names
 
 HATCHES = ("", "//////", "\\" * 6, "xxxxx", ".....", "------", "+++++", "ooo", "||||||")
@@ -26,7 +27,7 @@ SIGNS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "△": ("lower bound", lambda cell: cell.bound == "over"),
     "↑": ("the interval goes on", lambda cell: not cell.value.bound and cell.value.high > cell.top),
     "†": ("some runs diverged", lambda cell: cell.diverged),
-    "?": ("unknown", lambda cell: math.isnan(cell.height)),
+    "?": ("unknown or failed", lambda cell: math.isnan(cell.height)),
 }
 """What stands over a bar, with its meaning and the cells that get it."""
 
@@ -74,11 +75,13 @@ def _panel(
     tallest = max([1, *cells.height[cells.bound != "under"].dropna()])
     highs = (min(each.high, HEADROOM * tallest) for each in cells.value if each.high < math.inf)
     top = max([tallest, *highs, *cells.height.dropna()])
-    drawn = [*own.assign(top=top).itertuples()]
-    signs = ["".join(sign for sign, (_, applies) in SIGNS.items() if applies(cell)) for cell in drawn]
+    every = [*cells.assign(top=top).itertuples()]
+    signs = ["".join(sign for sign, (_, applies) in SIGNS.items() if applies(cell)) for cell in every]
+    drawn = [(cell, sign) for cell, sign in zip(every, signs, strict=True) if cell.row in names]
 
     def paint(ax: Axes) -> None:
-        for cell, sign in zip(drawn, signs, strict=True):
+        ink = canvas.settings["text.color"]
+        for cell, sign in drawn:
             look, found, y = looks[cell.method], cell.value, cell.height
             group = [method for method in looks if method in {*own.method[own.row == cell.row]}]
             x = list(names).index(cell.row) + width * (group.index(cell.method) - (len(group) - 1) / 2)
@@ -89,20 +92,34 @@ def _panel(
             elif not math.isnan(y):
                 ax.bar(x, y, width, **look.bar)
             if not found.bound and found.low < found.high:
-                ax.vlines(x, found.low, y := min(found.high, top), "0.1", linewidth=0.7)
+                ax.vlines(x, found.low, y := min(found.high, top), ink, linewidth=0.7)
+            if found.bound:
+                ax.plot(
+                    x,
+                    y,
+                    "v" if found.bound == "under" else "^",
+                    color=ink,
+                    markerfacecolor="white",
+                    markersize=4,
+                )
             base = ax.get_xaxis_transform() if math.isnan(y) else ax.transData
-            ax.text(x, np.nan_to_num(y), "\n".join(sign[::-1]), transform=base, ha="center", va="bottom")
+            above, lift = "\n".join(sign.strip("▽△")), (0, 3 if found.bound or look.hatch is None else 0)
+            ax.annotate(above, (x, np.nan_to_num(y)), lift, base, "offset points", ha="center", va="bottom")
         if kind.mean != "mean":
             ax.axhline(1, color="0.3", linewidth=0.6, linestyle="dashed", zorder=0.9)
             ax.set_ylim(0, 1.15 * top)
             ax.yaxis.set_major_formatter(PercentFormatter(1) if kind.stem == "grid_loss" else "{x:g}×")
         else:
+            ax.update_datalim(
+                [(0, limit) for each in cells.value for limit in each[:3] if limit > 0]
+            )  # in all panels
             ax.margins(y=0.15)
         _name_groups(ax, list(names.values()), across, canvas)
 
-    key = "; ".join(f"{sign} {meaning}" for sign, (meaning, _) in SIGNS.items() if sign in "".join(signs))
-    ylabel = kind.axis.format(metric=metric_of(cells))
-    return Panel("", tidy([own.drop(columns="height")]), paint, "", ylabel, [*looks.values()], [key])
+    key = [f"{sign} {meaning}" for sign, (meaning, _) in SIGNS.items() if sign in "".join(signs)]
+    lines = ["; ".join(key)] if width_of("; ".join(key)) < canvas.width - MARGIN else key
+    notes, ylabel = lines * (every[-1].row in names), kind.axis.format(metric=metric_of(cells))
+    return Panel("", tidy([own.drop(columns="height")]), paint, "", ylabel, [*looks.values()], notes)
 
 
 def _name_groups(ax: Axes, names: list[list[str]], across: int, canvas: Canvas) -> None:

@@ -53,9 +53,9 @@ class Canvas:
     def __init__(self, files: Written, contents: Contents) -> None:
         self.files, self.labels, self.width = files, contents.labels, contents.view.width
         self.settings, self.saved = style.settings(contents.view.style), list[Saved]()
-        styles = {name: own for plugin in contents.plugins for name, own in plugin.styles.items()}
+        self.styles = {name: own for plugin in contents.plugins for name, own in plugin.styles.items()}
         with self.styled():
-            self.looks = looks_of(contents.comparisons, styles, self.labels)
+            self.looks = looks_of(contents.comparisons, self.styles, self.labels)
 
     def styled(self) -> AbstractContextManager[None]:
         return matplotlib.rc_context(self.settings)
@@ -102,7 +102,7 @@ class Canvas:
         """The panel's title, notes, rows and values, fitted to its width. A list's texts are as wide as its plot."""
         room = 0.42 * width if panel.rows else width - MARGIN
         notes = "\n".join(self.text(note, room, 5) for note in panel.notes)
-        values = [self.text(text, 0.27 * width) for text in panel.values]
+        values = [self.text(text, 0.27 * width, 6) for text in panel.values]
         rows = [
             self.text(text, min(0.62 * width - max(map(width_of, values)), 0.45 * width))
             for text in panel.rows

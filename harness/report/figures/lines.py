@@ -57,9 +57,8 @@ def _panels(
     """A panel for each comparison whose data has two places or more on the x axis."""
     found = {each: data for each in contents.trained if len(data := data_of(each)) and data[x].nunique() > 1}
     names = dict.fromkeys(name for data in found.values() for name in data.series)
-    looks = (
-        {name: numbered(name, place) for place, name in enumerate(names)} if figure.options else canvas.looks
-    )
+    own = {name: numbered(name, place, canvas.styles.get(name)) for place, name in enumerate(names)}
+    looks = own if figure.options else canvas.looks
     return [
         replace(
             _panel(canvas.labels.title(each), data, x, y, looks, figure),

@@ -43,8 +43,10 @@ def _palette() -> list[Any]:
     return matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", PALETTE)
 
 
-def numbered(label: str, number: int) -> Look:
-    """The lengths of our cycles share no factor, so no two of the first 420 looks are alike."""
+def numbered(label: str, number: int, style: LineStyle | None = None) -> Look:
+    """The look of the style, or else of the number. No two of the first 420 numbers look alike."""
+    if style:
+        return Look(label, style.colour, style.line, style.marker)
     palette = _palette()
     return Look(
         label, palette[number % len(palette)], DASHES[number % len(DASHES)], MARKERS[number % len(MARKERS)]
@@ -65,7 +67,7 @@ def looks_of(
         comparison, series = owners[method]
         run, label = comparison.first(series), labels.method(comparison, series)
         style = free.pop(run.control.kind if run.control else run.options.strategy[-1].name, None)
-        look = Look(label, style.colour, style.line, style.marker) if style else numbered(label, next(spare))
+        look = numbered(label, 0 if style else next(spare), style)
         looks[method] = (
             look if _palette() == PALETTE else look._replace(colour=numbered(label, len(looks)).colour)
         )
