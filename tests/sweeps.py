@@ -1,5 +1,7 @@
 """Small sweeps over the `workdir` fixture's events."""
 
+from torch.utils._pytree import tree_leaves
+
 from harness.experiments.planning.suite import load_suite
 from harness.experiments.sweep import Sweep
 from harness.store.folders import Folders
@@ -27,3 +29,9 @@ def sweep(workdir, rerun=False, **flags):
 
 def without_seconds(record):
     return [point.model_dump(exclude={"train_seconds"}) for point in record.curve], record.test
+
+
+def outcomes(records):
+    """Their losses and accuracies as one list. A process that compiles a kernel may round otherwise than one that
+    loads it, so compare the lists of two processes with `pytest.approx`."""
+    return [value for value in tree_leaves([*map(without_seconds, records)]) if value is not None]

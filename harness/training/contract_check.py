@@ -87,11 +87,9 @@ class ContractCheck:
         )
 
     def _repeats(self) -> str | None:
-        probe, problem = (
-            self._probe(),
-            "two runs with one seed differ in their {}; draw from context.rng alone",
-        )
-        return _mismatch(self._usual, [probe.epoch(), probe.epoch()], problem)
+        usual, probe = self._usual, self._probe()  # in this order, since a new trainer seeds the dropout
+        problem = "two runs with one seed differ in their {}; draw from context.rng alone"
+        return _mismatch(usual, [probe.epoch(), probe.epoch()], problem)
 
     def _restores(self) -> str | None:
         probe = self._probe()

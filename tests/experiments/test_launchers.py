@@ -16,7 +16,7 @@ from harness.plugins import Plugins
 from harness.store.folders import Folders
 from harness.store.settings import Settings
 from tests.records import record
-from tests.sweeps import sweep, sweep_of, without_seconds
+from tests.sweeps import outcomes, sweep, sweep_of
 
 TWO_GPUS = {"gpus": ["3", "5"], "threads": 8, "most_threads": 8}
 
@@ -59,7 +59,7 @@ def test_job_arrays_give_the_records_of_this_machine(workdir):
     sound, dead = sweep(workdir, launcher=cluster, **flags)
     assert dead.reason == "The process ended with status 4."
     [here] = sweep(workdir, rerun=True)
-    assert (here.id, without_seconds(here)) == (sound.id, without_seconds(sound))
+    assert here.id == sound.id and outcomes([here]) == pytest.approx(outcomes([sound]), abs=1e-5)
 
 
 def test_a_job_that_leaves_the_queue_with_no_result_is_recorded(workdir, monkeypatch):

@@ -14,17 +14,20 @@ from harness.experiments.planning.suite import built_in_suites, load_suite
 from harness.plugins import Plugins
 from harness.profiling.study import workloads
 from tests.streams import SMALL, plugins
-from tests.sweeps import sweep, without_seconds
+from tests.sweeps import outcomes, sweep
 
 
 def test_the_same_seed_gives_the_same_curve_in_a_used_process_and_in_a_new_one(workdir, request):
     """So the other tests, whose runs stay in their own process, see what a user's runs give."""
     flags = {"models": [f"tgn:{SMALL},layers=2,time=learned"], "seeds": 2}
     flags["strategies"] = ["fixed:size=100", "cascade:size=30", "fixed:size=100+orca:budget=5"]
-    first = [*map(without_seconds, sweep(workdir, **flags))]
+    here = sweep(workdir, **flags)
     request.getfixturevalue("processes")
-    again = [*map(without_seconds, sweep(workdir, rerun=True, **flags))]
-    assert first == again and first[0] != first[3]
+    apart = sweep(workdir, rerun=True, **flags)
+    assert outcomes(here) == pytest.approx(outcomes(apart), abs=1e-5)
+    assert outcomes(here[:1]) != pytest.approx(outcomes(here[3:4]), abs=1e-3)
+    again = sweep(workdir, rerun=True, **flags | {"seeds": 1})
+    assert outcomes(again) == outcomes(apart[:3])
 
 
 def test_strategies_alternate_within_a_seed(workdir):

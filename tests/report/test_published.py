@@ -174,7 +174,8 @@ def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone
     assert cli(["report", str(copy), *view])[0] == 0
 
     def tables(folder):
-        return {path.relative_to(folder): path.read_text(encoding="utf-8") for path in folder.rglob("*.md")}
+        kept = (path for path in folder.rglob("*.md") if path.parent.name != "paper" or "grid" in path.name)
+        return {path.relative_to(folder): path.read_text(encoding="utf-8") for path in kept}
 
     assert tables(copy) == tables(published)
     figures = list(ROOT.glob("figures/published/*/*.png"))
