@@ -42,9 +42,9 @@ FOR_PLUGINS = {
     "Graph": "neighbours endpoints",
     "Network": "__init__ memory embed neighbours forward recall remember forget",
     "PairNetwork": "__init__ score embed_pairs",
-    "Pass": "events key",
+    "Pass": "events key losses",
     "RecurrentMemory": "__init__ read",
-    "Restored": "score top_k embeddings update",
+    "Restored": "score sources top_k embeddings update",
     "State": "__init__ per_node update",
     "TimeEncoding": "__init__ forward",
 }

@@ -26,8 +26,19 @@ from harness.strategy.hooks import near_misses
 ENTRY_POINTS = "cascade_bench.plugins"
 BUILT_IN = "harness.built_in"
 DEFAULT_CUT = "fixed"
-GIVE_WAY = {"recency", "sprint", "soap", "ema", "alternate", "graphmixer", "tpnet", "dygformer", "zebra"}
-"""Built-ins that 0.1.0 lacked. A user's plugin may already have such a name, and keeps it."""
+GIVE_WAY = {
+    "recency",
+    "sprint",
+    "soap",
+    "ema",
+    "alternate",
+    "graphmixer",
+    "tpnet",
+    "dygformer",
+    "zebra",
+    "tally",
+}
+"""Built-ins that an earlier release lacked. A user's plugin may already have such a name, and keeps it."""
 NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 JOIN = re.compile(r"\+(?!\d)")
 """The + of a number such as 1e+3 is followed by a digit, and joins nothing."""

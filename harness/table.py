@@ -50,11 +50,11 @@ def show(table: Table, console: Console) -> None:
         console.print(Text(note, style="dim"))
 
 
-def as_csv(table: pd.DataFrame, for_spreadsheets: bool = True) -> str:
+def as_csv(table: pd.DataFrame, for_spreadsheets: bool = True, header: bool = True) -> str:
     """For spreadsheets, text that would be run as a formula gets a leading apostrophe."""
-    inert = table.map(
-        lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-    )
-    return (inert if for_spreadsheets else table).to_csv(
-        index=False, float_format="%.6g", lineterminator="\n"
-    )
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+    shown = table.map(inert) if for_spreadsheets else table
+    return shown.to_csv(index=False, header=header, float_format="%.6g", lineterminator="\n")

@@ -100,4 +100,5 @@ NEWER = {
     "dygformer": "dygformer:width=8,time_width=6,length=6,channel_width=4",
     "zebra": f"zebra:{SMALL}",
 }
+TALLY = ["tally:width=8,transitions=true", "tally:width=8,horizon=700", f"{STILL['tgn']},tally=true"]
 STILL_NEWER = {name: f"{spec},dropout=0" for name, spec in NEWER.items()}

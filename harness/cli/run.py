@@ -70,7 +70,8 @@ def run(
         str | None,
         Option(
             help="Where training draws false destinations from: training (the training events), growing "
-            "(a pool that grows with the stream), or by default auto (growing on sparse data)."
+            "(a pool that grows with the stream), historical (half are earlier pairs), or by default auto (growing on "
+            "sparse data; historical for tally under the historical and inductive protocols)."
         ),
     ] = None,
     scale: Annotated[

@@ -17,7 +17,8 @@ from harness.evaluation.candidates import Candidates
 from harness.evaluation.protocols import Protocol
 from harness.fused.network import fuse
 from harness.kernels.gpu.replays import Replays, Result
-from harness.models.parts.base import Model, Needs, Network, Pass, network_of
+from harness.models.building import network_of
+from harness.models.parts.base import Model, Needs, Network, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.versions import VersionRule
 from harness.models.recency import Recency

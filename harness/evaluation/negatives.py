@@ -84,6 +84,13 @@ def earlier_pairs(stream: EventStream, first: int, key: int, since: Sequence[int
     return found[first:]
 
 
+def half_historical(stream: EventStream, random: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each event's negative source and destination: by a coin's toss an earlier pair, or else the `random`."""
+    earlier = earlier_pairs(stream, 0, key, (0,))
+    taken = (earlier >= 0) & (draw(key + 1, np.arange(len(stream))) % 2 == 0)
+    return np.where(taken, stream.src[earlier], stream.src), np.where(taken, stream.dst[earlier], random)
+
+
 def rival_destinations(stream: EventStream, first: int, key: int, count: int) -> np.ndarray:
     """[count, events from `first` on]: distinct destinations that the source does not have at that time.
 

@@ -10,6 +10,7 @@ from harness.kernels.cpu.engine import TunedCpuEngine
 from harness.kernels.cpu.lanes import as_array
 from harness.kernels.cpu.recurrent import is_standard
 from harness.models.apan import APAN
+from harness.models.building import with_tally
 from harness.models.jodie import JODIE
 from harness.models.parts.base import Model, Network, Pass
 from harness.models.parts.mailbox_memory import MailboxMemory
@@ -65,7 +66,8 @@ class FusedNetwork(nn.Module):
         if step.rule or not self.fuses_scores:
             return self.network(sources, destinations, step)
         memory = self._current_memory()
-        return FusedPass(memory, self._weights, step, self.network.training).logits(sources, destinations)
+        logits = FusedPass(memory, self._weights, step, self.network.training).logits(sources, destinations)
+        return with_tally(self.network, (sources, destinations, step), logits)
 
     def remember(self, step: Pass, report: bool = False) -> MemoryWrite | None:
         if step.rule:

@@ -6,6 +6,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from harness.kernels.reference.event_lists import EventLists
 from harness.kernels.reference.neighbours import Queries, Sampling
 from harness.models.parts.base import Model, ModelFacts, Network, Pass
 from harness.models.parts.graph import Graph
@@ -53,7 +54,9 @@ class LastMet(PairNetwork):
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
-        self.by_pair, self.by_destination = _Log(graph.src * graph.num_nodes + graph.dst), _Log(graph.dst)
+        events, sizes = torch.arange(len(graph.src), device=graph.device), (graph.num_nodes, len(graph.src))
+        self.by_pair = EventLists(events, graph.src, graph.dst, *sizes)
+        self.by_destination = EventLists(events, graph.dst, 0, *sizes)
 
     def score(self, pairs: Pairs, step: Pass) -> Tensor:
         time, destinations = self.graph.time, pairs.destinations.nodes
@@ -63,21 +66,5 @@ class LastMet(PairNetwork):
             moment = torch.searchsorted(time, time[last])
             return torch.where(last < 0, self.NEVER, before - moment).clamp(max=self.NEVER).double()
 
-        met = self.by_pair.last(pairs.sources.nodes * self.graph.num_nodes + destinations, before)
-        return -age(met) - age(self.by_destination.last(destinations, before)) / (2 * self.NEVER)
-
-
-class _Log:
-    """The events that have each key."""
-
-    def __init__(self, keys: Tensor) -> None:
-        self.keys, ranks = torch.unique(keys, return_inverse=True)
-        self.entries = (ranks * len(keys) + torch.arange(len(keys), device=keys.device)).sort().values
-
-    def last(self, keys: Tensor, before: Tensor) -> Tensor:
-        """The last position under `before` that has the key, or -1."""
-        ranks = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
-        start = ranks * len(self.entries)
-        place = torch.searchsorted(self.entries, start + before) - 1
-        found = self.entries[place] - start
-        return torch.where((self.keys[ranks] == keys) & (place >= 0) & (found >= 0), found, -1)
+        met = self.by_pair.before(before, pairs.sources.nodes, destinations).latest()
+        return -age(met) - age(self.by_destination.before(before, destinations).latest()) / (2 * self.NEVER)

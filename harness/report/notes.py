@@ -126,6 +126,8 @@ def on_speedups(comparison: Comparison, labels: Labels) -> Iterator[str]:
         yield f"{labels.method(comparison, row.series)} {'failed' if row.failed else 'was skipped'}: {row.reason}"
     if any(run.data.get("growing_negatives") for run in comparison.all_runs):
         yield "Training drew its negatives from a pool that grows with the stream."
+    if any(run.data.get("historical_negatives") for run in comparison.all_runs):
+        yield "Half of the training negatives were earlier pairs."
     if rows[rows.runs > 0].lr.nunique() > 1:
         yield f"Learning rates: {_listed(comparison, labels, itemgetter('runs'), '{lr:g}')}."
     if chosen := [run.chosen for run in map(comparison.first, comparison.runs) if run.chosen]:

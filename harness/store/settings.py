@@ -25,8 +25,8 @@ class Settings(Options):
     engine: EngineName = "tuned"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: Annotated[int, Field(ge=1)] | None = None
-    train_negatives: Literal["auto", "growing", "training"] = "auto"
-    """From a pool that grows with the stream, or the training events' destinations. `auto` grows on sparse data."""
+    train_negatives: Literal["auto", "growing", "training", "historical"] = "auto"
+    """From a pool that grows with the stream, from the training events' destinations, or half from earlier pairs."""
     scale: bool = True
     """Show models times and features in units that come from the training events."""
     evals_per_epoch: Annotated[int, Field(ge=1, le=1000)] | None = None

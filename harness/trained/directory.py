@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from harness.data.read.description import TimeUnit
 from harness.data.read.ids import plain_names
@@ -22,6 +24,10 @@ SIDES = ("source", "destination")
 def node_ids(stream: EventStream) -> pa.Array:
     """Each node's id as the user gave it. A stream without ids goes by its node numbers."""
     return pa.array(np.arange(stream.num_nodes)) if stream.ids is None else stream.ids
+
+
+def as_text(ids: Iterable[Any]) -> pa.Array:
+    return pa.array([str(each.item() if hasattr(each, "item") else each) for each in ids], pa.large_string())
 
 
 class Directory:
@@ -47,10 +53,14 @@ class Directory:
             .to_numpy(copy=True)
         )
 
+    def require_new(self, owner: str, ids: pa.Array, side: int) -> None:
+        """Refuse unknown ids that look like known ones which were damaged. `owner` says where they come from."""
+        new = pd.Index(ids.cast(pa.large_string()))
+        _require_zeros(owner, self.names(side), new)
+        _require_one_encoding(owner, self.names(side), new)
+
     def nodes(self, ids: Iterable[Any], side: int) -> np.ndarray:
-        names = pa.array(
-            [str(each.item() if hasattr(each, "item") else each) for each in ids], pa.large_string()
-        )
+        names = as_text(ids)
         if ((found := self.find(names, side)) < 0).any():
             raise InputError(
                 f"The log has no {SIDES[side] if self._bipartite else 'node'} {names[int(found.argmin())].as_py()!r}. "
@@ -60,6 +70,38 @@ class Directory:
 
     def ids_of(self, nodes: np.ndarray) -> pd.Series:
         return self.ids.take(nodes).to_pandas()
+
+    def spelt(self, nodes: np.ndarray, given: pa.Array) -> pa.Array:
+        """Return the nodes' ids, with the `given` text for a node of -1. They keep the log's type if all can."""
+        text = pc.if_else(nodes < 0, given, self.ids.take(nodes.clip(min=0)).cast(given.type))
+        with suppress(pa.ArrowException):
+            if (typed := text.cast(self.ids.type)).cast(text.type).equals(text):
+                return typed
+        return text
+
+
+def _require_zeros(name: str, known: pd.Index, new: pd.Index) -> None:
+    """A spreadsheet, or `read_csv`, turns the id 007 into 7, which would pass for a new node."""
+    known, new = (ids[ids.str.fullmatch(r"\d+")] for ids in (known, new))
+    lost = new.str.lstrip("0").isin(known.str.lstrip("0"))
+    if known.str.match(r"0\d").any() and known.str.len().nunique() == 1:
+        lost |= new.str.len() < len(known[0])
+    if lost.any():
+        raise InputError(
+            f"{name} has the id {new[lost][0]!r}, which the log writes with another number of leading zeros. "
+            "They may have been lost: keep ids as text, as with `pd.read_csv(..., dtype=str)`."
+        )
+
+
+def _require_one_encoding(name: str, known: pd.Index, new: pd.Index) -> None:
+    """A byte that is not UTF-8 is read as its escape, so Zoë as Windows saves it would pass for a new node."""
+    escaped, accented = r"\\x[89a-f][\da-f]", r"[^\x00-\x7f]"
+    for ours, theirs in ((accented, escaped), (escaped, accented)):
+        if known.str.contains(ours).any() and len(odd := new[new.str.contains(theirs)]):
+            raise InputError(
+                f"{name} has the id {odd[0]}, in another encoding than the log's. Save it as the log was saved, "
+                "or set `encoding`."
+            )
 
 
 def _names(ids: pa.Array) -> pa.Array:

@@ -63,9 +63,7 @@ def _joined(first: EventStream, known: Directory, later: EventStream) -> EventSt
     is_source = np.isin(np.arange(later.num_nodes), later.src)
     nodes = np.where(is_source, known.find(ids, 0), known.find(ids, 1))
     for side, own in enumerate((is_source, ~is_source)):
-        unknown = pd.Index(ids.filter(own & (nodes < 0)).cast(pa.large_string()))
-        _require_zeros(name, known.names(side), unknown)
-        _require_one_encoding(name, known.names(side), unknown)
+        known.require_new(name, ids.filter(own & (nodes < 0)), side)
     new = np.flatnonzero(nodes < 0)
     nodes[new] = first.num_nodes + np.arange(len(new))
     _require_no_repeats(first, name, nodes[later.src], nodes[later.dst], time)
@@ -105,30 +103,6 @@ def _times(first: EventStream, later: EventStream) -> np.ndarray:
             f"{name} runs to {time_as_given(first, time[-1])}, and the log only to {end}.{remedy}"
         )
     return time
-
-
-def _require_zeros(name: str, known: pd.Index, new: pd.Index) -> None:
-    """A spreadsheet, or `read_csv`, turns the id 007 into 7, which would pass for a new node."""
-    known, new = (ids[ids.str.fullmatch(r"\d+")] for ids in (known, new))
-    lost = new.str.lstrip("0").isin(known.str.lstrip("0"))
-    if known.str.match(r"0\d").any() and known.str.len().nunique() == 1:
-        lost |= new.str.len() < len(known[0])
-    if lost.any():
-        raise InputError(
-            f"{name} has the id {new[lost][0]!r}, which the log writes with another number of leading zeros. "
-            "They may have been lost: keep ids as text, as with `pd.read_csv(..., dtype=str)`."
-        )
-
-
-def _require_one_encoding(name: str, known: pd.Index, new: pd.Index) -> None:
-    """A byte that is not UTF-8 is read as its escape, so Zoë as Windows saves it would pass for a new node."""
-    escaped, accented = r"\\x[89a-f][\da-f]", r"[^\x00-\x7f]"
-    for ours, theirs in ((accented, escaped), (escaped, accented)):
-        if known.str.contains(ours).any() and len(odd := new[new.str.contains(theirs)]):
-            raise InputError(
-                f"{name} has the id {odd[0]}, in another encoding than the log's. Save it as the log was saved, "
-                "or set `encoding`."
-            )
 
 
 def _require_no_repeats(

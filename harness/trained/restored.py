@@ -1,7 +1,8 @@
 """`restore`: a trained model that answers in the user's own ids and times."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,23 @@ from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.run.setup import exact_slice, training_graph
 from harness.fused.network import fuse
 from harness.kernels.reference.neighbours import Queries
-from harness.models.parts.base import Pass, network_of
+from harness.models.building import network_of
+from harness.models.parts.base import Network, Pass
 from harness.models.parts.pairs import PairNetwork
 from harness.plugins import Plugins
 from harness.trained.choice import record_of
-from harness.trained.directory import SIDES, Directory, time_as_given, time_in
+from harness.trained.directory import SIDES, Directory, as_text, time_as_given, time_in
 from harness.trained.later import load_later
+from harness.trained.rules import Habits
 from harness.trained.saved import Saved
+
+ROWS_AT_ONCE = 100_000
+Track = Callable[[Iterable[Any], int], Iterable[Any]]
+"""Passes on so many items, and shows how far it has got."""
+
+
+def untracked(items: Iterable[Any], _: int) -> Iterable[Any]:
+    return items
 
 
 def restore(
@@ -51,10 +62,10 @@ class Restored:
     A score is the model's logit. It orders pairs, and is no probability that one will occur.
     """
 
-    def __init__(self, saved: Saved) -> None:
+    def __init__(self, saved: Saved, events: EventStream | None = None) -> None:
         self._saved, self.record = saved, saved.record
         self._slice = exact_slice(saved.stream, saved.model, saved.settings)
-        self._replay(saved.events)
+        self._replay(events or saved.events)
 
     def __repr__(self) -> str:
         run, events = self.record, self.events
@@ -81,47 +92,96 @@ class Restored:
                 "Give pairs of ids, [(source, destination), ...], or a DataFrame of two columns."
             )
         src, dst = (self._directory.nodes((row[side] for row in rows), side) for side in (0, 1))
-        return self._table(src, dst, self._logits(src, dst, at))
+        self._move_to(at)
+        ids = self._directory.ids_of
+        return pd.DataFrame({"source": ids(src), "destination": ids(dst), "score": self._logits(src, dst)})
 
-    @torch.no_grad()
+    @property
+    def sources(self) -> list[Any]:
+        """The id of every node that has been a source, in order of first appearance."""
+        return self._directory.ids_of(pd.unique(self.events.src)).tolist()
+
     def top_k(self, source: Any, k: int = 10, at: Any = None, new_only: bool = False) -> pd.DataFrame:
-        """The `k` likeliest destinations of a source, or of each of several, best first.
+        """Return the `k` likeliest destinations of a source, or of each of many, best first.
 
-        `new_only` leaves out the destinations that the source has had.
+        `new_only` leaves out the destinations that the source has had. A source that the log does not know gets the
+        most popular destinations, with no score; the table then has a column `fallback`, which marks those rows.
         """
+        given = source.tolist() if hasattr(source, "tolist") else source
+        parts = [
+            *self.top_k_in_parts([*given] if pd.api.types.is_list_like(given) else [given], k, at, new_only)
+        ]
+        return pd.concat(parts, ignore_index=True) if parts else self.score([])
+
+    def top_k_in_parts(
+        self, sources: Sequence[Any], k: int, at: Any, new_only: bool, track: Track = untracked
+    ) -> Iterator[pd.DataFrame]:
+        """Yield the rows of `top_k` for some sources at a time, so that memory stays bounded."""
         if k < 1:
             raise InputError(f"k is {k}; ask for at least one destination.")
-        given = source.tolist() if hasattr(source, "tolist") else source
-        nodes = self._directory.nodes(given if pd.api.types.is_list_like(given) else [given], 0)
-        tables = [self._top(src, k, at, new_only) for src in nodes[:, None]]
-        return pd.concat(tables, ignore_index=True) if tables else self.score([])
+        directory, names = self._directory, as_text(sources)
+        nodes = directory.find(names, 0)
+        directory.require_new("The list of sources", names.filter(nodes < 0), 0)
+        ids, lists = directory.spelt(nodes, names), iter(track(self.best(nodes, k, at, new_only), len(nodes)))
+        for start in range(0, len(nodes), size := max(ROWS_AT_ONCE // k, 1)):
+            places = np.arange(start, min(start + size, len(nodes)))
+            destinations, logits = zip(*islice(lists, len(places)), strict=True)
+            rows = np.repeat(places, [*map(len, logits)])
+            part = {
+                "source": ids.take(rows).to_pandas(),
+                "destination": directory.ids_of(np.concatenate(destinations)),
+            }
+            part["score"] = np.concatenate(logits)
+            if nodes.min() < 0:
+                part["fallback"] = pd.Series(np.where(nodes[rows] < 0, "most popular", ""), dtype=str)
+            yield pd.DataFrame(part)
+        next(lists, None)  # which ends the progress bar
 
-    def _top(self, src: np.ndarray, k: int, at: Any, new_only: bool) -> pd.DataFrame:
-        events = self.events
-        partners = events.dst[events.src == src]
-        # A node is its own candidate only if it has been its own destination.
-        dst = np.setdiff1d(
-            events.destinations, np.union1d(partners, src) if new_only else np.setdiff1d(src, partners)
+    @torch.no_grad()
+    def best(
+        self, nodes: np.ndarray, k: int, at: Any, new_only: bool
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each node's best destinations and their logits. A node of -1 stands for a source with no past."""
+        habits, logits_of = Habits(self.events), self._against_all(at)
+        for node in nodes:
+            if node < 0:
+                yield habits.popular[:k], np.full(len(habits.popular[:k]), np.nan)
+                continue
+            logits = logits_of(np.array([node]))
+            allowed = np.flatnonzero(~np.isin(habits.destinations, habits.barred(node, new_only)))
+            best = allowed[np.argsort(-logits[allowed], kind="stable")[:k]]
+            yield habits.destinations[best], logits[best]
+
+    def unknown(self, sources: Sequence[str]) -> list[str]:
+        """Return the sources that have no past in the log."""
+        return [*compress(sources, self._directory.find(as_text(sources), 0) < 0)]
+
+    def _against_all(self, at: Any) -> Callable[[np.ndarray], np.ndarray]:
+        """Return a function from a source to its logits with all destinations, embedded once where possible."""
+        network, destinations = self._network, self.events.destinations
+        time = self._move_to(at)
+        if getattr(network.forward, "__func__", None) is not Network.forward or self._saved.model.tally:
+            return lambda source: self._logits(source, destinations)
+        embedded = self._embed(destinations, time)[:, None]
+        return lambda source: self._finite([network.scorer(self._embed(source, time)[:, None], embedded)])
+
+    def _embed(self, nodes: np.ndarray, time: torch.Tensor) -> torch.Tensor:
+        parts = torch.tensor(nodes).split(self._slice)
+        return torch.cat(
+            [self._network.embed(Queries(part, time.repeat(len(part))), self._step()) for part in parts]
         )
-        logits = self._logits(src, dst, at)
-        best = np.argsort(-logits, kind="stable")[:k]
-        return self._table(src.repeat(len(best)), dst[best], logits[best])
 
     @torch.no_grad()
     def embeddings(self, at: Any = None) -> pd.DataFrame:
         """A row for each node, by id. With two id spaces the index is (side, id)."""
         if isinstance(self._network, PairNetwork):
             raise InputError(f"{self.record.model} scores pairs, and has no embedding of one node alone.")
-        nodes, time = torch.arange(self.events.num_nodes), self._move_to(at)
-        rows = [
-            self._network.embed(Queries(part, time.repeat(len(part))), self._step())
-            for part in nodes.split(self._slice)
-        ]
+        nodes = np.arange(self.events.num_nodes)
         index = pd.Index(self._directory.ids.to_pandas(), name="id")
         if self.events.origin.bipartite:
             sides = np.where(np.isin(nodes, self.events.src), *SIDES)
             index = pd.MultiIndex.from_arrays([sides, index], names=["side", "id"])
-        return pd.DataFrame(torch.cat(rows).numpy(), index=index)
+        return pd.DataFrame(self._embed(nodes, self._move_to(at)).numpy(), index=index)
 
     def update(self, new_events: Any, **described: Any) -> None:
         """Take in later events, which may bring new nodes. The weights stay, and the whole log is replayed.
@@ -162,20 +222,21 @@ class Restored:
     def _step(self) -> Pass:
         return Pass(torch.tensor([len(self.events)]), KEY, rule=self._saved.rule)
 
-    def _logits(self, src: np.ndarray, dst: np.ndarray, at: Any) -> np.ndarray:
-        """`src` has one entry, or one for each of `dst`."""
-        self._move_to(at)
+    def _logits(self, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
+        """Score pairs at the time last moved to. `src` has one entry, or one for each of `dst`."""
         sources, destinations = torch.from_numpy(src)[:, None], torch.from_numpy(dst)[:, None]
-        found = [np.zeros(0)]
-        for part in (slice(start, start + self._slice) for start in range(0, len(dst), self._slice)):
-            own = sources if len(src) == 1 else sources[part]
-            found.append(self._runner(own, destinations[part], self._step())[:, 0].numpy())
-        if not np.isfinite(logits := np.concatenate(found)).all():
+        parts = (slice(start, start + self._slice) for start in range(0, len(dst), self._slice))
+        return self._finite(
+            [
+                self._runner(sources if len(src) == 1 else sources[part], destinations[part], self._step())
+                for part in parts
+            ]
+        )
+
+    def _finite(self, columns: list[torch.Tensor]) -> np.ndarray:
+        logits = np.concatenate([np.zeros(0), *(column[:, 0].numpy() for column in columns)])
+        if not np.isfinite(logits).all():
             raise RunError(
                 f"{self.record.model} gave a score that is not finite, so its scores rank nothing."
             )
         return logits
-
-    def _table(self, src: np.ndarray, dst: np.ndarray, logits: np.ndarray) -> pd.DataFrame:
-        ids = self._directory.ids_of
-        return pd.DataFrame({"source": ids(src), "destination": ids(dst), "score": logits})

@@ -14,17 +14,19 @@ from torch import Tensor
 from harness.choices import SLICE_EVENTS
 from harness.data.stream import EventStream
 from harness.errors import RunError
-from harness.evaluation.negatives import GrowingPool
+from harness.evaluation.negatives import GrowingPool, half_historical
 from harness.evaluation.protocols import PROTOCOLS, Protocol
 from harness.fused.network import fuse
 from harness.kernels.draws import draw
 from harness.kernels.reference.scoring import event_losses
-from harness.models.parts.base import Model, Needs, Pass, network_of
+from harness.models.building import network_of
+from harness.models.parts.base import Model, Needs, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
 from harness.strategy import answers, run_state
 from harness.strategy.combined import holder, parts_of
 from harness.strategy.contract import Batch, Context, Epoch, Step, Strategy
+from harness.strategy.hooks import terms
 from harness.training.clock import Clock
 from harness.training.execution import Execution, Feed, Learned, Slice, Span
 from harness.training.padded import Padded
@@ -36,7 +38,7 @@ class Trainer:
 
     The seed alone sets the initial weights, the negatives and the random neighbours, so that runs of
     different strategies are paired. A step of more than `slice_events` runs in slices. Negatives come from `pool`,
-    or else from the training events, as the protocol draws them.
+    or else from the training events, as the protocol draws them. With `historical`, half are earlier pairs instead.
 
     Unless `replay` is false, a GPU's steps are padded and run as CUDA graphs, as far as the model and the strategy
     allow. Unless `fused` is false, a CPU's use the fused network. So that times stay comparable, the trainer also
@@ -57,6 +59,7 @@ class Trainer:
         replay: bool = True,
         others_need: Needs = Needs.NOTHING,
         fused: bool = True,
+        historical: bool = False,
     ) -> None:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
         self.model, self.pool, self._others_need = model, pool, others_need
@@ -70,8 +73,9 @@ class Trainer:
         """How many epochs are complete."""
         self.position = self.steps = 0
         """The next event to train, and the steps so far."""
-        self.nodes = torch.stack([graph.src, graph.dst, graph.dst])
-        """[(source, destination, negative), events]."""
+        self.historical = historical
+        self.nodes = torch.stack([graph.src] * (1 + historical) + [graph.dst] * 2)
+        """A row of sources, a second if the negatives have their own, and the true and the negative destinations."""
         rng, trainable = np.random.default_rng(seed), list[Tensor](self.weights.values())
         self.context = Context(
             self.shown_events(), model.facts(), graph.device, rng, planned_epochs, lr, dict(self.weights)
@@ -136,7 +140,10 @@ class Trainer:
         epoch_key = self.epoch_key()
         self.neighbour_key = draw(epoch_key, 1)
         negatives = self.negatives(draw(epoch_key, 0))
-        self.nodes[2] = torch.from_numpy(negatives)
+        if self.historical:
+            sources, negatives = half_historical(self.graph.stream, negatives, draw(epoch_key, 2))
+            self.nodes[1] = torch.from_numpy(sources)
+        self.nodes[-1] = torch.from_numpy(negatives)
         with self.clock.phase("prepare"):
             self.strategy.begin_epoch(self.shown_epoch(negatives))
 
@@ -175,7 +182,7 @@ class Trainer:
         """Add a slice's gradients, weighted by its share of the step, and return its share of the loss."""
         with self.clock.phase("embed"):
             nodes = self.nodes.index_select(1, step.events)
-            logits = self.runner(nodes[:1], nodes[1:], step)
+            logits = self.runner(nodes[:-2], nodes[-2:], step)
             if not logits.requires_grad:
                 raise RunError(
                     "The model's scores depend on no weight. A heuristic sets trains=False in its facts."
@@ -184,7 +191,10 @@ class Trainer:
                 loss = self.graph.engine.link_loss(logits)
             else:
                 loss = (event_losses(logits) * part.real).sum() / part.real.sum()
-            extra = self.strategy.extra_loss(step.events, logits)
+            own = step.losses
+            if own is not None:
+                own = own.mean() if part.real is None else (own * part.real).sum() / part.real.sum()
+            extra = terms([own, self.strategy.extra_loss(step.events, logits)])
         with self.clock.phase("backward"):
             share = torch.as_tensor(part.share, dtype=loss.dtype, device=loss.device)
             (loss if extra is None else (loss + extra).reshape(())).backward(share)

@@ -11,7 +11,18 @@ from harness.evaluation.evaluator import Evaluator, Snapshot
 from harness.evaluation.protocols import PROTOCOLS
 from harness.kernels.gpu.engine import StaticEngine, TunedGpuEngine
 from harness.training.agreement import disagreement, self_check
-from tests.streams import DEVICE, MODELS, NEWER, STILL, examples, graph_of, plugins, random_stream, trainer_of
+from tests.streams import (
+    DEVICE,
+    MODELS,
+    NEWER,
+    STILL,
+    TALLY,
+    examples,
+    graph_of,
+    plugins,
+    random_stream,
+    trainer_of,
+)
 from tests.sweeps import sweep
 
 pytestmark = pytest.mark.usefixtures("device_graphs")
@@ -34,7 +45,7 @@ PAIRS = [
     for model in (*MODELS.values(), f"{MODELS['tgn']},layers=2,time=learned")
     for strategy in STRATEGIES
     if not examples().strategy(strategy).why_not(plugins().model(model).facts())
-] + [(MODELS["tgn"], "independent"), *((model, "fixed:size=40") for model in NEWER.values())]
+] + [(MODELS["tgn"], "independent"), *((model, "fixed:size=40") for model in (*NEWER.values(), *TALLY))]
 
 
 @pytest.mark.parametrize("strategy", ["fixed", "prism"])

@@ -12,6 +12,7 @@ from tests.streams import (
     NEWER,
     STILL,
     STILL_NEWER,
+    TALLY,
     examples,
     random_stream,
     step_gradients,
@@ -20,7 +21,7 @@ from tests.streams import (
 
 
 @pytest.mark.parametrize("nodes", [10, 2000], ids=["every node", "no sharing"])
-@pytest.mark.parametrize("model", (STILL | STILL_NEWER).values())
+@pytest.mark.parametrize("model", [*STILL.values(), *STILL_NEWER.values(), *TALLY])
 def test_a_padded_step_equals_an_unpadded_one(model, nodes):
     stream, results = random_stream(1, events=170, nodes=nodes, edge_width=2, node_width=3), []
     for engine in ("reference", StaticEngine()):
@@ -48,7 +49,9 @@ class Launches(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("parts", ["", "+half+cosine"])
-@pytest.mark.parametrize("model", [spec for name, spec in (MODELS | NEWER).items() if name != "tpnet"])
+@pytest.mark.parametrize(
+    "model", [spec for name, spec in (MODELS | NEWER).items() if name != "tpnet"] + TALLY
+)
 def test_steps_of_one_bucket_launch_the_same_work(model, parts):
     strategy = examples().strategy(f"cascade:size=40,scheduler=false{parts}")
     trainer, steps = (

@@ -73,7 +73,7 @@ def test_every_option_has_an_effect_and_every_weight_a_gradient(name):
     assert {weight for step in steps for weight, gradient in step.items() if gradient.any()} == {
         *trainer.weights
     }
-    for option in type(model).model_fields:
+    for option in type(model).model_fields.keys() - {"tally"}:
         other = as_spec(name, model.model_dump() | {option: OTHER_VALUES[option]})
         assert not torch.allclose(train_epoch(trainer_of(stream, other))[1], usual), option
 

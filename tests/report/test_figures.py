@@ -248,7 +248,7 @@ def test_phases_are_per_epoch_and_add_up():
         ([adaptive([0.2, 0.4])], ALWAYS | {"stable_share"}),
         ([record("a", 0, [0.8, 0.9], 1, strategy_metrics={"by_epoch": [1], "hit_ratio": "x"})], ALWAYS),
         ([cached("mrd", 10, 0.5)], ALWAYS),
-        ([deep("fixed", 1, 1), deep("fixed", 2, 2)], ALWAYS | {"time_vs_depth"}),
+        ([deep("fixed", 1, 1), deep("fixed", 2, 2)], ALWAYS | {"time_vs_depth", "accuracy_by_model"}),
         ([deep("fixed", 1, 1), deep("fixed", 2, 2, dataset="other")], ALWAYS),
     ],
 )

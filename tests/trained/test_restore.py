@@ -19,7 +19,7 @@ from harness.plugins import Plugins
 from harness.trained.labels import source_embeddings
 from harness.trained.later import load_later
 from harness.trained.saved import Saved
-from tests.streams import MODELS, NEWER, plugins
+from tests.streams import MODELS, NEWER, TALLY, plugins
 
 ROOT = Path(__file__).parents[2]
 TRAINED = 500
@@ -74,7 +74,15 @@ def evaluators_logits(model, known):
     [
         *(
             (spec, "fixed:size=50")
-            for spec in (*MODELS.values(), *NEWER.values(), "recency", "edgebank:span=0.5")
+            for spec in (
+                *MODELS.values(),
+                *NEWER.values(),
+                TALLY[0],
+                "tally:horizon=2h",
+                TALLY[2],
+                "recency",
+                "edgebank:span=0.5",
+            )
         ),
         (MODELS["jodie"], "prism:size=50"),
     ],
@@ -117,7 +125,7 @@ def test_bad_questions_and_bad_updates_are_refused_and_change_nothing(workdir):
     model = trained(NEWER["tpnet"])
     before = model.top_k("näme 1")
     for ask, cause in {
-        lambda: model.top_k("zoe"): "no source 'zoe'",
+        lambda: model.score([("zoe", "näme 1")]): "no source 'zoe'",
         lambda: model.score([("näme 1", "näme 15")]): "no destination 'näme 15'",
         lambda: model.score(["näme 1", "näme 2"]): "Give pairs of ids",
         lambda: model.top_k("näme 1", k=0): "at least one",

@@ -8,14 +8,14 @@ import torch
 from harness.built_in.baselines.orca.mrd import Mrd
 
 from harness.kernels.engine import ENGINES
-from tests.streams import STILL, STILL_NEWER, random_stream, train_epoch, trainer_of
+from tests.streams import STILL, STILL_NEWER, TALLY, random_stream, train_epoch, trainer_of
 
 CASCADE = "cascade:size=10,max_r=14"
 TGN, TGAT = STILL["tgn"], STILL["tgat"]
 CASES = [
     *(
         (model, strategy)
-        for model in (STILL | STILL_NEWER).values()
+        for model in (*STILL.values(), *STILL_NEWER.values(), *TALLY)
         for strategy in ("fixed:size=25", CASCADE)
     ),
     (f"{TGN},layers=2", "fixed:size=25"),

@@ -163,6 +163,12 @@ def ends_among(header: list[str], usual: dict[str, str]) -> list[int]:
     return [*range(len(header))]
 
 
+def source_among(header: list[str], usual: dict[str, str]) -> int | None:
+    """Return the position of the sources in a table without destinations. The `usual` name for src comes first."""
+    patterns = (re.escape(key(usual.get("src", "src"))), *(pair[0] for pair in PAIRS), "id")
+    return next((place for pattern in patterns for place in _matching(header, pattern)), None)
+
+
 def _called(header: list[str], name: str) -> list[int]:
     exact = [index for index, cell in enumerate(distinct(header)) if cell == name]
     return exact or _matching(header, re.escape(key(name)))

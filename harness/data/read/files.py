@@ -58,11 +58,12 @@ def plain_name(file: File) -> str:
 
 
 @contextmanager
-def reading(file: File) -> Iterator[None]:
-    """Report a missing or damaged file by name."""
+def reading(file: File, *more: type[Exception]) -> Iterator[None]:
+    """Report a missing or damaged file by name. `more` are the errors of a reader that mean damage too."""
+    damaged: tuple[type[Exception], ...] = (*DAMAGED, *more)
     try:
         yield
-    except DAMAGED as error:
+    except damaged as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
             f"{file} cannot be read: {cause}. Check that it is there, whole, and what its name says."

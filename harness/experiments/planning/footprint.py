@@ -1,6 +1,7 @@
 """An estimate of a run's memory: it sizes the slices of a large step, and refuses a run that cannot fit."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -11,8 +12,10 @@ from harness.data.rows import is_large
 from harness.errors import InputError
 from harness.evaluation.protocols import PROTOCOLS
 from harness.kernels.engine import ENGINES
+from harness.models.building import network_of
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
+from harness.models.tally import Tally
 from harness.store.settings import Settings
 from harness.strategy.contract import BASE_SIZE, Strategy
 
@@ -74,7 +77,8 @@ def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Se
     facts, edge_width = model.facts(), stream.edge_features.shape[1]
     two_nodes = EventStream.from_events([0], [1], [0], stream.edge_features[:1], stream.node_features[[0, 0]])
     with torch.random.fork_rng(devices=[]):
-        network = model.build(Graph(two_nodes, ENGINES["reference"], torch.device("cpu")))
+        two_nodes = replace(two_nodes, origin=stream.origin)
+        network = network_of(model, Graph(two_nodes, ENGINES["reference"], torch.device("cpu")))
     memory = sum(buffer.nbytes for buffer in network.state_buffers().values()) // 2
     copies = 4 if PROTOCOLS[settings.protocol].carries_memory else 2
     # Raw features on a CPU are mapped from the cache, and need not all be resident. Nor are large scaled ones.
@@ -90,7 +94,9 @@ def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Se
     fused = settings.engine == "tuned" and settings.device == "cpu"
     row = 4 * (10 * width + 6 * inputs + facts.neighbours * (24 if fused else 5 * inputs))
     rows = facts.layers**2 if strategy.defines("embedding_cache") else facts.rows_per_root
-    event_bytes = BYTES_PER_EVENT + 2 * facts.bytes_per_event
+    event_bytes = BYTES_PER_EVENT + 2 * (
+        facts.bytes_per_event + model.tally * Tally().facts().bytes_per_event
+    )
     return Footprint(
         capacity=capacity(settings.device),
         resting={

@@ -107,6 +107,7 @@ class Job:
         """Refuse a stream that cannot be split, and a run that cannot fit in memory."""
         require_usable(stream)
         PROTOCOLS[self.settings.protocol].require_fit(stream)
+        self.model.require_fit(stream)
         if not self.reason_to_skip:
             estimate(stream, self.model, self.strategy, self.settings).require_fit(self.label)
 

@@ -11,7 +11,7 @@ from harness.data import EventStream, chronological_split
 from harness.data.scale import Scale
 from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.negatives import GrowingPool, is_sparse
-from harness.evaluation.protocols import PROTOCOLS
+from harness.evaluation.protocols import PROTOCOLS, Historical
 from harness.experiments.planning.footprint import estimate, feature_budget
 from harness.experiments.planning.job import Job
 from harness.kernels.engine import engine_for, use_tf32, use_threads
@@ -51,6 +51,12 @@ def negative_pool(stream: EventStream, settings: Settings) -> GrowingPool | None
     )
 
 
+def trains_on_earlier_pairs(model: Model, settings: Settings) -> bool:
+    by_default = model.facts().historical_negatives and isinstance(PROTOCOLS[settings.protocol], Historical)
+    chosen = settings.train_negatives == "historical" and settings.protocol not in PAPER_PROTOCOLS
+    return chosen or (settings.train_negatives == "auto" and by_default)
+
+
 def slice_size(stream: EventStream, model: Model, strategy: Strategy, settings: Settings) -> int:
     return estimate(stream, model, strategy, settings).slice_events(settings.slice_events)
 
@@ -76,6 +82,7 @@ def trainer_for(job: Job, stream: EventStream, graph: Graph, strategy: Strategy,
     """Build a trainer with the job's settings and a copy of `strategy`. `more` goes to `Trainer`."""
     settings, slices = job.settings, slice_size(stream, job.model, strategy, job.settings)
     given = (job.seed, settings.lr, slices, PROTOCOLS[settings.protocol])
+    more["historical"] = trains_on_earlier_pairs(job.model, settings)
     return Trainer(graph, job.model, copy.deepcopy(strategy), *given, planned_epochs=settings.epochs, **more)
 
 
@@ -86,6 +93,7 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     use_threads(settings.threads or 1)
     graph, pool = training_graph(stream, settings), negative_pool(stream, settings)
     record.data |= split._asdict() | {"training_events": len(graph.stream), "growing_negatives": bool(pool)}
+    record.data["historical_negatives"] = trains_on_earlier_pairs(model, settings)
     record.data["scale"] = graph.scale and graph.scale.recorded()
     record.peak_memory = {"estimate": estimate(stream, model, job.strategy, settings).peak()}
     if on_gpu := settings.device == "cuda":

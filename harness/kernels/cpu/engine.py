@@ -12,6 +12,7 @@ from harness.kernels.cpu import (
     positions,
     recurrent,
     scoring,
+    tally,
     time_encoding,
 )
 from harness.kernels.cpu.adam import Adam
@@ -32,6 +33,7 @@ class TunedCpuEngine(Engine):
     find = staticmethod(positions.find)
     score = staticmethod(scoring.score)
     link_loss = staticmethod(scoring.link_loss)
+    tally_counts = staticmethod(tally.tally_counts)
     dropout_factors = staticmethod(dropout.dropout_factors)
 
     def adam(self, weights: list[Tensor], lr: float) -> torch.optim.Adam:

@@ -1,5 +1,7 @@
 """The operations that an engine offers, each in its plain form."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -24,6 +26,8 @@ class Engine:
     find = staticmethod(positions.find)
     score = staticmethod(scoring.score)
     link_loss = staticmethod(scoring.link_loss)
+    tally_counts: Callable[..., Tensor] | None = None
+    """A compiled form of the features whose plain form is in models/tally.py."""
 
     def adam(self, weights: list[Tensor], lr: float) -> torch.optim.Adam:
         return torch.optim.Adam(weights, lr, fused=self.fuses_adam or None)

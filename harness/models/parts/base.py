@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from harness.errors import RunError
+from harness.data.stream import EventStream
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Neighbours, Queries
 from harness.models.parts.graph import Graph
@@ -19,7 +19,6 @@ from harness.models.parts.recurrent_memory import RecurrentMemory
 from harness.models.parts.reuse import EmbeddingCache
 from harness.models.parts.scorer import Scorer
 from harness.models.parts.state import State
-from harness.models.parts.time_encoding import TimeEncoding
 from harness.models.parts.versions import BatchMemory, VersionRule
 from harness.options import Options
 
@@ -54,6 +53,8 @@ class ModelFacts(NamedTuple):
     """The floats that a step holds for each root, beyond those of attention and memory."""
     bytes_per_event: int = 0
     """The bytes for each event in tables that the model keeps over the whole stream."""
+    historical_negatives: bool = False
+    """Whether, under the protocols `historical` and `inductive`, it trains on earlier pairs as negatives by default."""
 
     @property
     def layers(self) -> int:
@@ -84,6 +85,8 @@ class Pass:
     versions: tuple[BatchMemory, Tensor] | None = None
     batch: Tensor | None = None
     """All the events that read this memory, where `events` are only some of them."""
+    losses: Tensor | None = None
+    """A network's `forward` may set this to a further loss for each of `events`, which training adds to its own."""
 
     def whole(self) -> "Pass":
         """Return the pass over the whole batch, which is what `remember` takes in."""
@@ -199,6 +202,8 @@ class Model(Options):
     """A model's options. Subclass it, name it, and build a `Network`."""
 
     name: ClassVar[str]
+    tally: bool = False
+    """Add the score of the model `tally` to this model's, and train the two together."""
 
     @abstractmethod
     def build(self, graph: Graph) -> Network: ...
@@ -206,17 +211,5 @@ class Model(Options):
     @abstractmethod
     def facts(self) -> ModelFacts: ...
 
-
-def network_of(model: Model, graph: Graph) -> Network:
-    """Build the model's network on the graph's device, and in the graph's unit of time."""
-    earlier, network = {*graph.states}, model.build(graph).to(graph.device)
-    for state in {*graph.states} - earlier - {*network.modules()}:
-        if not isinstance(state, Memory):
-            raise RunError(
-                f"{type(state).__name__} would never be updated: "
-                "make it an attribute of the network, or put it in an nn.ModuleList."
-            )
-    for module in network.modules():
-        if isinstance(module, TimeEncoding):
-            module.unit = graph.time_unit
-    return network
+    def require_fit(self, stream: EventStream) -> None:
+        """Raise `InputError`, before any run starts, if the options make no sense for this stream."""

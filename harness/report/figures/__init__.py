@@ -11,6 +11,7 @@ from harness.report.figures.lines import (
     metrics_over_training,
     time_against_depth,
 )
+from harness.report.figures.models import accuracy_by_model
 from harness.report.figures.phases import profile_kernels, profile_phases, time_by_phase
 from harness.report.figures.speed import speed_against_accuracy, speedups
 
@@ -21,6 +22,7 @@ FIGURES = (
     frontier,
     speed_against_accuracy,
     accuracy_against_epoch,
+    accuracy_by_model,
     batch_size,
     time_against_depth,
     time_by_phase,

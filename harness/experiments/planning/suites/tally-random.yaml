@@ -1,0 +1,11 @@
+description: Tally against historical and inductive negatives when it has trained on random ones alone, as most papers do.
+crossing: first
+datasets: [collegemsg, wikipedia-edges, enron, askubuntu-a2q, bitcoin-otc]
+models: [tally]
+strategies: ["fixed:size=200+soap+ema"]
+controls: false
+epochs: 3
+seeds: 3
+comparisons:
+  - {protocol: historical, train_negatives: training}
+  - {protocol: inductive, train_negatives: training}

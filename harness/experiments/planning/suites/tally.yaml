@@ -1,0 +1,15 @@
+description: The accuracy and the seconds of tally, with one setting for all streams and protocols.
+crossing: first
+train_negatives: auto
+models: [tally]
+strategies: ["fixed:size=200+soap+ema"]
+controls: false
+epochs: 3
+eval_batch: 200
+seeds: 5
+comparisons:
+  - {datasets: [collegemsg, wikipedia-edges, enron], protocol: dyglib}
+  - &streams {datasets: [collegemsg, wikipedia-edges, enron, askubuntu-a2q, bitcoin-otc], models: [tally, recency]}
+  - {<<: *streams, protocol: historical}
+  - {<<: *streams, protocol: inductive}
+  - {datasets: [wikipedia-edges], protocol: tgb}

@@ -1,0 +1,37 @@
+"""From a model's options to its network, as the trainer and the evaluator use it."""
+
+from typing import Any
+
+from torch import Tensor
+
+from harness.errors import InputError, RunError
+from harness.models.parts.base import Model, Network
+from harness.models.parts.graph import Graph
+from harness.models.parts.memory import Memory
+from harness.models.parts.time_encoding import TimeEncoding
+from harness.models.tally import Tally
+
+
+def network_of(model: Model, graph: Graph) -> Network:
+    """Build the model's network on the graph's device, and in the graph's unit of time."""
+    earlier, network = {*graph.states}, model.build(graph)
+    for state in {*graph.states} - earlier - {*network.modules()}:
+        if not isinstance(state, Memory):
+            raise RunError(
+                f"{type(state).__name__} would never be updated: "
+                "make it an attribute of the network, or put it in an nn.ModuleList."
+            )
+    for module in network.modules():
+        if isinstance(module, TimeEncoding):
+            module.unit = graph.time_unit
+    if model.tally:
+        if not model.facts().trains:
+            raise InputError(f"{model.name} has nothing to train, so tally cannot be trained with it.")
+        network.added_tally = Tally().build(graph)
+        network.register_forward_hook(with_tally)
+    return network.to(graph.device)
+
+
+def with_tally(network: Any, asked: tuple[Any, ...], logits: Tensor) -> Tensor:
+    """Add the logits of a network's own `tally`, if it has one. `asked` are the arguments of `forward`."""
+    return logits + network.added_tally(*asked) if hasattr(network, "added_tally") else logits
