@@ -4,6 +4,7 @@ datasets: [collegemsg, wikipedia-edges, enron, askubuntu-a2q, bitcoin-otc]
 models: [tally]
 strategies: ["fixed:size=200+soap+ema"]
 controls: false
+threads: 1
 epochs: 3
 seeds: 3
 comparisons:

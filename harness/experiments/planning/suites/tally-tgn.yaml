@@ -5,6 +5,7 @@ datasets: [collegemsg, wikipedia-edges, askubuntu-a2q, bitcoin-otc]
 models: [tgn, tally, "tgn:tally=true"]
 strategies: ["fixed:size=450+soap+ema"]
 controls: false
+threads: 1
 tune: true
 lr_grid: [0.0003, 0.001]
 epochs: 5

@@ -13,3 +13,5 @@ comparisons:
   - {<<: *streams, protocol: historical}
   - {<<: *streams, protocol: inductive}
   - {datasets: [wikipedia-edges], protocol: tgb}
+  # Random pairs, on which any score above chance would be a leak.
+  - {datasets: ["synthetic:events=40000,nodes=500,skew=0,repeats=0"], seeds: 1}
