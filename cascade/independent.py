@@ -17,7 +17,7 @@ class Independent(Strategy):
         self._allowance = np.ones(context.events.num_nodes, np.float32)
 
     def next_end(self, start: int) -> int:
-        return self._scheduler.next_end(start, 1, self._allowance)
+        return self._scheduler.next_end(start, 1, self._allowance, least=1)
 
     def save_state(self) -> dict[str, object]:
         return {}

@@ -13,6 +13,8 @@ class DriftAllowance(StabilityFilter):
     A node that drifts by 1 - threshold gets Max_r; one that drifts half as much gets twice that.
     """
 
+    least = LEAST
+
     def _set(self, nodes: np.ndarray, cosines: np.ndarray) -> None:
         measured = ~np.isnan(cosines)
         nodes, relative = nodes[measured], (1 - cosines[measured]) / (1 - self.threshold)

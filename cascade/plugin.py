@@ -93,7 +93,8 @@ class Cascade(Strategy):
     def next_end(self, start: int) -> int:
         max_r = self._sensor.max_r if self._sensor else self.max_r
         assert max_r is not None
-        wanted = self._scheduler.next_end(start, max_r, self._filter.allowance) if self.scheduler else start
+        limits = (max_r, self._filter.allowance, self._filter.least)
+        wanted = self._scheduler.next_end(start, *limits) if self.scheduler else start
         end = max(wanted, min(start + (self.floor or self.size), self._events))
         self._trace.batch(end - start, max_r, floored=wanted < end)
         if isinstance(self._sensor, released.ReleasedSchedule) and self.sensor:
@@ -105,8 +106,7 @@ class Cascade(Strategy):
 
     def observe(self, batch: Batch) -> None:
         for write in batch.writes if self.filter else ():
-            stable = self._filter.update(write)
-            self._trace.writes(len(stable), int(stable.sum()))
+            self._trace.writes(self._filter.update(write), self.threshold)
         if isinstance(self._sensor, BatchSensor) and self.sensor and batch.scored != 0:
             self._sensor.observe(batch.loss)
 

@@ -3,6 +3,9 @@
 An event is relevant to a node if it touches the node, or touches one that the node met in an earlier
 event. The paper stores each node's relevant events, up to nodes × events entries. Here they are counted
 as a batch grows, from each node's distinct contacts, in O(nodes + events) memory.
+
+An event of a hub would add to the count of every node that the hub has met, which takes quadratic time over the stream.
+So the largest hub's events are counted once, and each node's share of them is a difference of two running totals.
 """
 
 import numpy as np
@@ -13,31 +16,63 @@ from harness import EventStream
 TICK = 2**32
 """A node's tally is TICK × the tick of the last event counted, plus its count: one word to load and store."""
 LAST_TICK = 2**31 - 1
+HUB_SHARE = 0.25
+"""The hub is counted apart only if it causes this share of the work, since that makes every other count dearer."""
+NOT_MET = 2**62
 
 
 class Scheduler:
     def __init__(self, events: EventStream, ceiling: int | None = None) -> None:
         self._events, self._ceiling = len(events), ceiling or len(events)
         self._contacts, self._spans = _first_contacts(events.src, events.dst, events.num_nodes)
+        self._hub = _hub(events, self._spans)
         # Ticks run on from batch to batch, so an old one marks a count as void and nothing needs clearing.
         self._tally, self._tick = np.zeros(events.num_nodes, np.int64), 0
         self._no_filter = np.ones(events.num_nodes, np.float32)
 
-    def next_end(self, start: int, max_r: int, allowance: np.ndarray) -> int:
-        """The end of the longest batch in which no node has more than `max_r` × its allowance of relevant events."""
-        return start + self._scan(start, start + self._ceiling, max_r, allowance)[0]
+    def next_end(self, start: int, max_r: int, allowance: np.ndarray, least: float = 0) -> int:
+        """Return the end of the longest batch in which no node has over `max_r` × its allowance of relevant events.
+
+        No allowance may be below `least`. Knowing that spares a search through the hub's contacts.
+        """
+        return start + self._scan(start, start + self._ceiling, max_r, allowance, least)[0]
 
     def endurance(self, start: int, end: int) -> int:
-        """The most relevant events that any node has in [start, end)."""
-        return self._scan(start, end, np.inf, self._no_filter)[1]
+        """Return the most relevant events that any node has in [start, end)."""
+        return self._scan(start, end, np.inf, self._no_filter, 1)[1]
 
-    def _scan(self, start: int, end: int, max_r: float, allowance: np.ndarray) -> tuple[int, int]:
+    def _scan(
+        self, start: int, end: int, max_r: float, allowance: np.ndarray, least: float
+    ) -> tuple[int, int]:
         if self._tick + self._events + 2 > LAST_TICK:
             self._tally[:], self._tick = 0, 0
         spans = self._spans[start : min(end, self._events)]
-        length, most = _count(spans, self._contacts, self._tally, self._tick, float(max_r), allowance)
+        given = (spans, self._contacts, self._tally, self._tick, float(max_r), allowance)
+        length, most = (
+            _count_beside_hub(*given, float(least), start, *self._hub) if self._hub else _count(*given)
+        )
         self._tick += length + 2
         return length, most
+
+
+def _hub(events: EventStream, spans: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Empty the hub's spans, and return what stands for them; or return nothing if no node is such a hub.
+
+    That is the hub's own list, the event at which each of those nodes met it, the same by node, and the number of the
+    hub's events before each position.
+    """
+    ends, work = np.stack([events.src, events.dst], axis=1), (spans[..., 1] - spans[..., 0]).astype(np.int64)
+    hub = (by_node := np.bincount(ends.ravel(), work.ravel())).argmax()
+    if by_node[hub] < HUB_SHARE * by_node.sum():
+        return ()
+    own = np.flatnonzero((ends == hub).any(axis=1))
+    partners, firsts = np.unique(ends[own].sum(axis=1) - hub, return_index=True)
+    met = np.full(events.num_nodes, NOT_MET)
+    met[partners], met[hub] = own[firsts], -1
+    listed = np.flatnonzero(met < NOT_MET)
+    listed = listed[np.argsort(met[listed])]
+    spans[ends == hub] = 0
+    return listed, met[listed], met, np.searchsorted(own, np.arange(len(events) + 1))
 
 
 def _first_contacts(src: np.ndarray, dst: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -84,4 +119,55 @@ def _count(
                 if count > max_r * allowance[node]:
                     return event, most
                 tally[node], most = now + count, max(most, count)
+    return len(spans), most
+
+
+@njit(cache=True)
+def _count_beside_hub(
+    spans: np.ndarray,
+    contacts: np.ndarray,
+    tally: np.ndarray,
+    tick: int,
+    max_r: float,
+    allowance: np.ndarray,
+    least: float,
+    start: int,
+    listed: np.ndarray,
+    listed_at: np.ndarray,
+    met: np.ndarray,
+    totals: np.ndarray,
+) -> tuple[int, int]:
+    """Return what `_count` does. A node's tally leaves out the hub's events that came after the two met.
+
+    Its whole count is then its `lead` plus the hub's total. `room` is the highest total that keeps all within bounds.
+    """
+    lowest = np.inf
+    for place in range(np.searchsorted(listed_at, start) - 1, -1, -1):
+        lowest = min(lowest, allowance[listed[place]])
+        if lowest <= least:
+            break
+    empty, most, most_lead = tick * TICK, 0, -totals[start]
+    room = totals[start] + np.floor(max_r * lowest)
+    for event in range(len(spans)):
+        now, position = empty + (event + 1) * TICK, start + event
+        total = totals[position + 1]
+        for side in range(2):
+            for entry in range(spans[event, side, 0], spans[event, side, 1]):
+                node = contacts[entry]
+                if total > totals[position] and met[node] < position:
+                    continue
+                word = max(tally[node], empty)
+                count = (word & (TICK - 1)) + (word < now)
+                if count > max_r * allowance[node]:
+                    return event, most
+                tally[node], most = now + count, max(most, count)
+                if met[node] < NOT_MET:
+                    lead = count - totals[max(start, met[node] + 1)]
+                    room, most_lead = (
+                        min(room, np.floor(max_r * allowance[node]) - lead),
+                        max(most_lead, lead),
+                    )
+        if total > room:
+            return event, most
+        most = max(most, most_lead + total)
     return len(spans), most

@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 
 class Trace:
     def __init__(self) -> None:
@@ -20,8 +22,10 @@ class Trace:
         self._events += events
         self.epochs[-1].update(batches=1, events=events, floored=int(floored))
 
-    def writes(self, nodes: int, stable: int) -> None:
-        self.epochs[-1].update(writes=nodes, stable=stable)
+    def writes(self, cosines: np.ndarray, threshold: float) -> None:
+        """A cosine is NaN for a first write, which has no old memory to compare with."""
+        stable, first = (int(np.count_nonzero(each)) for each in (cosines > threshold, np.isnan(cosines)))
+        self.epochs[-1].update(writes=len(cosines), stable=stable, first=first)
 
     def metrics(self) -> dict[str, Any]:
         by_epoch = [_shares(counts) for counts in self.epochs]
@@ -33,4 +37,5 @@ def _shares(counts: Counter[str]) -> dict[str, float]:
         "mean_batch": counts["events"] / max(counts["batches"], 1),
         "floor_share": counts["floored"] / max(counts["batches"], 1),
         "stable_share": counts["stable"] / max(counts["writes"], 1),
+        "stable_share_of_rewrites": counts["stable"] / max(counts["writes"] - counts["first"], 1),
     }

@@ -41,6 +41,12 @@ def test_the_papers_example():
     assert [scheduler.endurance(start, start + 4) for start in (0, 4, 8)] == [4, 4, 4]
 
 
+@pytest.fixture(params=[0, 2], ids=["hub apart", "no hub"])
+def either_count(request, monkeypatch):
+    monkeypatch.setattr("cascade.scheduler.HUB_SHARE", request.param)
+
+
+@pytest.mark.usefixtures("either_count")
 @pytest.mark.parametrize("seed", range(25))
 def test_a_batch_is_the_longest_that_the_definition_allows(seed):
     rng = np.random.default_rng(seed)
@@ -51,10 +57,11 @@ def test_a_batch_is_the_longest_that_the_definition_allows(seed):
         stable = rng.random(stream.num_nodes) < rng.choice([0, 0.5, 1])
         limiting = [events for events, flag in zip(relevant, stable, strict=True) if not flag]
         longest = max(end for end in range(start, 51) if most_relevant(limiting, start, end) <= max_r)
-        assert scheduler.next_end(start, max_r, allowance(stable)) == longest
+        assert scheduler.next_end(start, max_r, allowance(stable), least=1) == longest
         assert scheduler.endurance(start, start + max_r) == most_relevant(relevant, start, start + max_r)
 
 
+@pytest.mark.usefixtures("either_count")
 @pytest.mark.parametrize("seed", range(6))
 def test_batches_of_several_blocks_follow_the_definition_too(seed):
     rng = np.random.default_rng(seed)
@@ -87,3 +94,15 @@ def test_cuts_are_the_same_when_the_ticks_start_again(monkeypatch):
     usual = ends(stream, spec)
     monkeypatch.setattr("cascade.scheduler.LAST_TICK", 150)
     assert ends(stream, spec) == usual and len(usual) > 10
+
+
+def test_the_work_on_a_stream_with_one_hub_is_linear_and_its_batches_are_the_same(monkeypatch):
+    rng = np.random.default_rng(0)
+    src, dst = rng.integers(1, 3000, size=(2, 6000))
+    stream = stream_of(zip(src, dst * (rng.random(6000) < 0.5), range(6000), strict=True))
+    spans, spec = Scheduler(stream)._spans, "cascade:size=100,floor=1,filter=false"
+    apart = ends(stream, spec)
+    monkeypatch.setattr("cascade.scheduler.HUB_SHARE", 2)
+    plain = Scheduler(stream)._spans
+    assert ends(stream, spec) == apart and len(apart) > 20
+    assert np.diff(spans).sum() < 5 * len(stream) and np.diff(plain).sum() > 400 * len(stream)
