@@ -32,10 +32,11 @@ training time."""
 SECTIONS = {
     "Running and predicting": "run read_results restore Restored load EventStream InputError RunError",
     "Writing a strategy": "Strategy Context Epoch Step Batch MemoryWrite Needs BASE_SIZE",
-    "Caching embeddings and refining memory": "EmbeddingCache RowRequest Reused Rows BatchMemory",
+    "Caching embeddings and refining memory": "EmbeddingCache RowRequest Reused Rows BatchMemory MemoryTransform",
     "Writing a model": "Model ModelFacts Network PairNetwork Pairs Pass State Graph Queries Sampling Neighbours",
     "Parts of a model": "TimeEncoding RecurrentMemory StackModel AttentionStack",
 }
+MODELS = "TGN JODIE APAN TGAT DySAT GraphMixer DyGFormer TPNet Zebra Tally"
 FOR_PLUGINS = {
     "BatchMemory": "preceding update latest",
     "EventStream": "src dst time edge_features node_features split ids labels from_events num_nodes select",
@@ -78,6 +79,12 @@ def api_page() -> str:
         blocks.append(f"## {title}")
         for name in names.split():
             blocks += [f"### `{name}`", *filter(None, _entry(name))]
+    blocks += [
+        "## Built-in models",
+        "[Subclass one](adding-models.md#extending-a-built-in-model) to change it.",
+    ]
+    for name in MODELS.split():
+        blocks += [f"### `{name}`, `{name}Network`", *filter(None, _entry(name))]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -94,6 +101,8 @@ def _entry(name: str) -> Iterator[str | None]:
     if isinstance(node, ast.ClassDef):
         members = _members(node)
         public = [each for each in members if each == "__init__" or not each.startswith("_")]
+        if name in MODELS.split():
+            public = [each for each in public if isinstance(members[each][0], ast.AnnAssign)]
         shown = map(members.__getitem__, FOR_PLUGINS.get(name, "").split() or public)
         yield "\n".join(
             f"- `{_signature(member)}`" + (f": {' '.join(text.split())}" if text else "")

@@ -11,9 +11,14 @@ if TYPE_CHECKING:
     from harness.errors import InputError, RunError
     from harness.kernels.reference.attention import Rows
     from harness.kernels.reference.neighbours import Neighbours, Queries, Sampling
+    from harness.models.apan import APAN, APANNetwork
+    from harness.models.dygformer import DyGFormer, DyGFormerNetwork
+    from harness.models.dysat import DySAT, DySATNetwork
+    from harness.models.graphmixer import GraphMixer, GraphMixerNetwork
+    from harness.models.jodie import JODIE, JODIENetwork
     from harness.models.parts.base import Model, ModelFacts, Needs, Network, Pass
     from harness.models.parts.graph import Graph
-    from harness.models.parts.memory import MemoryWrite
+    from harness.models.parts.memory import MemoryTransform, MemoryWrite
     from harness.models.parts.pairs import PairNetwork, Pairs
     from harness.models.parts.recurrent_memory import RecurrentMemory
     from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
@@ -21,22 +26,40 @@ if TYPE_CHECKING:
     from harness.models.parts.state import State
     from harness.models.parts.time_encoding import TimeEncoding
     from harness.models.parts.versions import BatchMemory
+    from harness.models.tally import Tally, TallyNetwork
+    from harness.models.tgat import TGAT, TGATNetwork
+    from harness.models.tgn import TGN, TGNNetwork
+    from harness.models.tpnet import TPNet, TPNetNetwork
+    from harness.models.zebra import Zebra, ZebraNetwork
     from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Step, Strategy
     from harness.trained.restored import restore
 else:
     __getattr__, __dir__ = lazy_names(globals())
 
 __all__ = [
+    "APAN",
     "BASE_SIZE",
+    "JODIE",
+    "TGAT",
+    "TGN",
+    "APANNetwork",
     "AttentionStack",
     "Batch",
     "BatchMemory",
     "Context",
+    "DyGFormer",
+    "DyGFormerNetwork",
+    "DySAT",
+    "DySATNetwork",
     "EmbeddingCache",
     "Epoch",
     "EventStream",
     "Graph",
+    "GraphMixer",
+    "GraphMixerNetwork",
     "InputError",
+    "JODIENetwork",
+    "MemoryTransform",
     "MemoryWrite",
     "Model",
     "ModelFacts",
@@ -57,7 +80,15 @@ __all__ = [
     "State",
     "Step",
     "Strategy",
+    "TGATNetwork",
+    "TGNNetwork",
+    "TPNet",
+    "TPNetNetwork",
+    "Tally",
+    "TallyNetwork",
     "TimeEncoding",
+    "Zebra",
+    "ZebraNetwork",
     "load",
     "read_results",
     "restore",

@@ -27,16 +27,8 @@ ENTRY_POINTS = "cascade_bench.plugins"
 BUILT_IN = "harness.built_in"
 DEFAULT_CUT = "fixed"
 GIVE_WAY = {
-    "recency",
-    "sprint",
-    "soap",
-    "ema",
-    "alternate",
-    "graphmixer",
-    "tpnet",
-    "dygformer",
-    "zebra",
-    "tally",
+    *("recency", "graphmixer", "tpnet", "dygformer", "zebra", "tally"),
+    *("sprint", "soap", "ema", "alternate", "clip", "mspipe", "taser"),
 }
 """Built-ins that an earlier release lacked. A user's plugin may already have such a name, and keeps it."""
 NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)

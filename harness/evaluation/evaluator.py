@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -20,8 +21,8 @@ from harness.kernels.gpu.replays import Replays, Result
 from harness.models.building import network_of
 from harness.models.parts.base import Model, Needs, Network, Pass
 from harness.models.parts.graph import Graph
-from harness.models.parts.versions import VersionRule
 from harness.models.recency import Recency
+from harness.strategy.additions import OWN, InBatchRule
 
 Part = Literal["val", "test"]
 
@@ -39,7 +40,7 @@ class Snapshot(NamedTuple):
 class Evaluator:
     """Scores weights on a network of its own over the whole stream, so training is never touched."""
 
-    rule: VersionRule | None = None
+    rule: InBatchRule | None = None
     """The in-batch rule that the weights were trained under, if any. It is part of the model's function."""
     rule_needs = Needs.HOST_IN_PASS
     """Whether the in-batch rule can be captured in a CUDA graph. Set both before the first evaluation."""
@@ -157,6 +158,11 @@ class Evaluator:
         return torch.tensor(ranks, dtype=torch.float64)
 
     def _go_to(self, snapshot: Snapshot, part: Part) -> Iterator[EvaluationBatch]:
+        """Give the network and the in-batch rule these weights, for as long as the part's batches are yielded."""
+        with self.rule.set_to(snapshot.weights) if self.rule else nullcontext():
+            yield from self._caught_up(snapshot, part)
+
+    def _caught_up(self, snapshot: Snapshot, part: Part) -> Iterator[EvaluationBatch]:
         """Give the network these weights and the events before the part, and return the batches that remain."""
         network, snapshot = self.network, snapshot if part == "val" else Snapshot(snapshot.weights)
         load_into(network, snapshot.weights)
@@ -201,7 +207,7 @@ class Evaluator:
 def load_into(network: Network, weights: Mapping[str, Any]) -> None:
     """Load the weights, and return the network to before the first event."""
     try:
-        network.load_state_dict(weights)
+        network.load_state_dict({name: each for name, each in weights.items() if not name.startswith(OWN)})
     except RuntimeError as error:
         problem = " ".join(str(error).split())
         raise InputError(

@@ -7,7 +7,7 @@ from torch import Tensor
 from harness.errors import InputError, RunError
 from harness.models.parts.base import Model, Network
 from harness.models.parts.graph import Graph
-from harness.models.parts.memory import Memory
+from harness.models.parts.memory import Memory, MemoryTransform
 from harness.models.parts.time_encoding import TimeEncoding
 from harness.models.tally import Tally
 
@@ -15,6 +15,14 @@ from harness.models.tally import Tally
 def network_of(model: Model, graph: Graph) -> Network:
     """Build the model's network on the graph's device, and in the graph's unit of time."""
     earlier, network = {*graph.states}, model.build(graph)
+    if build_transform := model._memory_transform:  # noqa: SLF001  # private, so that it is no option
+        if network.memory is None:
+            raise RunError(
+                f"The strategy transforms node memory, which {model.name} lacks; say so in why_not."
+            )
+        network.memory.transform = build_transform(graph, network.memory.state.shape[1])
+        if not isinstance(network.memory.transform, MemoryTransform):
+            raise RunError("memory_transform must return a MemoryTransform.")
     for state in {*graph.states} - earlier - {*network.modules()}:
         if not isinstance(state, Memory):
             raise RunError(

@@ -139,6 +139,8 @@ class Record(Stored):
     """In seed 0: the validation result of the untrained `recency` model."""
     refined_by: str | None = None
     """The part whose in-batch rule for memory both training and evaluation used."""
+    transformed_by: str | None = None
+    """The part whose transform of memory both training and evaluation used."""
     chosen: str | None = None
     """Where `strategy` has lists for tuning to choose from: the spec that this run had."""
     scored_events: int | None = None

@@ -70,5 +70,9 @@ class Settings(Options):
 def plain_size(parts: Sequence[Mapping[str, Any]]) -> int | None:
     """Return the size of plain fixed batches, and None for any other strategy. Each part is its name and options."""
     first, *others = parts
-    plain = first["name"] == "fixed" and not (others or first["refresh"]) and first["lr_scale"] == "none"
+    plain = (
+        first["name"] == "fixed"
+        and not (others or first["refresh"] or first.get("lag"))
+        and first["lr_scale"] == "none"
+    )
     return first["size"] if plain else None

@@ -37,7 +37,7 @@ for _name in HOOKS.keys() - vars(Combined).keys():
 def combine(parts: Sequence[Strategy], uncut: Sequence[Strategy] = ()) -> Strategy:
     """Join parts of which one cuts, and the `uncut`, whose `next_end` is never asked.
 
-    An option common to all strategies may be set on any part.
+    An option common to all strategies may be set on any part, or be a part's own default.
     """
     if len(parts) == 1 and not uncut:
         return parts[0]
@@ -49,12 +49,13 @@ def combine(parts: Sequence[Strategy], uncut: Sequence[Strategy] = ()) -> Strate
             raise InputError(f"{' and '.join(rivals)} both {hook.role}; only one part of a strategy may.")
     parts = [*sorted(parts, key=lambda part: not part.defines("next_end")), *uncut]
     common = {}
-    for option in Strategy.model_fields:
+    for option, field in Strategy.model_fields.items():
         given = {getattr(part, option) for part in parts if option in part.model_fields_set}
         if len(given) > 1:
             raise InputError(f"The parts of a strategy disagree on {option}: {sorted(map(str, given))}.")
-        common[option] = given.pop() if given else getattr(parts[0], option)
-    return Combined(parts=tuple(parts), **common)
+        defaults = (getattr(part, option) for part in parts if getattr(part, option) != field.default)
+        common[option] = given.pop() if given else next(defaults, field.default)
+    return Combined.checked({"parts": tuple(parts), **common}, " + ".join(part.name for part in parts))
 
 
 def parts_of(strategy: Strategy) -> tuple[Strategy, ...]:

@@ -1,22 +1,23 @@
 """The contract between the harness and a batching strategy."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor
 
 from harness.data.stream import EventStream
 from harness.errors import RunError
 from harness.kernels.reference.neighbours import Neighbours, Queries
 from harness.models.parts.base import ModelFacts, Needs
-from harness.models.parts.memory import MemoryWrite
+from harness.models.parts.graph import Graph
+from harness.models.parts.memory import MemoryTransform, MemoryWrite
 from harness.models.parts.reuse import EmbeddingCache
 from harness.models.parts.versions import BatchMemory
 from harness.options import Options
@@ -77,9 +78,21 @@ class Batch:
     end: int
     loss_on_device: Tensor
     writes: list[MemoryWrite]
-    """The step's memory writes, in order. Empty unless `wants_memory` is true."""
+    """The step's memory writes, in order. Empty unless `wants_memory` is true. Editing them is an error."""
     scored: int | None = None
     """How many events the loss is the mean of, if not all. A step that scored none has a loss of 0."""
+    _positions: np.ndarray | None = None
+    _logits: Sequence[Tensor] = ()
+
+    @property
+    def events(self) -> np.ndarray:
+        """The positions of the scored events, ascending."""
+        return np.arange(self.start, self.end) if self._positions is None else self._positions
+
+    @cached_property
+    def logits(self) -> Tensor:
+        """[(true, negative), scored events], from before the update and without a gradient."""
+        return torch.cat([*self._logits], dim=1) if self._logits else self.loss_on_device.new_zeros(2, 0)
 
     @cached_property
     def loss(self) -> float:
@@ -98,8 +111,16 @@ class Strategy(Options):
 
     refresh: PositiveInt | None = None
     """Write memory every so many events inside a step, and accumulate the gradients."""
+    lag: NonNegativeInt | None = None
+    """Let each step read memory that lacks so many of the last batches. Evaluation has no lag."""
     lr_scale: Literal["none", "sqrt", "linear"] = "none"
     """Scale each step's learning rate by (its events / 900) to the power 0, ½ or 1."""
+
+    @model_validator(mode="after")
+    def _one_rule_for_freshness(self) -> Self:
+        if self.lag and (self.refresh or self.defines("memory_versions")):
+            raise ValueError("lag makes memory older, so it cannot go with refresh or an in-batch rule")
+        return self
 
     @Hook(role="cut the stream")
     def next_end(self, start: int) -> int:
@@ -120,6 +141,10 @@ class Strategy(Options):
     def make_optimiser(self, weights: list[Tensor], lr: float) -> torch.optim.Optimizer | None:
         """Called after `prepare`: the optimiser, in place of Adam. Its state is saved with the run's."""
         return None
+
+    @Hook(changes="work", needs=Needs.HOST_IN_UPDATE)
+    def edit_gradients(self, weights: list[Tensor]) -> None:
+        """Called between the backward pass and the update: change the `grad` of the optimiser's weights in place."""
 
     @Hook(role="supply the evaluated weights", changes="work")
     def evaluated_weights(self) -> Mapping[str, Tensor]:
@@ -144,7 +169,8 @@ class Strategy(Options):
     @Hook(partial(reduce, operator.or_))
     def step_needs(self) -> Needs:
         """What keeps a GPU from replaying a step. By default, what the hooks that it defines may need."""
-        return reduce(operator.or_, (hook.needs for hook in hooks_of(self)), Needs.NOTHING)
+        own = Needs.HOST_IN_PASS if self.lag else Needs.NOTHING
+        return reduce(operator.or_, (hook.needs for hook in hooks_of(self)), own)
 
     @Hook(sum)
     def bytes_needed(self, nodes: int, events: int, model: ModelFacts) -> int:
@@ -178,6 +204,14 @@ class Strategy(Options):
         """In place of stale in-batch memory: each endpoint's state after its event, [2 · events, width].
 
         It is part of the model's function, so evaluation calls it too. It must change no run state.
+        """
+        raise NotImplementedError
+
+    @Hook(role="transform memory", changes="work", needs=Needs.HOST_IN_PASS)
+    def memory_transform(self, graph: Graph, width: int) -> MemoryTransform:
+        """Build a module that changes each node's new memory, for training and again for evaluation.
+
+        It is called before `prepare`, so it may depend only on the options. `width` is that of the memory.
         """
         raise NotImplementedError
 

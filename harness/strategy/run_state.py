@@ -11,8 +11,9 @@ from harness.errors import RunError
 from harness.strategy.contract import Context, Epoch, Strategy
 
 
-def dump(strategy: Strategy, context: Context, optimiser: Optimizer) -> bytes:
-    given = {id(thing): name for name, thing in _given(context, optimiser).items()}
+def dump(strategy: Strategy, context: Context, optimiser: Optimizer, own: dict[str, Any]) -> bytes:
+    """The strategy's `own` weights are left out too, so that they stay the ones that its optimiser holds."""
+    given = {id(thing): name for name, thing in (_given(context, optimiser) | own).items()}
 
     class Pickler(cloudpickle.Pickler):
         def persistent_id(self, thing: Any) -> str | None:
@@ -28,12 +29,14 @@ def dump(strategy: Strategy, context: Context, optimiser: Optimizer) -> bytes:
     return content.getvalue()
 
 
-def restore(strategy: Strategy, context: Context, optimiser: Optimizer, content: bytes) -> None:
+def restore(
+    strategy: Strategy, context: Context, optimiser: Optimizer, own: dict[str, Any], content: bytes
+) -> None:
     """Into a prepared strategy, between epochs. A kept `Epoch` is over, and comes back as None."""
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, name: str) -> Any:
-            return _given(context, optimiser).get(name)
+            return (_given(context, optimiser) | own).get(name)
 
     state, context.rng.bit_generator.state = Unpickler(io.BytesIO(content)).load()
     strategy.load_state(state)

@@ -16,13 +16,13 @@ from harness.evaluation.evaluator import Evaluator, Snapshot
 from harness.experiments import provenance
 from harness.experiments.machine import placed
 from harness.experiments.run.setup import evaluator_for, training_graph
-from harness.models.parts.versions import VersionRule
 from harness.plugins import Plugins
 from harness.store.events import PRIVATE, SHARED, find_events
 from harness.store.folders import Folders
 from harness.store.record import Manifest, Metrics, Plugin, Record, read
 from harness.store.settings import Settings
 from harness.store.weights import load_weights
+from harness.strategy.additions import InBatchRule, assign, with_transform
 from harness.strategy.contract import Strategy
 from harness.trained.later import load_later
 from harness.training.trainer import Trainer
@@ -77,6 +77,8 @@ class Saved:
                 f"{name} is not the data that {path.name} was trained on; give that with --dataset."
             )
         self.model = self._plugin(plugins.model, record.options.model)
+        for stored in (part for part in record.options.strategy if part.name == record.transformed_by):
+            self.model = with_transform(self.model, self._plugin(plugins.part, stored))
         self.rule = self._rule(plugins)
 
     def _own_events(self, folders: Folders) -> EventStream:
@@ -133,11 +135,13 @@ class Saved:
         cause = "the model's code, or its evaluation, has changed."
         if record.earlier_tie_rule and (np.diff(self.stream.time) == 0).any():
             cause = "before 0.3.0, evaluation let the model see other events of the time being scored."
+        if self.rule and self.rule.weights.keys() - self.snapshot.weights.keys():
+            cause = f"the weights that {record.refined_by} learnt itself were not saved before 0.3.0. Train it again."
         warning = f"The record has a test {record.metric.upper()} of {recorded:.4f}: {cause}"
         differs = protocol == record.protocol and abs(ours - recorded) > 0.002
         return {"protocol": protocol, **results} | ({"warning": warning} if differs else {})
 
-    def _rule(self, plugins: Plugins) -> VersionRule | None:
+    def _rule(self, plugins: Plugins) -> InBatchRule | None:
         """The in-batch rule that the run trained under. Its part's plugin must be at hand."""
         record, settings = self.record, self.settings
         for stored in record.options.strategy if self.model.facts().trains else ():
@@ -145,7 +149,9 @@ class Saved:
             known = plugins.strategies.get(name, Strategy)
             if name == record.refined_by or known.memory_versions is not Strategy.memory_versions:
                 part, graph = self._plugin(plugins.part, stored), training_graph(self.stream, settings)
-                return Trainer(
+                trainer = Trainer(
                     graph, self.model, part, record.seed, record.lr, planned_epochs=settings.epochs
-                ).rule
+                )
+                assign(trainer.own_weights, self.snapshot.weights)
+                return trainer.rule
         return None

@@ -37,6 +37,7 @@ class ContractCheck:
             "repeats under a seed": self._repeats,
             "state restores": self._restores,
             "causal": self._causal,
+            "saved model restores": self._saved_model_restores,
         }
         evaluation = {
             "evaluation repeats": self._evaluation_repeats,
@@ -128,7 +129,7 @@ class ContractCheck:
         split = Split(len(stream) // 2, len(stream) - 1)
         evaluator = Evaluator(
             Graph(stream, probe.graph.engine, probe.graph.device),
-            self._model,
+            probe.model,
             split,
             PROTOCOLS["default"],
             EVALUATION_BATCH,
@@ -141,6 +142,20 @@ class ContractCheck:
         if self._model.facts().trains:
             probe.epoch()
         return probe
+
+    def _saved_model_restores(self) -> str | None:
+        """A restored model has the saved weights, and a strategy that has been prepared but has never trained."""
+        probe = self._trained()
+        snapshot = Snapshot(probe.evaluated_weights())
+        live, restored = (
+            self._evaluator(self._stream, each).logits(snapshot, "val") for each in (probe, self._probe())
+        )
+        if first_difference(live, restored) is None:
+            return None
+        return (
+            "a restored model scores otherwise than the live one; create what memory_versions learns in prepare, "
+            "as modules or parameters"
+        )
 
     def _evaluation_repeats(self) -> str | None:
         probe = self._trained()

@@ -43,7 +43,8 @@ class Feed(NamedTuple):
     report: bool
 
 
-Learned = tuple[Tensor, MemoryWrite | None]
+Learned = tuple[Tensor, MemoryWrite | None, list[Tensor]]
+"""The loss, the write to memory, and the logits of each slice if the strategy observes them."""
 Update = Callable[[Sequence[float | Tensor]], None]
 """Takes a rate for each of the optimiser's groups."""
 

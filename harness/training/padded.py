@@ -66,8 +66,8 @@ class Padded(Execution):
                     self._scored[len(padded)] = torch.empty_like(padded, device=self.device)
                 scored = self._scored[len(padded)].copy_(padded)
             shapes = (size, None if scored is None else len(scored), span.report)
-            loss, write = self._run(shapes, lambda: work(self._feed(size, scored, span.report)))
-            return loss.clone(), write
+            loss, write, logits = self._run(shapes, lambda: work(self._feed(size, scored, span.report)))
+            return loss.clone(), write, [each[:, :count].clone() for each in logits]
 
     def _feed(self, size: int, scored: Tensor | None, report: bool) -> Feed:
         first, last, count, step_scored, key = self._numbers

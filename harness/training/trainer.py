@@ -1,6 +1,7 @@
 """The one trainer: the loop, the loss and the update. It knows no strategy by name."""
 
 import copy
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from itertools import chain
@@ -24,6 +25,7 @@ from harness.models.parts.base import Model, Needs, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
 from harness.strategy import answers, run_state
+from harness.strategy.additions import InBatchRule, assign, own_weights, with_transform
 from harness.strategy.combined import holder, parts_of
 from harness.strategy.contract import Batch, Context, Epoch, Step, Strategy
 from harness.strategy.hooks import terms
@@ -62,6 +64,7 @@ class Trainer:
         historical: bool = False,
     ) -> None:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
+        model = with_transform(model, strategy)
         self.model, self.pool, self._others_need = model, pool, others_need
         torch.manual_seed(seed)
         self.network = network_of(model, graph)
@@ -89,13 +92,18 @@ class Trainer:
             raise RunError("make_optimiser returned an optimiser of none of the weights that it was given.")
         self.optimiser = optimiser or graph.engine.adam(trainable, lr)
         self.cache = None if cache is None else AuditedCache(cache, self.clock, len(graph.stream))
-        self.rule = strategy.memory_versions if strategy.defines("memory_versions") else None
+        self.own_weights = own_weights(strategy, self.context)
+        """The weights that the strategy learns itself."""
+        refines = strategy.defines("memory_versions")
+        self.rule = InBatchRule(strategy.memory_versions, self.own_weights) if refines else None
         self.rule_needs = (holder(strategy, "memory_versions") or strategy).step_needs()
         wrapped = self.network if self.rule else fuse(self.network, model)
         self.runner = wrapped if fused else self.network
         """What runs the passes: the network, or the fused network round it."""
         self._unfused = self.runner is not wrapped
-        self._observes = strategy.defines("observe")
+        self._observes, self._edits = strategy.defines("observe"), strategy.defines("edit_gradients")
+        self._unwritten: deque[Step] = deque()
+        """Under `lag`, the steps that memory has yet to take in."""
         self.execution = (
             Padded(
                 graph.device,
@@ -114,6 +122,15 @@ class Trainer:
         """Events trained so far, over all epochs."""
         return self.epochs * len(self.graph.stream) + self.position
 
+    @property
+    def remembered(self) -> int:
+        """How many of the epoch's events the network's memory has taken in."""
+        return (
+            self._unwritten[0].start
+            if self._unwritten
+            else self.position or min(self.events, len(self.graph.stream))
+        )
+
     def train_until(self, events: int, on_step: Callable[[Batch], None] = lambda batch: None) -> None:
         """Train to the first batch boundary at or after a cumulative count of events, without forcing one."""
         with self.clock.running():
@@ -128,7 +145,7 @@ class Trainer:
                 if self._observes:
                     self.clock.synchronise()  # it would wait for the step anyway, which is not its own work
                     with self.clock.phase("feedback"):
-                        self.strategy.observe(batch)
+                        answers.show(self.strategy, batch)
                 self.epochs, self.position = divmod(
                     self.events + step.end - step.start, len(self.graph.stream)
                 )
@@ -137,6 +154,7 @@ class Trainer:
 
     def begin_epoch(self) -> None:
         self.network.forget()
+        self._unwritten.clear()
         epoch_key = self.epoch_key()
         self.neighbour_key = draw(epoch_key, 1)
         negatives = self.negatives(draw(epoch_key, 0))
@@ -151,35 +169,47 @@ class Trainer:
         """Train on a batch, writing memory every `refresh` events or else once. With no score there is no update."""
         size, report = step.end - step.start, self.strategy.wants_memory()
         count, length = size if scored is None else len(scored), self.strategy.refresh or size
-        losses, writes = [], []
+        losses, writes, logits = [], [], []
         for first in range(step.start, step.end, length):
             last = min(first + length, step.end)
             own = None if scored is None else scored[(first <= scored) & (scored < last)]
-            loss, write = self.execution.learn(
-                Span(first, last, own, count, self.neighbour_key, report), self._learn
-            )
+            span = Span(first, last, own, count, self.neighbour_key, report)
+            loss, write, scores = self.execution.learn(span, self._learn)
+            if self.strategy.lag:
+                write = self._write_late(step, self.strategy.lag, report)
             losses.append(loss)
+            logits += scores
             writes += [self._without_repeats(write)] if write else []
         if count:
             with self.clock.phase("optimiser"):
                 self.update(factor)
-        return Batch(
-            step.start, step.end, reduce(torch.add, losses), writes, None if scored is None else count
-        )
+        loss = reduce(torch.add, losses)
+        return Batch(step.start, step.end, loss, writes, None if scored is None else count, scored, logits)
+
+    def _write_late(self, step: Step, lag: int, report: bool) -> MemoryWrite | None:
+        self._unwritten.append(step)
+        if len(self._unwritten) <= lag:
+            return None
+        due = self._unwritten.popleft()
+        with self.clock.phase("memory"):
+            events = torch.arange(due.start, due.end, device=self.graph.device)
+            return self.runner.remember(Pass(events, self.neighbour_key), report)
 
     def _learn(self, feed: Feed) -> Learned:
         """Add the gradients of the scored events, all against the same memory; then write the whole batch to it."""
-        step, losses = Pass(feed.batch, feed.key, rule=self.rule), []
+        step, losses, logits = Pass(feed.batch, feed.key, rule=self.rule), [], []
         for part in feed.slices:
             step = Pass(part.events, feed.key, self.cache, self.rule)
             step.batch = None if part.events is feed.batch else feed.batch
-            losses.append(self._accumulate(step, part))
+            loss, scores = self._accumulate(step, part)
+            losses.append(loss)
+            logits += [scores.detach()] if self._observes else []
         with self.clock.phase("memory"):
-            write = self.runner.remember(step.whole(), feed.report)
-        return reduce(torch.add, losses or [torch.zeros((), device=self.graph.device)]), write
+            write = None if self.strategy.lag else self.runner.remember(step.whole(), feed.report)
+        return reduce(torch.add, losses or [torch.zeros((), device=self.graph.device)]), write, logits
 
-    def _accumulate(self, step: Pass, part: Slice) -> Tensor:
-        """Add a slice's gradients, weighted by its share of the step, and return its share of the loss."""
+    def _accumulate(self, step: Pass, part: Slice) -> tuple[Tensor, Tensor]:
+        """Add a slice's gradients, weighted by its share of the step. Return that share of the loss, and the logits."""
         with self.clock.phase("embed"):
             nodes = self.nodes.index_select(1, step.events)
             logits = self.runner(nodes[:-2], nodes[-2:], step)
@@ -198,7 +228,7 @@ class Trainer:
         with self.clock.phase("backward"):
             share = torch.as_tensor(part.share, dtype=loss.dtype, device=loss.device)
             (loss if extra is None else (loss + extra).reshape(())).backward(share)
-        return loss.detach() * share
+        return loss.detach() * share, logits
 
     def update(self, factor: float) -> None:
         """Step the optimiser at `factor` times its own rates, which are put back so that it may schedule them."""
@@ -210,6 +240,11 @@ class Trainer:
 
         def work(rates: Sequence[float | Tensor]) -> None:
             set_rates(rates)
+            if self._edits:
+                with torch.no_grad():
+                    self.strategy.edit_gradients(
+                        [w for group in groups for w in group["params"] if w.grad is not None]
+                    )
             self.optimiser.step()
             if self.execution.keeps_gradients:
                 self.optimiser.zero_grad(set_to_none=False)
@@ -232,8 +267,8 @@ class Trainer:
             return MemoryWrite(*(field[once] for field in write))
 
     def evaluated_weights(self) -> dict[str, Any]:
-        """Return the network's state dict, with the strategy's weights in place of its own, under all their names."""
-        state = self.network.state_dict()
+        """Return the network's state dict with the strategy's `evaluated_weights` in it, and the strategy's own."""
+        state = self.network.state_dict() | {name: own.detach() for name, own in self.own_weights.items()}
         if not self.strategy.defines("evaluated_weights"):
             return state
         with self.clock.running(), self.clock.phase("feedback"):
@@ -293,9 +328,10 @@ class Trainer:
             "epochs": self.epochs,
             "steps": self.steps,
             "weights": self.network.state_dict(),
+            "own weights": {name: own.detach() for name, own in self.own_weights.items()},
             "optimiser": self.optimiser.state_dict(),
             "generator": torch.cuda.get_rng_state(self.graph.device) if on_gpu else torch.get_rng_state(),
-            "strategy": run_state.dump(self.strategy, self.context, self.optimiser),
+            "strategy": run_state.dump(self.strategy, self.context, self.optimiser, self.own_weights),
             "clock": (self.clock.phases, self.clock.off_clock),
             "audit": (self.cache.errors, self.cache.ages) if self.cache else None,
         }
@@ -304,9 +340,10 @@ class Trainer:
     def load_state(self, state: dict[str, Any]) -> None:
         self.epochs, self.steps = state["epochs"], state["steps"]
         self.network.load_state_dict(state["weights"])
+        assign(self.own_weights, state["own weights"])
         self.optimiser.load_state_dict(state["optimiser"])
         (torch.cuda if self.graph.device.type == "cuda" else torch).set_rng_state(state["generator"])
-        run_state.restore(self.strategy, self.context, self.optimiser, state["strategy"])
+        run_state.restore(self.strategy, self.context, self.optimiser, self.own_weights, state["strategy"])
         self.clock.phases, self.clock.off_clock = state["clock"]
         if self.cache and (cache := self.strategy.embedding_cache()):
             self.cache.cache, (self.cache.errors, self.cache.ages) = cache, state["audit"]

@@ -57,6 +57,13 @@ def next_end(self, start): return start + 300 + self._calls
 def memory_versions(self, batch):
     self._calls += 1
     return batch.before""",
+    "saved model restores: a restored model scores otherwise": """
+def prepare(self, context): self._share = 0.5
+def observe(self, batch): self._share = 1 / (3 + batch.start)
+def memory_versions(self, batch): return batch.update(batch.before, batch.before) * self._share""",
+    "every event once, in order: observe edited batch.writes": """
+def wants_memory(self): return True
+def observe(self, batch): batch.writes[0].after.mul_(0.5)""",
     "causal: changing": f"""{CACHE}
 def prepare(self, context): self._events = context.events
 def value(self, request): return float(self._events.edge_features[request.end - 1, 0])""",
@@ -89,17 +96,20 @@ def model_for(spec):
         "etc+orca:budget=40,policy=2q",
         "chunks+orca:memory=4KB",
         "cascade+prism",
+        "fixed:lag=2",
+        "sprint+clip",
+        "cascade+mspipe:mitigate=true+taser",
     ],
 )
 def test_every_built_in_passes_the_check(cli, spec):
     status, out, _ = cli(f"check {spec} {model_for(spec)}")
-    assert status == 0 and out.count("  ok ") == 8, out
+    assert status == 0 and out.count("  ok ") == 9, out
 
 
 @pytest.mark.parametrize("spec", ["orca:causal=false", "orca:causal=false,budget=40"])
 def test_published_orca_fails_only_causality(cli, spec):
     status, out, _ = cli(f"check {spec}")
-    assert status == 1 and "FAILED causal" in out and (out.count("FAILED"), out.count("  ok ")) == (1, 7)
+    assert status == 1 and "FAILED causal" in out and (out.count("FAILED"), out.count("  ok ")) == (1, 8)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -133,7 +143,7 @@ def test_all_the_examples_join(cli):
     files = [word for path in EXAMPLES for word in ("--plugin", str(path))]
     spec = "cascade+cosine+half+rmsprop+averaged+prism+orca:budget=40"
     status, out, _ = cli(["check", spec, *files])
-    assert status == 0 and out.count("  ok ") == 8, out
+    assert status == 0 and out.count("  ok ") == 9, out
 
 
 def test_the_check_warns_of_a_method_that_is_nearly_a_hook(workdir, cli):

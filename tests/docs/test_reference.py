@@ -35,7 +35,8 @@ def test_the_generated_page_is_current(page):
 
 
 def test_every_public_name_has_an_entry():
-    assert set(re.findall(r"### `(\w+)`", text_of("api.md"))) == {*harness.__all__, "Restored"}
+    headings = " ".join(re.findall(r"(?m)^### .*", text_of("api.md")))
+    assert set(re.findall(r"`(\w+)`", headings)) == {*harness.__all__, "Restored"}
 
 
 def test_every_key_of_a_suite_is_a_flag_or_is_listed():

@@ -61,7 +61,7 @@ class Job:
     rivals_need: Needs = Needs.NOTHING
     """What the strategies of its comparison keep a GPU from replaying."""
     unfused: bool = False
-    """Whether some strategy of its comparison has an in-batch rule, and so cannot use the CPU's fused network."""
+    """Whether some strategy of its comparison changes memory, and so cannot use the CPU's fused network."""
 
     @property
     def label(self) -> str:
@@ -163,7 +163,7 @@ class Job:
             id=provenance.identity(facts),
             own_code={name: found for name, found in own_code.items() if found},
             chosen=self.chosen,
-            only_cuts=not (self.strategy.refresh or changes_work(self.strategy)),
+            only_cuts=not (self.strategy.refresh or self.strategy.lag or changes_work(self.strategy)),
             warnings=[warning for warning in warnings if isinstance(warning, str)],
             **facts,
         )
@@ -231,7 +231,7 @@ def _on_equal_terms(jobs: list[Job], plugins: Plugins) -> list[Job]:
             if engine_for(job.settings.engine, job.settings.device).static:
                 needs |= strategy.step_needs()
             elif job.settings.engine != "reference":
-                unfused |= strategy.defines("memory_versions")
+                unfused |= strategy.defines("memory_versions") or strategy.defines("memory_transform")
     return [
         replace(job, rivals_need=needs, unfused=unfused) if job.settings.equal_replay else job for job in jobs
     ]

@@ -82,7 +82,11 @@ class _Plan:
             if "matched" in job.design.controls:
                 control = Control(kind="matched", of=job.strategy_spec)
                 yield _control(job, control).after([source], partial(self._matched, source, None))
-            stale = job.model.facts().has_memory and not job.strategy.refresh and source is not baseline
+            stale = (
+                job.model.facts().has_memory
+                and not (job.strategy.refresh or job.strategy.lag)
+                and source is not baseline
+            )
             if "fresh" in job.design.controls and stale:
                 control = Control(kind="fresh", of=job.strategy_spec)
                 yield _control(job, control).after(
@@ -97,7 +101,7 @@ class _Plan:
         # Equal steps, as many to an epoch as the source took. A short last one would lower the mean, and add noise.
         end, own = run.curve[-1], source.job.strategy
         size = math.ceil(round(end.events / end.epoch) / max(1, round(end.steps / end.epoch)))
-        options = {"size": size, "refresh": own.refresh, "lr_scale": own.lr_scale}
+        options = {"size": size, "refresh": own.refresh, "lag": own.lag, "lr_scale": own.lr_scale}
         if as_fresh_as and as_fresh_as.record:
             options["refresh"] = refresh = int(as_fresh_as.record.batch_sizes.get("max", size))
             if refresh >= size:

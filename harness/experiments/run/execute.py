@@ -115,8 +115,7 @@ class Run:
         epoch = trainer.events / len(trainer.graph.stream)
         if loss is not None and not math.isfinite(loss):
             raise Diverged(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
-        position = trainer.position or min(trainer.events, len(trainer.graph.stream))
-        snapshot = self.evaluator.snapshot(trainer.network, position, weights)
+        snapshot = self.evaluator.snapshot(trainer.network, trainer.remembered, weights)
         val = self.evaluator.evaluate(snapshot, "val")
         if record.best is None or (val[record.metric] or 0) > (
             record.curve[record.best].val[record.metric] or 0

@@ -20,6 +20,7 @@ from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.store.record import Record
 from harness.store.settings import Settings
+from harness.strategy.additions import with_transform
 from harness.strategy.combined import holder
 from harness.strategy.contract import BASE_SIZE, Strategy
 from harness.training.agreement import EVENTS, UnevenBatches, self_check
@@ -105,7 +106,7 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     if on_gpu:
         gc.collect()
         torch.cuda.empty_cache()  # what the check reserved is no part of the run's peak
-    evaluator = evaluator_for(stream, model, settings)
+    evaluator = evaluator_for(stream, with_transform(model, job.strategy) if trains else model, settings)
 
     def trainer_of(strategy: Strategy) -> Trainer:
         return trainer_for(
@@ -128,6 +129,8 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     if refining := holder(trainer.strategy, "memory_versions"):
         evaluator.rule, evaluator.rule_needs = trainer.rule, trainer.rule_needs
         record.refined_by = refining.name
+    if transforming := holder(trainer.strategy, "memory_transform"):
+        record.transformed_by = transforming.name
     record.warnings += trainer.warnings() if trains else []
     if evaluator.shows_equal_times():
         record.warnings.append(

@@ -1,9 +1,10 @@
 """The model contract: frozen options that build a network."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Flag, auto
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple
 
 import torch
@@ -14,7 +15,7 @@ from harness.data.stream import EventStream
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Neighbours, Queries
 from harness.models.parts.graph import Graph
-from harness.models.parts.memory import Memory, MemoryWrite, Recalled
+from harness.models.parts.memory import Memory, MemoryTransform, MemoryWrite, Recalled
 from harness.models.parts.recurrent_memory import RecurrentMemory
 from harness.models.parts.reuse import EmbeddingCache
 from harness.models.parts.scorer import Scorer
@@ -136,7 +137,7 @@ class Network(nn.Module, ABC):
         if step.batch is not None and (covers := 2 * len(step.batch) <= len(wanted)):
             wanted = torch.cat([wanted, self.graph.endpoints(step.batch)])
         nodes, at = self.graph.distinct(wanted)
-        states, at = self.memory.read(nodes), at if wanted is queries.nodes else at[: len(queries.nodes)]
+        states, at = self.memory.current(nodes), at if wanted is queries.nodes else at[: len(queries.nodes)]
         step.recalled = Recalled(nodes, states.detach()) if covers else None
         if step.rule is None:
             return Recall(nodes, Rows(states, at))
@@ -153,16 +154,18 @@ class Network(nn.Module, ABC):
     @torch.no_grad()
     def remember(self, step: Pass, report: bool = False) -> MemoryWrite | None:
         """Take in the pass's events, once they have been scored."""
+        # Memory is read first, since a transform of it may depend on another state.
+        write: Callable[[bool], MemoryWrite | None] | None = None
+        if self.memory is not None and step.rule is not None:
+            batch, versions = step.versions or self._refine(step, None)
+            write = partial(batch.write, versions)
+        elif self.memory is not None:
+            ends = self.graph.endpoints(step.events)
+            write = partial(self.memory.write, step.events, ends, self.memory.states_of(ends, step.recalled))
         for state in self._all_states.values():
             if state is not self.memory:
                 state.update(step.events)
-        if self.memory is None:
-            return None
-        if step.rule is not None:
-            batch, versions = step.versions or self._refine(step, None)
-            return batch.write(versions, report)
-        ends = self.graph.endpoints(step.events)
-        return self.memory.write(step.events, ends, self.memory.states_of(ends, step.recalled), report)
+        return write(report) if write else None
 
     def catch_up(self, unscored: Pass, size: int) -> None:
         """Take in events that nothing scores, in batches of `size`."""
@@ -204,6 +207,7 @@ class Model(Options):
     name: ClassVar[str]
     tally: bool = False
     """Add the score of the model `tally` to this model's, and train the two together."""
+    _memory_transform: Callable[[Graph, int], MemoryTransform] | None = None
 
     @abstractmethod
     def build(self, graph: Graph) -> Network: ...

@@ -40,14 +40,39 @@ class Endpoints(NamedTuple):
         return self.states.table.index_select(0, self.states.at.index_select(0, positions))
 
 
+class MemoryTransform(State):
+    """Changes a node's new memory before the model uses it and before it is stored.
+
+    It becomes a part of the network, so its weights are trained and saved with the model's. Like any `State`, it can
+    keep tensors of its own, which are emptied for each epoch and each evaluation.
+    """
+
+    def forward(self, nodes: Tensor, new: Tensor, stored: Tensor) -> Tensor:
+        """Return what replaces `new`, [nodes, width]. `stored` is the old memory of all nodes, and must not be changed.
+
+        It may be called many times for one node, so it must not change its own state either; `update` does that.
+        """
+        raise NotImplementedError
+
+    def update(self, events: Tensor) -> None:
+        """Take in the events at these positions, as memory does. There is no gradient."""
+
+
 class Memory(State, ABC):
     """A memory takes in a batch through `write`, with the states that the batch's pass has already computed."""
 
     state: Tensor
+    transform: MemoryTransform | None
 
     def __init__(self, graph: Graph, width: int) -> None:
         super().__init__(graph)
         self.per_node("state", width)
+        self.transform = None
+
+    def current(self, nodes: Tensor) -> Tensor:
+        """Return what `read` does, after the strategy's transform if there is one."""
+        states = self.read(nodes)
+        return states if self.transform is None else self.transform(nodes, states, self.state)
 
     @abstractmethod
     def read(self, nodes: Tensor) -> Tensor:
@@ -70,4 +95,4 @@ class Memory(State, ABC):
         if recalled is not None and (at := self.graph.find(nodes, among=recalled.nodes)) is not None:
             return Rows(recalled.states, at)
         distinct, at = self.graph.distinct(nodes)
-        return Rows(self.read(distinct), at)
+        return Rows(self.current(distinct), at)
