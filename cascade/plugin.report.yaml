@@ -8,7 +8,7 @@ figures:
     label: stable memory writes
     caption: The share of each epoch's memory writes that left their node stable
     percent: true
-undrawn: [mean_batch]  # the figure batch_size shows it
+undrawn: [mean_batch, stable_share_of_rewrites]  # the figures batch_size and stable_share show these, or nearly
 
 # What the paper states, and the conditions under which a measurement can confirm or contradict it.
 paper:
@@ -32,33 +32,35 @@ paper:
         tgn: {dropout: 0.2, layers: 1}
     - &fixed-900
       name: fixed-900
-      parts: {fixed: {size: 900, refresh: null}}
+      parts: {fixed: {size: 900, refresh: null, lag: null}}
       expected: {fixed: {lr_scale: none}}
     - &fixed-6000
       name: fixed-6000
-      parts: {fixed: {size: 6000, refresh: null}}
+      parts: {fixed: {size: 6000, refresh: null, lag: null}}
       expected: {fixed: {lr_scale: none}}
     - &cascade
       name: cascade
       parts:
         cascade: &cascade-options
-          {variant: paper, scheduler: true, filter: true, sensor: true, threshold: 0.9, endurance: shared, max_r: null, refresh: null}
+          {variant: paper, scheduler: true, filter: true, sensor: true, threshold: 0.9, endurance: shared, max_r: null, refresh: null, lag: null}
       expected: &cascade-defaults
         cascade: {size: 900, floor: null, ceiling: null, lr_scale: none, log: natural, plateau: lowest, restart: true}
     - &matched
       name: matched
-      parts: {fixed: {refresh: null}}
+      parts: {fixed: {refresh: null, lag: null}}
       matched_to: *cascade
     - &no-filter {name: no-filter, parts: {cascade: {<<: *cascade-options, filter: false}}, expected: *cascade-defaults}
+    - &watched {name: fixed-900, parts: {cascade: {<<: *cascade-options, scheduler: false}}, expected: *cascade-defaults}
     - &threshold-85 {name: threshold-85, parts: {cascade: {<<: *cascade-options, threshold: 0.85}}, expected: *cascade-defaults}
     - &threshold-95 {name: threshold-95, parts: {cascade: {<<: *cascade-options, threshold: 0.95}}, expected: *cascade-defaults}
     - &etc
       name: etc
-      parts: {etc: {refresh: null}}
+      parts: {etc: {refresh: null, lag: null}}
       expected: {etc: {size: 900, lr_scale: none}}
     - &independent
       name: independent
-      parts: {independent: {refresh: null}}
+      parts: {independent: {refresh: null, lag: null}}
+    - &batch {quantity: size, measure: mean_batch, against: null}
   claims:
     - &whole-grid
       id: cascade-speedup
@@ -71,12 +73,19 @@ paper:
       setup: *cascade-setup
       datasets: [wikipedia, reddit, mooc, wiki-talk, stackoverflow]
       models: [apan, dysat, jodie, tgat, tgn]
-    - {<<: *whole-grid, id: cascade-loss, text: mean relative loss, published: [0.994], quantity: share, measure: relative_loss}
-    - <<: *whole-grid
+      settled_by: cascade-bench run cascade-paper, on an A100
+    - &grid-loss
+      <<: *whole-grid
+      id: cascade-loss
+      text: mean relative loss
+      published: [0.994]
+      quantity: share
+      measure: relative_loss
+      settled_by: cascade-bench run cascade-paper
+    - <<: *grid-loss
       id: cascade-worse
       text: cells with a higher loss (11 of 25)
       published: [0.44]
-      quantity: share
       measure: loss_is_higher
     - &tgn-wiki
       <<: *whole-grid
@@ -85,6 +94,7 @@ paper:
       published: [2.92]
       datasets: [wikipedia]
       models: [tgn]
+      settled_by: cascade-bench run cascade-causes, on an A100
     - &tgn-wiki-loss
       <<: *tgn-wiki
       id: cascade-tgn-loss
@@ -92,14 +102,45 @@ paper:
       published: [0.922]
       quantity: share
       measure: relative_loss
-    - <<: *tgn-wiki
-      id: cascade-tgn-batch
-      text: TGN on WIKI, mean batch
-      published: [5200]
-      quantity: size
-      measure: mean_batch
-      against: null
-    - {<<: *tgn-wiki-loss, id: cascade-matched-loss, text: "fixed batch of that size, relative loss", published: [1.27], strategies: [*matched]}
+      settled_by: cascade-bench run cascade-causes
+    - {<<: [*batch, *tgn-wiki-loss], id: cascade-tgn-batch, text: "TGN on WIKI, mean batch", published: [5200]}
+    - {<<: *tgn-wiki-loss, id: cascade-matched-loss, text: "TGN on WIKI, loss of a fixed batch of that size", published: [1.27], strategies: [*matched]}
+    - &jodie-loss
+      <<: *tgn-wiki-loss
+      id: cascade-jodie-loss
+      text: JODIE on WIKI, relative loss
+      published: [0.853]
+      models: [jodie]
+      settled_by: cascade-bench run cascade-models
+    - {<<: [*batch, *jodie-loss], id: cascade-jodie-batch, text: "JODIE on WIKI, mean batch", published: [5190]}
+    - {<<: *jodie-loss, id: cascade-jodie-matched-loss, text: "JODIE on WIKI, loss of a fixed batch of that size", published: [1.2], strategies: [*matched]}
+    - &apan-loss
+      <<: *tgn-wiki-loss
+      id: cascade-apan-loss
+      text: APAN on WIKI, relative loss
+      published: [0.989]
+      models: [apan]
+      settled_by: cascade-bench run cascade-models
+    - {<<: [*batch, *apan-loss], id: cascade-apan-batch, text: "APAN on WIKI, mean batch", published: [2560]}
+    - {<<: *apan-loss, id: cascade-apan-matched-loss, text: "APAN on WIKI, loss of a fixed batch of that size", published: [1.18], strategies: [*matched]}
+    - &tgat-loss
+      <<: *tgn-wiki-loss
+      id: cascade-tgat-loss
+      text: TGAT on WIKI, relative loss
+      published: [0.984]
+      models: [tgat]
+      settled_by: cascade-bench run cascade-models --model tgat:time=learned --strategy fixed --strategy cascade --set controls=matched --epochs 100
+    - {<<: [*batch, *tgat-loss], id: cascade-tgat-batch, text: "TGAT on WIKI, mean batch", published: [2990]}
+    - {<<: *tgat-loss, id: cascade-tgat-matched-loss, text: "TGAT on WIKI, loss of a fixed batch of that size", published: [1.71], strategies: [*matched]}
+    - &dysat-loss
+      <<: *tgn-wiki-loss
+      id: cascade-dysat-loss
+      text: DySAT on WIKI, relative loss
+      published: [0.976]
+      models: [dysat]
+      settled_by: cascade-bench run cascade-models --model dysat --strategy fixed --strategy cascade --set controls=matched --epochs 100
+    - {<<: [*batch, *dysat-loss], id: cascade-dysat-batch, text: "DySAT on WIKI, mean batch", published: [5190]}
+    - {<<: *dysat-loss, id: cascade-dysat-matched-loss, text: "DySAT on WIKI, loss of a fixed batch of that size", published: [1.01], strategies: [*matched]}
     - <<: *tgn-wiki
       id: cascade-6000-time
       text: fixed 6000, time saved
@@ -107,7 +148,8 @@ paper:
       quantity: share
       measure: time_saved
       strategies: [*fixed-6000]
-    - {<<: *tgn-wiki-loss, id: cascade-6000-loss, text: "fixed 6000, relative loss", published: [1.35], strategies: [*fixed-6000]}
+      settled_by: cascade-bench run papers-cpu, on an A100
+    - {<<: *tgn-wiki-loss, id: cascade-6000-loss, text: "fixed 6000, relative loss", published: [1.35], strategies: [*fixed-6000], settled_by: cascade-bench run papers-cpu}
     # The cells of the ablations and the other methods are our choice: the two smallest streams with their own features, and the
     # models that have a memory for the filter to watch.
     - &ablation
@@ -130,19 +172,38 @@ paper:
       published: [1.08, 1.0]
       quantity: share
       measure: relative_loss
-    - <<: *ablation
+      settled_by: cascade-bench run cascade-paper
+    # The paper's bars fit fixed batches, and leave out a node's first write. It counts epochs from 0.
+    - &stable
+      <<: *ablation
       id: cascade-stable
       text: stable updates in epoch 20
       published: [0.84]
       bound: at least
       quantity: share
       measure: metric
-      metric: stable_share
-      strategies: [*cascade]
+      metric: stable_share_of_rewrites
+      strategies: [*watched]
       against: null
       models: [jodie, tgn]
       ignores: [epochs, patience, equal_time, eval_batch]
-      least_epochs: 20
+      least_epochs: 21
+      settled_by: cascade-bench run cascade-paper
+    - &stable-tgn
+      <<: *stable
+      id: cascade-tgn-stable
+      text: TGN on WIKI, stable updates in epoch 20
+      published: [0.75]
+      bound: about
+      datasets: [wikipedia]
+      models: [tgn]
+      settled_by: cascade-bench run cascade-causes
+    - <<: *stable-tgn
+      id: cascade-jodie-stable
+      text: JODIE on WIKI, stable updates in epoch 20
+      published: [0.74]
+      models: [jodie]
+      settled_by: cascade-bench run cascade-models
     - {<<: *ablation, id: cascade-etc, text: ETC's epoch speedup, published: [1.2], strategies: [*etc]}
     - <<: *ablation
       id: cascade-neutronstream
@@ -153,6 +214,7 @@ paper:
       models: [tgn]
       ignores: [epochs]
       obstacle: ours has no floor of 900
+      settled_by: the authors' own NeutronStream baseline, on an A100
     - <<: *whole-grid
       id: cascade-lookups
       text: time in look-ups
@@ -161,6 +223,7 @@ paper:
       measure: schedule_share
       against: null
       obstacle: ours keeps no lists
+      settled_by: the authors' own scheduler, on an A100
     - <<: *whole-grid
       id: cascade-lists
       text: time building lists, GDELT and MAG
@@ -172,3 +235,4 @@ paper:
       models: [tgn]
       elsewhere: false
       obstacle: ours keeps no lists
+      settled_by: the authors' own scheduler, on an A100

@@ -29,10 +29,10 @@ paper:
       model: {layers: 2, neighbours: 10}
     - &exact
       name: exact
-      parts: {fixed: {refresh: null}}
+      parts: {fixed: {refresh: null, lag: null}}
     - &orca-p
       name: orca-p
-      parts: {fixed: {refresh: null}, orca: {budget: null, memory: null, renew: null}}
+      parts: {fixed: {refresh: null, lag: null}, orca: {budget: null, memory: null, renew: null}}
       expected: &orca-published {fixed: {size: 200}, orca: {causal: false}}
     - &mrd {name: mrd, parts: {fixed: {}, orca: {policy: mrd, budget: 1000}}}
     - &lru {name: lru, parts: {fixed: {}, orca: {policy: lru, budget: 1000}}}
@@ -59,6 +59,7 @@ paper:
       deepest: true
       ignores: [layers, early stop]
       obstacle: its baseline is another program
+      settled_by: the authors' own baseline program, on an RTX 2080
     # The mean of 84 / 6.5, 443 / 30 and 1810 / 40 seconds.
     - &orca-table
       <<: *orca
@@ -82,6 +83,7 @@ paper:
       measure: test_ap_gap
       ignores: []
       obstacle: null
+      settled_by: cascade-bench run orca-paper
     # 98.62 − 98.58 per cent.
     - <<: *orca-accuracy
       id: orca-wiki-accuracy
@@ -101,6 +103,7 @@ paper:
       setup: *orca-cache-setup
       datasets: [askubuntu]
       models: [tgn]
+      settled_by: cascade-bench run orca-hits --dataset askubuntu
     - {<<: *hits, id: orca-lru-hits, text: "LRU's hits, 1k / 5k / 10k rows", published: [0.49, 0.74, 0.80], strategies: [*lru-1k, *lru-5k, *lru-10k]}
     # MRD is said to maximise hits on any stream, so any real one can contradict it.
     - id: orca-mrd-optimal
@@ -112,3 +115,4 @@ paper:
       metric: hit_ratio
       strategies: [*mrd]
       against: *lru
+      settled_by: cascade-bench run orca-hits

@@ -5,7 +5,7 @@ from typing import get_args
 
 import pandas as pd
 
-from harness.analysis.claims.findings import Case, Direction, Mark
+from harness.analysis.claims.findings import Answer, Case, Mark
 from harness.analysis.claims.papers import published
 from harness.analysis.claims.table import FOR_READING
 from harness.report.cells import number
@@ -15,10 +15,13 @@ from harness.table import Table
 
 MOST_NAMES = 3
 KEY = [
-    "A claim is reproduced or not only on its paper's data and settings, and a time only on its hardware. Otherwise it"
-    " is not comparable, and ours is the nearest measurement, chosen without regard to its value.",
-    "The direction holds if the effect has the paper's sign, whatever its size; where the paper claims no loss of"
-    " accuracy, if the loss is within the tolerance. It is judged where at most the features or the hardware differ.",
+    "A claim agrees or disagrees, within its tolerance, where our events, model and settings are the paper's and"
+    " at most the features or the hardware differ. A time from another device is answered only if no device could"
+    " reach it.",
+    "Every other claim is open, and ours is then the nearest measurement, chosen without regard to its value.",
+    "The mark is stricter: a claim is reproduced or not only if nothing differs. The direction holds if the effect has"
+    " the paper's sign, whatever its size; where the paper claims no loss of accuracy, if the loss is within the"
+    " tolerance.",
     "A cell is one dataset with one model, and a figure over several is their mean. The CSV has each difference and"
     " the records' IDs.",
 ]
@@ -28,17 +31,18 @@ ANY_DEVICE = "On any device: the most that our counts of steps allow, since a la
 def claims_section(figures: pd.DataFrame) -> Section:
     if figures.empty:
         return Section("claims", [], figures)
-    claims, marks, directions = figures.drop_duplicates(["source", "id"]), get_args(Mark), get_args(Direction)
+    claims, answers, marks = figures.drop_duplicates(["source", "id"]), get_args(Answer), get_args(Mark)
     counts = [
         [
             source,
             str(len(own)),
-            *(str(sum(own.mark.eq(word) | own.direction.eq(word))) for word in marks + directions),
+            *(str(sum(own.answer.eq(word) | own.mark.eq(word))) for word in answers + marks),
         ]
         for source, own in claims.groupby("source", sort=False)
     ]
-    totals = ", ".join(f"{count} {mark}" for mark in marks if (count := sum(claims.mark == mark)))
-    headings = ["paper", "claims", *marks, *(f"direction {direction}" for direction in directions)]
+    totals = ", ".join(f"{count} {word}" for word in answers if (count := sum(claims.answer == word)))
+    totals = totals.replace("agrees", "agree")
+    headings = ["paper", "claims", *answers, *marks]
     papers = [
         _paper(*each) for each in figures.groupby("source", sort=False) if any(each[1].mark != "not tested")
     ]
@@ -56,6 +60,8 @@ def _paper(source: str, figures: pd.DataFrame) -> Table:
     notes.append(f"Machines: {'; '.join(f'[{place}] {name}' for place, name in enumerate(machines, 1))}.")
     if untested := "; ".join(figures.claim.drop(tested.index).unique()):
         notes.append(f"Not tested: {untested}.")
+    for remedy, own in figures[figures.settled_by != ""].groupby("settled_by", sort=False):
+        notes.append(f"To settle {'; '.join(own.claim.unique())}: {remedy}")
     return Table(
         source, headings, [[row[key] for key in headings] for row in rows], notes, len(headings), source
     )
@@ -75,6 +81,7 @@ def _cells(figures: pd.DataFrame, machines: list[str]) -> dict[str, str]:
         "published": "at least " * at_least + shown("published") + up_to,
         "ours": shown("ours"),
         "tolerance": tolerance if quantity.tolerance else "none",
+        "answer": claim.answer,
         "mark": claim.mark,
         "direction": claim.direction if pd.notna(claim.direction) else "",
         "on any device": f"at most {shown('any_device_at_most')}"

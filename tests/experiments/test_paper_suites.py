@@ -40,12 +40,12 @@ def as_if_run(suite):
         "data": {"synthetic": False},
         "curve": [
             Point(epoch=e, events=e, steps=e, train_seconds=e, train_loss=1, val={"ap": 1 / e, "loss": 1})
-            for e in range(1, 21)
+            for e in range(1, 22)
         ],
         "test": {"ap": 1},
         "phases": {"embed": 1},
         "batch_sizes": {"mean": 1},
-        "strategy_metrics": {"hit_ratio": 1, "by_epoch": [{"stable_share": 1}]},
+        "strategy_metrics": {"hit_ratio": 1, "by_epoch": [{"stable_share_of_rewrites": 1}]},
     }
     for jobs in jobs_of(suite):
         runs = [job.blank_record(stream).model_copy(update=results) for job in jobs]
@@ -60,7 +60,7 @@ def test_a_suite_meets_the_conditions_of_its_papers_claims(suite, source):
     judged = set(claims[claims.mark.isin(["reproduced", "not reproduced"])].id)
     # The matched control exists only once a sweep has measured Cascade's batches.
     possible = {claim.id for claim in PAPERS[source].claims if not claim.obstacle}
-    assert judged == possible - {"cascade-matched-loss"}
+    assert judged == {each for each in possible if not each.endswith("matched-loss")}
     if (
         source == "Cascade"
     ):  # five datasets by five models on both engines, for the printed and the released rule
@@ -72,11 +72,18 @@ def test_the_cpu_suite_differs_from_the_papers_in_no_setting():
     claims = judged_claims([*PAPERS.values()], list(as_if_run("papers-cpu")), [])
     assert set(claims[claims.direction.notna()].id) == {
         *("cascade-tgn-speedup", "cascade-tgn-loss", "cascade-tgn-batch"),
-        *("cascade-6000-time", "cascade-6000-loss", "orca-wiki-accuracy"),
+        *(
+            "cascade-jodie-loss",
+            "cascade-jodie-batch",
+            "cascade-6000-time",
+            "cascade-6000-loss",
+            "orca-wiki-accuracy",
+        ),
     }
     # As above for the matched control. Hit ratios have a suite of their own.
-    assert set(claims[(claims.mark == "not tested") & (claims.source != "Kernel study")].id) == {
-        *("cascade-lists", "cascade-matched-loss"),
+    untested = claims[(claims.mark == "not tested") & (claims.source != "Kernel study")].id
+    assert {each for each in untested if not each.endswith(("matched-loss", "stable"))} == {
+        "cascade-lists",
         *("orca-mrd-hits", "orca-lru-hits", "orca-mrd-optimal"),
     }
     assert not claims.differences.str.contains("=").any()

@@ -136,24 +136,25 @@ def test_each_paper_has_a_line_of_the_summary_and_a_table_of_its_measured_claims
     runs = [run("fixed", 2.92, steps=4, seed=seed) for seed in (0, 1)]
     runs += [run("cascade", 1, 0.6, seed=seed) for seed in (0, 1)]
     [summary, cascade] = report(together(*runs)).tables
-    assert (
-        summary.title == "Published claims: 1 reproduced, 1 not reproduced, 4 not comparable, 26 not tested"
-    )
+    assert summary.title == "Published claims: 1 agree, 1 disagree, 44 open"
     assert summary.rows == [
-        ["Cascade", "17", "1", "1", "4", "11", "1", "1"],
-        ["Orca", "9", "0", "0", "0", "9", "0", "0"],
-        ["Kernel study", "6", "0", "0", "0", "6", "0", "0"],
+        ["Cascade", "31", "1", "1", "29", "1", "1", "8", "21"],
+        ["Orca", "9", "0", "0", "9", "0", "0", "0", "9"],
+        ["Kernel study", "6", "0", "0", "6", "0", "0", "0", "6"],
     ]
     cells = {row[0]: " | ".join(row[1:]) for row in cascade.rows}
     assert cells["TGN on WIKI, epoch speedup"] == (
-        "2.92× | 2.92× | ±20% | reproduced | holds | at most 4.00× |  | tgn:time=learned on wikipedia; 2 seeds [1]"
+        "2.92× | 2.92× | ±20% | agrees | reproduced | holds | at most 4.00× |  | tgn:time=learned on wikipedia; 2 seeds [1]"
     )
     assert cells["TGN on WIKI, relative loss"].startswith(
-        "92.2% | 120.0% | ±5 points | not reproduced | fails"
+        "92.2% | 120.0% | ±5 points | disagrees | not reproduced | fails"
     )
     assert "not comparable |  | at most 4.00× | 1 of 25 cells" in cells["mean epoch speedup"]
     assert f"Machines: [1] {A100['gpu']}." in cascade.notes
-    assert len(cascade.rows) == 6 and "ETC's epoch speedup" in cascade.notes[-1]
+    assert len(cascade.rows) == 10 and any(
+        note.startswith("To settle mean epoch speedup") for note in cascade.notes
+    )
+    assert any(note.startswith("Not tested") and "ETC's epoch speedup" in note for note in cascade.notes)
     [_, bounded] = report(together(orca("fixed:size=200", 7), orca("fixed:size=200+orca"))).tables
     assert bounded.rows[0][:4] == ["two orders of magnitude faster", "at least 100×", "7×", "20% below"]
     assert "on any device" not in bounded.headings
@@ -320,12 +321,20 @@ def test_a_plugin_brings_the_claims_of_its_own_paper():
     assert data[data.source == "Mine"][["ours", "mark"]].to_numpy().tolist() == [[130, "not reproduced"]]
 
 
-def test_the_stable_share_is_that_of_the_twentieth_epoch():
+def test_the_stable_share_is_that_of_epoch_20_counted_from_0_under_fixed_batches():
     def stable(epochs):
-        metrics = {"by_epoch": [{"stable_share": 0.9 if epoch == 19 else 0.1} for epoch in range(epochs)]}
+        metrics = {
+            "by_epoch": [{"stable_share_of_rewrites": 0.9 if epoch == 20 else 0.1} for epoch in range(epochs)]
+        }
         return [
             together(
-                run("cascade", aps=[0.9] * epochs, dataset=dataset, model=model, strategy_metrics=metrics)
+                run(
+                    "cascade:scheduler=false",
+                    aps=[0.9] * epochs,
+                    dataset=dataset,
+                    model=model,
+                    strategy_metrics=metrics,
+                )
             )
             for dataset in ("wikipedia", "reddit")
             for model in ("jodie:time=learned", "tgn:time=learned")
@@ -333,7 +342,7 @@ def test_the_stable_share_is_that_of_the_twentieth_epoch():
 
     found = claim("cascade-stable", *stable(30))
     assert (found.mark, found.ours) == ("reproduced", pytest.approx(0.9))
-    assert claim("cascade-stable", *stable(19)).differences == "fewer than 20 epochs"
+    assert claim("cascade-stable", *stable(20)).differences == "fewer than 21 epochs"
 
 
 def orca(strategy, *curve, **more):
@@ -443,3 +452,36 @@ def test_a_saving_beyond_the_studys_estimate_is_not_reproduced_and_has_its_direc
         "kernels-saving-graphs", profiles=[profile("transe", "fb13", {"mm": 1}, tuned_seconds=0.25)]
     )
     assert (found.mark, found.direction) == ("not reproduced", "holds")
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "answer"),
+    [
+        ("cascade-tgn-loss", {"loss": 0.5 * 0.922}, "agrees"),
+        ("cascade-tgn-loss", {"loss": 0.5 * 0.971, "dataset": "wikipedia-edges", "hardware": CPU}, "agrees"),
+        (
+            "cascade-tgn-loss",
+            {"loss": 0.5 * 0.974, "dataset": "wikipedia-edges", "hardware": CPU},
+            "disagrees",
+        ),
+        ("cascade-tgn-loss", {"loss": 0.5 * 0.922, "dataset": "collegemsg"}, "open"),
+        ("cascade-tgn-loss", {"loss": 0.5 * 0.922, "settings": CASCADE_SETTINGS | {"epochs": 99}}, "open"),
+        ("cascade-jodie-loss", {"loss": 0.5 * 0.853}, "open"),
+        ("cascade-loss", {"loss": 0.5 * 0.994}, "open"),
+        ("cascade-lists", {}, "open"),
+    ],
+)
+def test_a_claim_is_answered_only_where_at_most_features_or_hardware_differ(name, given, answer):
+    found = claim(name, comparison(2.92, **given))
+    assert found.answer == answer and bool(found.settled_by) == (answer == "open")
+
+
+@pytest.mark.parametrize(("steps", "answer"), [(23, "disagrees"), (24, "open"), (90, "open")])
+def test_a_time_from_another_device_is_answered_only_by_the_bound_from_steps(steps, answer):
+    runs = run("fixed", 2.92, steps=steps, hardware=CPU), run("cascade", 1, steps=10, hardware=CPU)
+    assert claim("cascade-tgn-speedup", together(*runs)).answer == answer
+
+
+def test_every_built_in_claim_says_what_would_settle_it():
+    figures = report(comparison(2.92, dataset="collegemsg")).data
+    assert set(figures.answer) == {"open"} and all(figures.settled_by)

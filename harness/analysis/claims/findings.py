@@ -10,10 +10,11 @@ from harness.store.profile import Profile
 from harness.store.record import Record
 
 Mark = Literal["reproduced", "not reproduced", "not comparable", "not tested"]
+Answer = Literal["agrees", "disagrees", "open"]
 Direction = Literal["holds", "fails"]
 ROUNDING = 1e-9
 FEATURES, HARDWARE = "features", "hardware"
-"""The kinds of difference across which a direction is still judged."""
+"""The kinds of difference across which an answer and a direction are still given."""
 
 
 class Difference(NamedTuple):
@@ -72,8 +73,23 @@ class Finding(NamedTuple):
             return "not tested"
         if self.differences:
             return "not comparable"
+        return "reproduced" if self.answer == "agrees" else "not reproduced"
+
+    @property
+    def answer(self) -> Answer:
+        """Judge the claim where at most the features or the hardware differ from the paper's.
+
+        A time from another device settles a claim only if the counts of steps put it out of reach on any device.
+        """
+        kinds = {difference.kind for difference in self.differences}
+        if not self.all_cases or not kinds <= {FEATURES, HARDWARE}:
+            return "open"
+        if HARDWARE in kinds:
+            bounds = zip(self.claim.published, self.ceilings, strict=True)
+            beyond = any(most < accepted(self.claim, figure)[0] - ROUNDING for figure, most in bounds)
+            return "disagrees" if beyond else "open"
         figures = zip(self.claim.published, self.ours, strict=True)
-        return "reproduced" if all(_agrees(self.claim, *pair) for pair in figures) else "not reproduced"
+        return "agrees" if all(_agrees(self.claim, *pair) for pair in figures) else "disagrees"
 
     @property
     def direction(self) -> Direction | None:

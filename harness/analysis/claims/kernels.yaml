@@ -14,6 +14,7 @@ claims:
     family: knowledge graph
     datasets: [fb13, fb15k]
     models: [transe, transh, transd, transr, toruse]
+    settled_by: cascade-bench run kernel-study
   - &kernel-share
     id: kernels-share-transe
     text: top three's share, TransE, H and D
@@ -24,6 +25,7 @@ claims:
     family: knowledge graph
     datasets: [fb13, fb15k]
     models: [transe, transh, transd]
+    settled_by: cascade-bench run kernel-study
   - {<<: *kernel-share, id: kernels-share-transr, text: "top three's share, TransR", published: [0.45], up_to: 0.56, models: [transr]}
   - {<<: *kernel-share, id: kernels-share-toruse, text: "top three's share, TorusE", published: [0.43], up_to: 0.46, models: [toruse]}
   - <<: *kernel-share
@@ -40,6 +42,7 @@ claims:
     measure: saving
     family: signal
     obstacle: its models are unknown
+    settled_by: the study's own list of its spatio-temporal models
 
 # The study's three functions for each model, each with the names that torch.profiler can give it. TorusE's third, the
 # torus distance, is a Python function. Our rankings cannot list one, so it is not asked for.

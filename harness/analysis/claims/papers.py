@@ -66,6 +66,8 @@ class Claim(Options):
     models: tuple[str, ...] = ()
     obstacle: str | None = None
     """Why no run of this harness can be compared with it."""
+    settled_by: str = ""
+    """The command or the data that would answer it. The tables show this while the claim is open."""
 
     @field_validator("quantity")
     @classmethod

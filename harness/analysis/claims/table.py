@@ -53,6 +53,8 @@ def judged_claims(
                     "records": " ".join(each for case in cases for each in case.ids),
                     "direction": finding.direction,
                     "any_device_at_most": finding.ceilings[place],
+                    "answer": finding.answer,
+                    "settled_by": claim.settled_by if finding.answer == "open" else "",
                     "citation": citation,
                     "quantity": claim.quantity,
                     "bound": claim.bound,

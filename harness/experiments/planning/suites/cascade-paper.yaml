@@ -33,6 +33,11 @@ comparisons:
     models: ["apan:time=learned", "jodie:time=learned", "tgn:time=learned"]
     strategies: ["cascade:filter=false", "cascade:threshold=0.85", "cascade:threshold=0.95", etc]
   - {datasets: [wikipedia], models: *tgn, strategies: ["fixed:size=6000"]}
+  # Fixed batches, under which the filter only counts the stable updates.
+  - datasets: [wikipedia, reddit]
+    models: ["jodie:time=learned", "tgn:time=learned"]
+    strategies: ["cascade:scheduler=false"]
+    epochs: 21
   # Its batches hold a few events each, and only its time for an epoch is published.
   - {datasets: [wikipedia], models: *tgn, strategies: [independent], epochs: 2}
 
