@@ -104,7 +104,8 @@ def _verdict(found: dict[str, dict[str, Any]], k: int) -> str:
     """Set the model against the best rule by each metric. A loss comes first."""
     sentences = []
     for metric, name in METRICS.items():
-        rule = max(RULES, key=lambda rule: found[rule][metric]["mean"])
+        # Among new destinations, the first two rules are only the third.
+        rule = max((*RULES[2:], *RULES[:2]), key=lambda rule: found[rule][metric]["mean"])
         lead = found[rule]["model_ahead_by"][metric]
         verb = "loses to" if lead["mean"] < 0 else "beats" if lead["mean"] > 0 else "ties with"
         doubt = ", which may be chance" * (lead["mean"] != 0 and lead["low"] <= 0 <= lead["high"])

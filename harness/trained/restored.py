@@ -64,7 +64,7 @@ class Restored:
 
     def __init__(self, saved: Saved, events: EventStream | None = None) -> None:
         self._saved, self.record = saved, saved.record
-        self._slice = exact_slice(saved.stream, saved.model, saved.settings)
+        self._slice = 3 * exact_slice(saved.stream, saved.model, saved.settings)  # an event has three roots
         self._replay(events or saved.events)
 
     def __repr__(self) -> str:
@@ -148,8 +148,11 @@ class Restored:
                 yield habits.popular[:k], np.full(len(habits.popular[:k]), np.nan)
                 continue
             logits = logits_of(np.array([node]))
-            allowed = np.flatnonzero(~np.isin(habits.destinations, habits.barred(node, new_only)))
-            best = allowed[np.argsort(-logits[allowed], kind="stable")[:k]]
+            barred = habits.barred(node, new_only)
+            most = min(k + len(barred), len(logits))
+            near = np.flatnonzero(logits >= np.partition(logits, -most)[-most])
+            near = near[~np.isin(habits.destinations[near], barred)]
+            best = near[np.argsort(-logits[near], kind="stable")[:k]]
             yield habits.destinations[best], logits[best]
 
     def unknown(self, sources: Sequence[str]) -> list[str]:

@@ -76,4 +76,8 @@ def test_predicting(follow):
     output = printed["predict results/mine --source alice --top 3"]
     best = pd.read_csv(io.StringIO(output)).iloc[0]
     assert best.source == "alice" and best.destination in names["favourites"]["alice"]
-    assert "zoe" in {*names["model"].top_k("zoe").source}
+    assert "fallback" not in names["model"].top_k("zoe")
+    lists = pd.read_csv("lists.csv").groupby("source").destination
+    assert [*lists.size()] == [3] * 60 and all(
+        shop in names["favourites"][name] for name, shop in lists.first().items()
+    )

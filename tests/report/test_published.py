@@ -1,5 +1,6 @@
 """The committed records: they must stay readable, and the README must say what they do."""
 
+import json
 import re
 import shutil
 from functools import cache
@@ -182,3 +183,32 @@ def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone
     assert figures
     for data in (figure.with_suffix(".csv") for figure in figures):
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / data.relative_to(ROOT)), pd.read_csv(data))
+
+
+LISTS = {
+    "retail": "Online Retail",
+    "wikipedia": "Wikipedia",
+    "collegemsg": "CollegeMsg",
+}
+
+
+def list_rows(stem):
+    """The page's rows for one of the published outputs of `evaluate`: without, and then with --new-only."""
+    for suffix, kind in (("", "all"), (".new-only", "new only")):
+        path = ROOT / f"results/published/lists/{stem}{suffix}.json"
+        yield kind, json.loads(path.read_text(encoding="utf-8"))
+
+
+def test_the_recommendations_page_quotes_the_published_measurements():
+    page = (ROOT / "docs/recommendations.md").read_text(encoding="utf-8")
+    for stem, name in LISTS.items():
+        for kind, found in list_rows(stem):
+            model, *rules = found["lists"].values()
+            lead = min((rule["model_ahead_by"]["recall"] for rule in rules), key=lambda lead: lead["mean"])
+            recalls = " | ".join(f"{each['recall']['mean']:.3f}" for each in (model, *rules))
+            ahead = "{mean:.3f} ({low:.3f}–{high:.3f})".format(**lead)
+            assert f"| {name} | {kind} | {found['sources']['measured']:,} | {recalls} | {ahead} |" in page
+    for stem in ("retail", "retail-next-event", "retail-tgn"):
+        (_, usual), (_, new) = ((kind, found["lists"]["model"]) for kind, found in list_rows(stem))
+        figures = usual["recall"]["mean"], usual["ndcg"]["mean"], usual["coverage"], new["recall"]["mean"]
+        assert "| {:.3f} | {:.3f} | {:.1%} | {:.3f} |".format(*figures) in page

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from harness.analysis.comparison import Comparison
 from harness.analysis.crossing import column, levels
@@ -52,6 +53,8 @@ def _panel(group: dict[str, Comparison], looks: dict[str, Look], canvas: Canvas)
         high = max(data.high.max(), first.floor)
         ax.set_ylim(low, high + 0.05 * (high - low))
         log_scale(ax, "x", data.seconds)
+        if data.seconds.max() > 100 * data.seconds.min():
+            ax.xaxis.set_major_locator(LogLocator(numticks=8))
 
     title = canvas.labels.model(first.cell() | {"model": first.dataset}, ["protocol"])
     ylabel, legend = f"best {first.metric.upper()}", [*map(looks.__getitem__, lines), *guides]

@@ -7,6 +7,7 @@ seeds: 3
 datasets: [wikipedia-edges]
 models: ["tgn:time=learned"]
 controls: false
+threads: 1
 comparisons:
   # The printed rule and the released one, each beside a fixed batch of its size and its learning rate.
   - {strategies: [fixed, cascade, "cascade:variant=released"], controls: [matched]}
