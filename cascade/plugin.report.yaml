@@ -94,7 +94,7 @@ paper:
       published: [2.92]
       datasets: [wikipedia]
       models: [tgn]
-      settled_by: cascade-bench run cascade-causes, on an A100
+      settled_by: cascade-bench run papers-cpu, on an A100
     - &tgn-wiki-loss
       <<: *tgn-wiki
       id: cascade-tgn-loss
@@ -102,7 +102,7 @@ paper:
       published: [0.922]
       quantity: share
       measure: relative_loss
-      settled_by: cascade-bench run cascade-causes
+      settled_by: cascade-bench run papers-cpu
     - {<<: [*batch, *tgn-wiki-loss], id: cascade-tgn-batch, text: "TGN on WIKI, mean batch", published: [5200]}
     - {<<: *tgn-wiki-loss, id: cascade-matched-loss, text: "TGN on WIKI, loss of a fixed batch of that size", published: [1.27], strategies: [*matched]}
     - &jodie-loss

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from harness.data.read.columns import source_among
 from harness.data.read.files import PARQUET, opened, reading
+from harness.data.read.layout import COMMENT
 from harness.data.stream import Origin
 from harness.errors import InputError
 from harness.store.files import replacing
@@ -37,7 +38,12 @@ def read_sources(path: Path, origin: Origin, unknown: Unknown) -> list[str]:
         with opened(path) as file:
             text = file.read().decode(origin.described.get("encoding", "utf-8-sig"))
         with reading(path, csv.Error):
-            ids = _ids_in([line for line in text.splitlines() if line.strip()], path, origin, unknown)
+            ids = _ids_in(
+                [line for line in text.splitlines() if line.strip() and not COMMENT.match(line)],
+                path,
+                origin,
+                unknown,
+            )
     if not (distinct := [*dict.fromkeys(filter(None, map(str.strip, ids)))]):
         raise InputError(f"{path} names no source.")
     return distinct
@@ -53,7 +59,7 @@ def _ids_in(lines: list[str], path: Path, origin: Origin, unknown: Unknown) -> l
             len(header) > 1 or separator == "\t"
         ):
             return [row[column] for row in rows if len(row) > column]
-    if {*SEPARATORS} & {*whole[0]} and unknown(whole) == whole:
+    if {*SEPARATORS} & {*"".join(whole)} and unknown(whole) == whole:
         raise _no_column(path)
     return whole
 

@@ -144,7 +144,8 @@ def test_each_paper_has_a_line_of_the_summary_and_a_table_of_its_measured_claims
     ]
     cells = {row[0]: " | ".join(row[1:]) for row in cascade.rows}
     assert cells["TGN on WIKI, epoch speedup"] == (
-        "2.92× | 2.92× | ±20% | agrees | reproduced | holds | at most 4.00× |  | tgn:time=learned on wikipedia; 2 seeds [1]"
+        "2.92× | 2.92× | ±20% | agrees | reproduced | holds | at most 4.00× |  | "
+        "tgn:time=learned on wikipedia; 2 seeds [1]"
     )
     assert cells["TGN on WIKI, relative loss"].startswith(
         "92.2% | 120.0% | ±5 points | disagrees | not reproduced | fails"

@@ -5,6 +5,7 @@ import re
 import shutil
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 
 import pandas as pd
 import pytest
@@ -36,12 +37,12 @@ def test_every_published_run_opens(manifest):
 
 
 @cache
+def recorded(suite):
+    return read_comparisons(Folders.of_suite(ROOT, suite, publish=True))
+
+
 def published(suite):
-    return [
-        comparison
-        for comparison in read_comparisons(Folders.of_suite(ROOT, suite, publish=True))
-        if comparison.trained
-    ]
+    return [comparison for comparison in recorded(suite) if comparison.trained]
 
 
 def row_of(comparison):
@@ -150,8 +151,10 @@ def misquoted(section, suites):
 def test_each_section_of_a_page_quotes_the_records_that_it_links_to(name):
     sections = re.split(r"(?m)^#+ ", (ROOT / f"docs/{name}.md").read_text(encoding="utf-8"))
     quoting = [
-        text for text in sections if FIGURE.search(text) and not text.startswith("The sensor's")
-    ]  # means
+        text
+        for text in sections
+        if FIGURE.search(text) and not text.startswith(("The sensor's", "Three kinds"))
+    ]  # the first has means, and the second a test of its own
     for section in quoting:
         linked = re.findall(r"results/published/([\w-]+)/", section) or ["cpu"]
         assert misquoted(section, linked) == []
@@ -212,3 +215,25 @@ def test_the_recommendations_page_quotes_the_published_measurements():
         (_, usual), (_, new) = ((kind, found["lists"]["model"]) for kind, found in list_rows(stem))
         figures = usual["recall"]["mean"], usual["ndcg"]["mean"], usual["coverage"], new["recall"]["mean"]
         assert "| {:.3f} | {:.3f} | {:.1%} | {:.3f} |".format(*figures) in page
+
+
+def test_tallys_tables_of_accuracy_are_the_records():
+    def mean_ap(suite, *cell):
+        for each in recorded(suite):
+            if (each.dataset, each.protocol, each.model) == cell:
+                return f"{fmean(run.test['ap'] for run in each.finished(each.baseline)):.4f}"
+        return "the same"
+
+    names = DATA | {"collegemsg": "UCI", "bitcoin-otc": "bitcoin-otc", "enron": "Enron"}
+    accuracy, tally = (
+        (ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in ("accuracy", "tally")
+    )
+    for dataset, name in names.items():
+        for protocol in ("default", "historical", "inductive"):
+            columns = ("tally", "tally"), ("tally-random", "tally"), ("tally", "recency")
+            cells = [mean_ap(suite, dataset, protocol, model) for suite, model in columns]
+            assert f"| {name} | {protocol.replace('default', 'random')} | {' | '.join(cells)} |" in accuracy
+        cells = [
+            mean_ap("tally-tgn", dataset, "default", model) for model in ("tgn", "tally", "tgn:tally=true")
+        ]
+        assert dataset == "enron" or f"| {name} | {' | '.join(cells)} |" in tally

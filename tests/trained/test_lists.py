@@ -95,6 +95,7 @@ FILES = {
     "plain": b"c2\nzoe\nc1\n",
     "from Windows": b"\xef\xbb\xbfc2\r\n\r\n zoe \r\nc1",
     "quoted": b'"c2"\n"zoe"\n"c1"\n"c2"\n',
+    "comments": b"# Exported: today\ncustomer,x\nc2,1\nzoe,1\nc1,1\n",
     "a header": b"Customer\nc2\nzoe\nc1\n",
     "a table": b'name,customer_id\nAnn,c2\n"Z, O",zoe\nBo,c1\n,\n',
     "semicolons": b"source;x\nc2;1,5\nzoe;2\nc1;3\n",
@@ -113,7 +114,7 @@ def test_files_of_sources(workdir, cli):
         assert [*table(output).source] == ["c2", "zoe", "c1"], name
     refused = {
         b"": "names no source",
-        b"a,b\nc1,c2\n": "several columns",
+        b"Title\na,b\nc1,c2\n": "several columns",
         "c1".encode("utf-16"): "cannot be read",
     }
     for content, cause in refused.items():
