@@ -111,6 +111,7 @@ paper:
       text: JODIE on WIKI, relative loss
       published: [0.853]
       models: [jodie]
+      elsewhere: false
       settled_by: cascade-bench run cascade-models
     - {<<: [*batch, *jodie-loss], id: cascade-jodie-batch, text: "JODIE on WIKI, mean batch", published: [5190]}
     - {<<: *jodie-loss, id: cascade-jodie-matched-loss, text: "JODIE on WIKI, loss of a fixed batch of that size", published: [1.2], strategies: [*matched]}
@@ -120,6 +121,7 @@ paper:
       text: APAN on WIKI, relative loss
       published: [0.989]
       models: [apan]
+      elsewhere: false
       settled_by: cascade-bench run cascade-models
     - {<<: [*batch, *apan-loss], id: cascade-apan-batch, text: "APAN on WIKI, mean batch", published: [2560]}
     - {<<: *apan-loss, id: cascade-apan-matched-loss, text: "APAN on WIKI, loss of a fixed batch of that size", published: [1.18], strategies: [*matched]}
@@ -129,7 +131,8 @@ paper:
       text: TGAT on WIKI, relative loss
       published: [0.984]
       models: [tgat]
-      settled_by: cascade-bench run cascade-models --model tgat:time=learned --strategy fixed --strategy cascade --set controls=matched --epochs 100
+      elsewhere: false
+      settled_by: cascade-bench run cascade-models --model tgat:time=learned --strategy fixed --strategy cascade
     - {<<: [*batch, *tgat-loss], id: cascade-tgat-batch, text: "TGAT on WIKI, mean batch", published: [2990]}
     - {<<: *tgat-loss, id: cascade-tgat-matched-loss, text: "TGAT on WIKI, loss of a fixed batch of that size", published: [1.71], strategies: [*matched]}
     - &dysat-loss
@@ -138,7 +141,8 @@ paper:
       text: DySAT on WIKI, relative loss
       published: [0.976]
       models: [dysat]
-      settled_by: cascade-bench run cascade-models --model dysat --strategy fixed --strategy cascade --set controls=matched --epochs 100
+      elsewhere: false
+      settled_by: cascade-bench run cascade-models --model dysat --strategy fixed --strategy cascade
     - {<<: [*batch, *dysat-loss], id: cascade-dysat-batch, text: "DySAT on WIKI, mean batch", published: [5190]}
     - {<<: *dysat-loss, id: cascade-dysat-matched-loss, text: "DySAT on WIKI, loss of a fixed batch of that size", published: [1.01], strategies: [*matched]}
     - <<: *tgn-wiki
@@ -197,12 +201,14 @@ paper:
       bound: about
       datasets: [wikipedia]
       models: [tgn]
+      elsewhere: false
       settled_by: cascade-bench run cascade-causes
     - <<: *stable-tgn
       id: cascade-jodie-stable
       text: JODIE on WIKI, stable updates in epoch 20
       published: [0.74]
       models: [jodie]
+      elsewhere: false
       settled_by: cascade-bench run cascade-models
     - {<<: *ablation, id: cascade-etc, text: ETC's epoch speedup, published: [1.2], strategies: [*etc]}
     - <<: *ablation

@@ -84,6 +84,7 @@ def test_the_cpu_suite_differs_from_the_papers_in_no_setting():
     untested = claims[(claims.mark == "not tested") & (claims.source != "Kernel study")].id
     assert {each for each in untested if not each.endswith(("matched-loss", "stable"))} == {
         "cascade-lists",
+        *(f"cascade-{model}-{figure}" for model in ("apan", "tgat", "dysat") for figure in ("loss", "batch")),
         *("orca-mrd-hits", "orca-lru-hits", "orca-mrd-optimal"),
     }
     assert not claims.differences.str.contains("=").any()

@@ -138,7 +138,7 @@ def test_each_paper_has_a_line_of_the_summary_and_a_table_of_its_measured_claims
     [summary, cascade] = report(together(*runs)).tables
     assert summary.title == "Published claims: 1 agree, 1 disagree, 44 open"
     assert summary.rows == [
-        ["Cascade", "31", "1", "1", "29", "1", "1", "8", "21"],
+        ["Cascade", "31", "1", "1", "29", "1", "1", "4", "25"],
         ["Orca", "9", "0", "0", "9", "0", "0", "0", "9"],
         ["Kernel study", "6", "0", "0", "6", "0", "0", "0", "6"],
     ]
@@ -152,7 +152,7 @@ def test_each_paper_has_a_line_of_the_summary_and_a_table_of_its_measured_claims
     )
     assert "not comparable |  | at most 4.00× | 1 of 25 cells" in cells["mean epoch speedup"]
     assert f"Machines: [1] {A100['gpu']}." in cascade.notes
-    assert len(cascade.rows) == 10 and any(
+    assert len(cascade.rows) == 6 and any(
         note.startswith("To settle mean epoch speedup") for note in cascade.notes
     )
     assert any(note.startswith("Not tested") and "ETC's epoch speedup" in note for note in cascade.notes)

@@ -1,4 +1,4 @@
-description: The Cascade paper's four other models on Wikipedia's events, at its settings.
+description: JODIE and APAN on Wikipedia's events, at the Cascade paper's settings. TGAT and DySAT take hours on a CPU.
 crossing: first
 protocol: tgl
 lr: 0.0003
@@ -9,5 +9,3 @@ threads: 1
 comparisons:
   - {models: ["jodie:time=learned", "apan:time=learned"], strategies: [fixed, cascade], controls: [matched]}
   - {models: ["jodie:time=learned"], strategies: ["cascade:scheduler=false"], epochs: 21}
-  # A hundred epochs of these take hours on a CPU. One epoch shows their batches.
-  - {models: ["tgat:time=learned", dysat], strategies: [cascade, "cascade:variant=released"], epochs: 1}
