@@ -25,6 +25,7 @@ from tests.streams import (
 
 every_model = pytest.mark.parametrize("name", MODELS)
 OTHER_VALUES = {
+    "tally": True,
     "width": 12,
     "heads": 4,
     "neighbours": 1,
