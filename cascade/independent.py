@@ -13,11 +13,11 @@ class Independent(Strategy):
     name = "independent"
 
     def prepare(self, context: Context) -> None:
-        self._scheduler = Scheduler(context.events)
+        self._scheduler = Scheduler(context.events, least=1)
         self._allowance = np.ones(context.events.num_nodes, np.float32)
 
     def next_end(self, start: int) -> int:
-        return self._scheduler.next_end(start, 1, self._allowance, least=1)
+        return self._scheduler.next_end(start, 1, self._allowance)
 
     def save_state(self) -> dict[str, object]:
         return {}

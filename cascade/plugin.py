@@ -79,7 +79,7 @@ class Cascade(Strategy):
             self._scheduler = released.ReleasedScheduler(events, self.ceiling or released.CEILING)
             self._sensor = released.ReleasedSchedule(self.max_r or released.FIRST_MAX_R)
             return
-        self._scheduler = Scheduler(events, self.ceiling)
+        self._scheduler = Scheduler(events, self.ceiling, self._filter.least)
         if self.max_r is None:
             endurances = sample_endurances(self._scheduler, len(events), self.size, context.rng)
             self._sensor = BatchSensor(endurances, self.log, self.plateau, self.restart)
@@ -93,8 +93,7 @@ class Cascade(Strategy):
     def next_end(self, start: int) -> int:
         max_r = self._sensor.max_r if self._sensor else self.max_r
         assert max_r is not None
-        limits = (max_r, self._filter.allowance, self._filter.least)
-        wanted = self._scheduler.next_end(start, *limits) if self.scheduler else start
+        wanted = self._scheduler.next_end(start, max_r, self._filter.allowance) if self.scheduler else start
         end = max(wanted, min(start + (self.floor or self.size), self._events))
         self._trace.batch(end - start, max_r, floored=wanted < end)
         if isinstance(self._sensor, released.ReleasedSchedule) and self.sensor:

@@ -25,7 +25,7 @@ class ReleasedScheduler:
         self._counts = np.full(events.num_nodes, -1)
         self._counted = np.empty(events.num_nodes, np.int64)
 
-    def next_end(self, start: int, max_r: int, allowance: np.ndarray, least: float = 0) -> int:
+    def next_end(self, start: int, max_r: int, allowance: np.ndarray) -> int:
         end = min(start + self._ceiling, len(self._ends) // 2)
         return _scan(self._ends, self._before, self._counts, self._counted, start, end, max_r, allowance)
 

@@ -22,20 +22,18 @@ NOT_MET = 2**62
 
 
 class Scheduler:
-    def __init__(self, events: EventStream, ceiling: int | None = None) -> None:
-        self._events, self._ceiling = len(events), ceiling or len(events)
+    def __init__(self, events: EventStream, ceiling: int | None = None, least: float = 0) -> None:
+        """No allowance may be below `least`. Knowing that spares a search through the hub's contacts."""
+        self._events, self._ceiling, self._least = len(events), ceiling or len(events), least
         self._contacts, self._spans = _first_contacts(events.src, events.dst, events.num_nodes)
         self._hub = _hub(events, self._spans)
         # Ticks run on from batch to batch, so an old one marks a count as void and nothing needs clearing.
         self._tally, self._tick = np.zeros(events.num_nodes, np.int64), 0
         self._no_filter = np.ones(events.num_nodes, np.float32)
 
-    def next_end(self, start: int, max_r: int, allowance: np.ndarray, least: float = 0) -> int:
-        """Return the end of the longest batch in which no node has over `max_r` × its allowance of relevant events.
-
-        No allowance may be below `least`. Knowing that spares a search through the hub's contacts.
-        """
-        return start + self._scan(start, start + self._ceiling, max_r, allowance, least)[0]
+    def next_end(self, start: int, max_r: int, allowance: np.ndarray) -> int:
+        """Return the end of the longest batch in which no node has over `max_r` × its allowance of relevant events."""
+        return start + self._scan(start, start + self._ceiling, max_r, allowance, self._least)[0]
 
     def endurance(self, start: int, end: int) -> int:
         """Return the most relevant events that any node has in [start, end)."""

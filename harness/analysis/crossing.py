@@ -104,7 +104,36 @@ class Goal:
 
 
 class Stop(NamedTuple):
-    """A run may end once it has reached the goal, and its sustained accuracy after `seconds` is known."""
+    """When a run may end before its epochs do, and which evaluations the run may leave out."""
 
     goal: Goal
-    seconds: float = 0.0
+    seconds: float | None = 0.0
+    """The run goes on until its sustained accuracy after this training time is known; with None, to its end."""
+    limit: float | None = None
+    """The training time that the run gets. The run passes the limit only to confirm that it has reached the goal."""
+    sparse: bool = False
+    """Leave out the evaluations that cannot change the time to the goal."""
+
+    def has_arrived(self, run: Record) -> bool:
+        return self.seconds is not None and self.goal.is_settled(run, self.seconds)
+
+    def is_out_of_time(self, run: Record) -> bool:
+        if self.limit is None or not run.curve or run.curve[-1].train_seconds < self.limit:
+            return False
+        return not self.is_close(run.curve[-1].val[run.metric]) or self.goal.is_settled(run, 0)
+
+    def is_close(self, result: float | None) -> bool:
+        """Return whether a result at an epoch's start or end makes the evaluations inside that epoch count.
+
+        A sustained accuracy is never above the result at the end of its epoch. So an epoch that starts and ends below
+        the target holds no crossing, and confirms none.
+        """
+        return (result or 0) >= self.goal.target
+
+    def can_postpone(self, run: Record, seconds: float) -> bool:
+        """Return whether an evaluation inside an epoch, after `seconds` of training, can wait for the epoch's end."""
+        if not self.sparse or seconds >= (self.limit or math.inf):
+            return False
+        last = run.curve[-1] if run.curve else None
+        far = last is None or (last.epoch.is_integer() and not self.is_close(last.val[run.metric]))
+        return far or self.goal.is_settled(run, 0)

@@ -74,7 +74,11 @@ class StopAt(Stored):
 
     target: float
     crossing: Crossing
-    seconds: float
+    seconds: float | None
+    limit: float | None = None
+    """The training time that a benchmark's entry got."""
+    sparse: bool = False
+    """Whether evaluations that could not change the time to the target were left out."""
 
 
 class RunOptions(Stored):
@@ -91,6 +95,8 @@ class RunOptions(Stored):
     trial_epochs: int | None = None
     """The epochs after which a tuning trial ends, if that is before the epochs that its schedule is planned for."""
     stop_at: StopAt | None = None
+    beside: str | None = None
+    """For the benchmark's reference: a hash of the entries that took turns with it."""
 
 
 class Record(Stored):

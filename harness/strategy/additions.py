@@ -42,6 +42,10 @@ def own_weights(strategy: Strategy, context: Context) -> dict[str, Tensor]:
     return {name: each for name, each in found.items() if isinstance(each, Tensor) and id(each) not in shared}
 
 
+def detached(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name: weight.detach() for name, weight in weights.items()}
+
+
 @torch.no_grad()
 def assign(weights: Mapping[str, Tensor], values: Mapping[str, Any]) -> None:
     """Copy into each of the `weights` the value of its name, if there is one."""

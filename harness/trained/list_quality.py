@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.trained.directory import time_as_given
 from harness.trained.later import load_later
 from harness.trained.restored import Restored, Track, untracked
-from harness.trained.rules import Habits, first_allowed
+from harness.trained.rules import first_allowed
 from harness.trained.saved import Saved
 
 MODEL, RULES = "model", ("most frequent", "most recent", "most popular", "lately popular")
@@ -33,7 +33,8 @@ def measure_lists(
     past, start = whole.select(slice(cut)) if later is None else saved.events, whole.time[cut - 1]
     end = min(whole.time[-1], start + length_in(whole.origin, period)) if period else whole.time[-1]
     coming = whole.select(slice(cut, np.searchsorted(whole.time, end, "right")))
-    habits, (wanted, new) = Habits(past), _wanted(past, coming)
+    model = Restored(saved, past)
+    habits, (wanted, new) = model.habits, _wanted(past, coming)
     barred = {source: habits.barred(source, new_only) for source in wanted}
     wanted = {
         source: np.setdiff1d(had, barred[source]) if new_only else had for source, had in wanted.items()
@@ -46,7 +47,7 @@ def measure_lists(
         )
 
     lately, lists = habits.popular_since(start - (end - start)), dict[str, list[np.ndarray]]()
-    ranked = Restored(saved, past).best(np.array(sources), k, None, new_only)
+    ranked = model.best(np.array(sources), k, None, new_only)
     for source, (own, _) in zip(sources, track(ranked, len(sources)), strict=True):
         orders = (*habits.own_orders(source), habits.popular, lately)
         made = [own, *(first_allowed(k, barred[source], order, habits.popular) for order in orders)]

@@ -142,7 +142,7 @@ class Restored:
         self, nodes: np.ndarray, k: int, at: Any, new_only: bool
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield each node's best destinations and their logits. A node of -1 stands for a source with no past."""
-        habits, logits_of = Habits(self.events), self._against_all(at)
+        habits, logits_of = self.habits, self._against_all(at)
         for node in nodes:
             if node < 0:
                 yield habits.popular[:k], np.full(len(habits.popular[:k]), np.nan)
@@ -212,6 +212,7 @@ class Restored:
                 Pass(part, KEY, rule=saved.rule), saved.settings.eval_batch or protocol.batch_size
             )
         self.events, self._network, self._runner, self._directory = events, network, runner, Directory(events)
+        self.habits = Habits(events)
 
     def _move_to(self, at: Any) -> torch.Tensor:
         events, time = self.events, self._network.graph.time

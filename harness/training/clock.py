@@ -28,7 +28,7 @@ class Clock:
 
     @property
     def seconds(self) -> float:
-        """The total so far. Read it while the clock is stopped."""
+        """The total so far. While the clock runs, it lacks the time since a phase last began or ended."""
         return sum(self.phases.values())
 
     @contextmanager

@@ -33,6 +33,10 @@ class Slice(NamedTuple):
     real: Tensor | None = None
     """Where there is padding, a mask of the rest."""
 
+    def mean(self, values: Tensor) -> Tensor:
+        """Average a value for each event, without the padding."""
+        return values.mean() if self.real is None else (values * self.real).sum() / self.real.sum()
+
 
 class Feed(NamedTuple):
     """A span on the device."""

@@ -1,6 +1,7 @@
 """The one trainer: the loop, the loss and the update. It knows no strategy by name."""
 
 import copy
+import math
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
@@ -25,7 +26,7 @@ from harness.models.parts.base import Model, Needs, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
 from harness.strategy import answers, run_state
-from harness.strategy.additions import InBatchRule, assign, own_weights, with_transform
+from harness.strategy.additions import InBatchRule, assign, detached, own_weights, with_transform
 from harness.strategy.combined import holder, parts_of
 from harness.strategy.contract import Batch, Context, Epoch, Step, Strategy
 from harness.strategy.hooks import terms
@@ -76,7 +77,6 @@ class Trainer:
         """How many epochs are complete."""
         self.position = self.steps = 0
         """The next event to train, and the steps so far."""
-        self.historical = historical
         self.nodes = torch.stack([graph.src] * (1 + historical) + [graph.dst] * 2)
         """A row of sources, a second if the negatives have their own, and the true and the negative destinations."""
         rng, trainable = np.random.default_rng(seed), list[Tensor](self.weights.values())
@@ -131,10 +131,12 @@ class Trainer:
             else self.position or min(self.events, len(self.graph.stream))
         )
 
-    def train_until(self, events: int, on_step: Callable[[Batch], None] = lambda batch: None) -> None:
-        """Train to the first batch boundary at or after a cumulative count of events, without forcing one."""
+    def train_until(
+        self, events: int, on_step: Callable[[Batch], None] = lambda batch: None, seconds: float = math.inf
+    ) -> None:
+        """Train to the first batch boundary at or after a cumulative count of events, or of seconds on the clock."""
         with self.clock.running():
-            while self.events < events:
+            while self.events < events and self.clock.seconds < seconds:
                 if self.position == 0:
                     self.begin_epoch()
                 with self.clock.phase("schedule"):
@@ -158,7 +160,7 @@ class Trainer:
         epoch_key = self.epoch_key()
         self.neighbour_key = draw(epoch_key, 1)
         negatives = self.negatives(draw(epoch_key, 0))
-        if self.historical:
+        if len(self.nodes) == 4:
             sources, negatives = half_historical(self.graph.stream, negatives, draw(epoch_key, 2))
             self.nodes[1] = torch.from_numpy(sources)
         self.nodes[-1] = torch.from_numpy(negatives)
@@ -217,13 +219,10 @@ class Trainer:
                 raise RunError(
                     "The model's scores depend on no weight. A heuristic sets trains=False in its facts."
                 )
-            if part.real is None:
-                loss = self.graph.engine.link_loss(logits)
-            else:
-                loss = (event_losses(logits) * part.real).sum() / part.real.sum()
-            own = step.losses
-            if own is not None:
-                own = own.mean() if part.real is None else (own * part.real).sum() / part.real.sum()
+            loss = (
+                self.graph.engine.link_loss(logits) if part.real is None else part.mean(event_losses(logits))
+            )
+            own = None if step.losses is None else part.mean(step.losses)
             extra = terms([own, self.strategy.extra_loss(step.events, logits)])
         with self.clock.phase("backward"):
             share = torch.as_tensor(part.share, dtype=loss.dtype, device=loss.device)
@@ -268,7 +267,7 @@ class Trainer:
 
     def evaluated_weights(self) -> dict[str, Any]:
         """Return the network's state dict with the strategy's `evaluated_weights` in it, and the strategy's own."""
-        state = self.network.state_dict() | {name: own.detach() for name, own in self.own_weights.items()}
+        state = self.network.state_dict() | detached(self.own_weights)
         if not self.strategy.defines("evaluated_weights"):
             return state
         with self.clock.running(), self.clock.phase("feedback"):
@@ -328,7 +327,7 @@ class Trainer:
             "epochs": self.epochs,
             "steps": self.steps,
             "weights": self.network.state_dict(),
-            "own weights": {name: own.detach() for name, own in self.own_weights.items()},
+            "own weights": detached(self.own_weights),
             "optimiser": self.optimiser.state_dict(),
             "generator": torch.cuda.get_rng_state(self.graph.device) if on_gpu else torch.get_rng_state(),
             "strategy": run_state.dump(self.strategy, self.context, self.optimiser, self.own_weights),

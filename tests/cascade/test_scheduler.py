@@ -51,13 +51,13 @@ def either_count(request, monkeypatch):
 def test_a_batch_is_the_longest_that_the_definition_allows(seed):
     rng = np.random.default_rng(seed)
     stream = random_stream(seed, events=50, nodes=int(rng.integers(3, 40)))
-    relevant, scheduler = relevant_events(stream), Scheduler(stream)
+    relevant, scheduler = relevant_events(stream), Scheduler(stream, least=1)
     for _ in range(12):
         start, max_r = int(rng.integers(50)), int(rng.integers(1, 15))
         stable = rng.random(stream.num_nodes) < rng.choice([0, 0.5, 1])
         limiting = [events for events, flag in zip(relevant, stable, strict=True) if not flag]
         longest = max(end for end in range(start, 51) if most_relevant(limiting, start, end) <= max_r)
-        assert scheduler.next_end(start, max_r, allowance(stable), least=1) == longest
+        assert scheduler.next_end(start, max_r, allowance(stable)) == longest
         assert scheduler.endurance(start, start + max_r) == most_relevant(relevant, start, start + max_r)
 
 

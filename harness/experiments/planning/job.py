@@ -51,6 +51,8 @@ class Job:
     trial_epochs: int | None = None
     """For a tuning trial: the epochs after which it ends. Its schedule is still planned for `settings.epochs`."""
     stop_at: Stop | None = None
+    beside: str | None = None
+    """For the benchmark's reference: a hash of the entries that take turns with it, so that no others reuse it."""
     added: bool = False
     """Whether its seed is one of those added for precision."""
     control: Control | None = None
@@ -128,6 +130,7 @@ class Job:
     def record_on(self, machine: Machine, data: Mapping[str, Any]) -> Record:
         """A blank record. Its ID hashes all that is known beforehand: options, data, source and machine."""
         settings, parts = self.settings, parts_of(self.strategy)
+        stop = self.stop_at and self.stop_at._asdict()
         facts: dict[str, Any] = {
             "role": self.role,
             "control": self.control and self.control.model_dump(),
@@ -145,7 +148,8 @@ class Job:
                 "rivals_need": [need.name for need in self.rivals_need],
                 "unfused": self.unfused,
                 "trial_epochs": self.trial_epochs,
-                "stop_at": self.stop_at and asdict(self.stop_at.goal) | {"seconds": self.stop_at.seconds},
+                "stop_at": stop and asdict(stop.pop("goal")) | stop,
+                "beside": self.beside,
             },
             "data": dict(data),
             "code": {

@@ -5,7 +5,7 @@ import sys
 import time
 from array import array
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -18,11 +18,21 @@ from harness.evaluation.evaluator import Snapshot
 from harness.experiments.planning.job import Job
 from harness.experiments.run.load import OtherLoad
 from harness.experiments.run.setup import set_up
-from harness.store.record import Point, Record
+from harness.store.record import Metrics, Point, Record
 from harness.strategy.contract import Batch
 
 PROGRESS_SECONDS = 0.5
 SO_FAR = ("curve", "best", "off_clock", "peak_memory", "resumed_at", "scored_events")
+
+
+class Pause(NamedTuple):
+    """An evaluation point that training has reached, and whose weights are yet to be scored."""
+
+    snapshot: Snapshot
+    counts: dict[str, Any]
+    loss: float
+    """The sum over the events that were scored since the pause before."""
+    scored: int
 
 
 class Run:
@@ -40,6 +50,7 @@ class Run:
         self.steps = array("q")
         """The start and the end of each."""
         self.best = Snapshot({})
+        self._pauses: list[Pause] = []
         self._load = OtherLoad(self.trainer.graph.device, job.settings.threads or 1)
         # A sum, since small tensors that outlive their steps fragment the heap.
         self._loss, self._scored = self.trainer.graph.time.new_zeros(()), 0
@@ -52,7 +63,8 @@ class Run:
     ) -> None:
         """Train until the set epochs or patience run out, and in any case until the clock shows `seconds`.
 
-        With a goal to stop at, train no longer than that goal takes to settle.
+        With a goal to stop at, train no longer than that goal takes to settle. With a time limit too, `seconds` is
+        when the run is cut off, even between two evaluation points.
         """
         trainer, settings = self.trainer, self.settings
         per_epoch = len(trainer.graph.stream)
@@ -71,12 +83,16 @@ class Run:
 
         if (settings.untrained or not planned) and not self.record.curve:
             self._evaluate()
-        while planned and ((trainer.events < planned and self._patient()) or trainer.clock.seconds < seconds):
-            if self.stop_at and self.stop_at.goal.is_settled(self.record, self.stop_at.seconds):
-                self.record.stopped_at_target = True
+        stop = self.stop_at
+        cutoff = seconds if stop and stop.limit else math.inf
+        while planned and trainer.clock.seconds < cutoff:
+            if not (trainer.events < planned and self._patient()) and trainer.clock.seconds >= seconds:
+                break
+            if stop and (stop.has_arrived(self.record) or stop.is_out_of_time(self.record)):
+                self.record.stopped_at_target = stop.has_arrived(self.record)
                 break
             with self._load.watching(trainer.clock):
-                trainer.train_until(settings.next_mark(trainer.events, per_epoch), on_step)
+                trainer.train_until(settings.next_mark(trainer.events, per_epoch), on_step, cutoff)
             self._evaluate()
             on_evaluation()
         self._finish()
@@ -106,26 +122,46 @@ class Run:
         return curve[-1].events - curve[best].events < patience * len(self.trainer.graph.stream)
 
     def _evaluate(self) -> None:
-        trainer, record = self.trainer, self.record
+        """Score the weights of this evaluation point, and those of postponed points if they can matter."""
+        trainer, record, stop = self.trainer, self.record, self.stop_at
         weights, began = trainer.evaluated_weights(), time.perf_counter()
+        self._pauses.append(self._pause(weights))
+        if not (stop and trainer.position and stop.can_postpone(record, trainer.clock.seconds)):
+            (*postponed, last), self._pauses = self._pauses, []
+            val = self.evaluator.evaluate(last.snapshot, "val")
+            if (
+                stop
+                and postponed
+                and stop.is_close(val[record.metric])
+                and not stop.goal.is_settled(record, 0)
+            ):
+                for pause in postponed:
+                    self._add_point([pause], self.evaluator.evaluate(pause.snapshot, "val"))
+                postponed = []
+            self._add_point([*postponed, last], val)
+        record.off_clock["evaluation"] += time.perf_counter() - began
+
+    def _pause(self, weights: dict[str, Any]) -> Pause:
+        trainer, loss, scored = self.trainer, self._loss.item(), self._scored
         self._note_memory()
-        loss = self._loss.item() / self._scored if self._scored else None
-        record.scored_events = (record.scored_events or 0) + self._scored
+        self.record.scored_events = (self.record.scored_events or 0) + scored
         self._loss, self._scored = self._loss.zero_(), 0
         epoch = trainer.events / len(trainer.graph.stream)
-        if loss is not None and not math.isfinite(loss):
+        if not math.isfinite(loss):
             raise Diverged(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
+        counts = {"epoch": epoch, "events": trainer.events, "steps": trainer.steps}
         snapshot = self.evaluator.snapshot(trainer.network, trainer.remembered, weights)
-        val = self.evaluator.evaluate(snapshot, "val")
+        return Pause(snapshot, counts | {"train_seconds": trainer.clock.seconds}, loss, scored)
+
+    def _add_point(self, pauses: list[Pause], val: Metrics) -> None:
+        """Record the result of the last of `pauses`, with the mean training loss of them all."""
+        record, scored = self.record, sum(pause.scored for pause in pauses)
         if record.best is None or (val[record.metric] or 0) > (
             record.curve[record.best].val[record.metric] or 0
         ):
-            record.best, self.best = len(record.curve), snapshot
-        counts = {"events": trainer.events, "steps": trainer.steps}
-        record.curve.append(
-            Point(epoch=epoch, **counts, train_seconds=trainer.clock.seconds, train_loss=loss, val=val)
-        )
-        record.off_clock["evaluation"] += time.perf_counter() - began
+            record.best, self.best = len(record.curve), pauses[-1].snapshot
+        loss = sum(pause.loss for pause in pauses) / scored if scored else None
+        record.curve.append(Point(**pauses[-1].counts, train_loss=loss, val=val))
 
     def _note_memory(self) -> None:
         peaks, device = self.record.peak_memory, self.trainer.graph.device

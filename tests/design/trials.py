@@ -1,0 +1,33 @@
+"""Untimed training runs for designing the benchmark, on seeds that no result uses. A finished run is kept."""
+
+from functools import cache
+from pathlib import Path
+
+import harness
+from harness.errors import Diverged
+from harness.experiments.planning.job import Job
+from harness.experiments.run.execute import Run
+from harness.plugins import Plugins
+from harness.store.record import Record, read
+from harness.store.settings import Settings
+
+KEPT = Path("results/design")
+load, plugins = cache(harness.load), cache(Plugins)
+
+
+def trial(dataset, model, strategy, seed, stop=None, **settings):
+    """Train in this process, on one thread, and return the record."""
+    chosen = Settings(device="cpu", threads=1, eval_batch=900, **settings)
+    built = plugins().model(model), plugins().strategy(strategy)
+    job = Job(dataset, model, strategy, seed, *built, chosen, stop_at=stop)
+    record = job.blank_record(load(dataset))
+    if (path := KEPT / f"{record.id}.json").exists():
+        return read(Record, path)
+    run = Run(job, load(dataset), record)
+    try:
+        run.train(2 * stop.limit if stop and stop.limit else 0, lambda share: None)
+    except Diverged:
+        record.status, record.not_finite = "failed", True
+    record.floor = run.evaluator.heuristic_baseline()
+    record.save(path, compact=True)
+    return record
