@@ -1,10 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint pytest bench gpu-bundle gpu-check gpu-publish
+.PHONY: run papers publish-board test lint pytest bench gpu-bundle gpu-check gpu-publish
 
 run: .venv/.runs
 	$(BIN)/python run_all.py
+
+papers: .venv/.installed
+	for suite in papers-cpu cascade-models cascade-causes orca-hits kernel-study; do \
+		$(BIN)/python run_all.py $$suite || exit; done
+	$(BIN)/cascade-bench report results
+
+# The package ships a copy of the scored runs, so that `score` can rank an entry outside a clone.
+publish-board: .venv/.runs
+	$(BIN)/python run_all.py benchmark --publish --device cpu
+	cp results/published/benchmark/scored_runs.csv harness/analysis/benchmark/cpu.csv
+	$(BIN)/cascade-bench report results/published
 
 test: .venv/.installed
 	$(MAKE) --jobs 2 --no-print-directory lint pytest

@@ -6,7 +6,7 @@ from harness import BASE_SIZE, Context, Epoch, Strategy
 
 
 class Chunks(Strategy):
-    """Fixed batches whose first cut moves each epoch, so that no two events always share a batch."""
+    """Fixed batches whose first boundary moves each epoch, so that no two events always share a batch."""
 
     name = "chunks"
     size: PositiveInt = BASE_SIZE

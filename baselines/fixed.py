@@ -6,7 +6,7 @@ from harness import Strategy
 
 
 class Fixed(Strategy):
-    """Cut the stream every `size` events."""
+    """End a batch every `size` events."""
 
     name = "fixed"
     size: PositiveInt = 900

@@ -14,7 +14,7 @@ class Prism(Strategy):
 
     name = "prism"
     size: PositiveInt = BASE_SIZE
-    """Events per step. Unless it is set, another part may cut, as in cascade+prism."""
+    """Events per step. Unless this is set, another part may end the batches, as in cascade+prism."""
     passes: Annotated[int, Field(ge=1, le=100)] = 3
     """How many times every version is rebuilt from those before it."""
 
@@ -22,7 +22,7 @@ class Prism(Strategy):
         return None if model.recurrent else f"PRISM refines a recurrent memory, which {model.name} lacks."
 
     def defines(self, hook: str) -> bool:
-        cuts = "size" in self.model_fields_set or type(self) is not Prism  # a subclass may have its own cuts
+        cuts = "size" in self.model_fields_set or type(self) is not Prism  # a subclass may have its own rule
         return super().defines(hook) and (cuts or hook != "next_end")
 
     def needs_control(self) -> bool:

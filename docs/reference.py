@@ -30,7 +30,7 @@ Square brackets give a tensor's shape. *Roots* are the nodes to embed, each at a
 the message from its last event, which updates its memory when that is next read. What is *on the clock* counts as
 training time."""
 SECTIONS = {
-    "Running and predicting": "run read_results restore Restored load EventStream InputError RunError",
+    "Running and predicting": "run score read_results restore Restored load EventStream InputError RunError",
     "Writing a strategy": "Strategy Context Epoch Step Batch MemoryWrite Needs BASE_SIZE",
     "Caching embeddings and refining memory": "EmbeddingCache RowRequest Reused Rows BatchMemory MemoryTransform",
     "Writing a model": "Model ModelFacts Network PairNetwork Pairs Pass State Graph Queries Sampling Neighbours",

@@ -8,6 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 RECORDS = Path("results/published/gpu")
 """Inside the check's folder, as inside the checkout."""
+BOARD = "benchmark-gpu"
+"""The suite that scores a few entries. Its records lie beside RECORDS."""
 FINDINGS = "check.json"
 """Beside the records: all else that the check found."""
 

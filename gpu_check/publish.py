@@ -6,10 +6,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from gpu_check import FINDINGS, RECORDS, ROOT, Refused, page
+from gpu_check import BOARD, FINDINGS, RECORDS, ROOT, Refused, page
+from harness.analysis.benchmark.board import Board
 from harness.report.build import build_claims, build_report
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
+from harness.table import as_csv
 
 
 def publish(archive: Path, root: Path = ROOT) -> None:
@@ -45,6 +47,7 @@ def publish(archive: Path, root: Path = ROOT) -> None:
             for run_id in finished:
                 shutil.copy(source.record(run_id), target.record(run_id))
             build_report(target)
+        _publish_board(Folders.of_suite(Path(scratch, "gpu-check"), BOARD, publish=True), root)
     suites = {
         path.parent
         for name in ("manifest", "profiles")
@@ -56,3 +59,19 @@ def publish(archive: Path, root: Path = ROOT) -> None:
     print(
         f"Wrote {target.results} and {docs}. Other pages that say what has not run on a GPU are yours to revise."
     )
+
+
+def _publish_board(source: Folders, root: Path) -> None:
+    """Make the check's scores the leaderboard for GPUs, against which `score` then ranks."""
+    board = Board.of([source])
+    if board is None or board.device != "cuda" or not board.workloads:
+        return
+    target = Folders.of_suite(root, BOARD, publish=True)
+    shutil.rmtree(target.results, ignore_errors=True)
+    shutil.copytree(source.results, target.results)
+    manifest = read(Manifest, target.manifest)
+    manifest.runs = [entry for entry, _ in board.runs]
+    manifest.save(target.manifest)
+    (shipped := root / "harness/analysis/benchmark/cuda.csv").parent.mkdir(parents=True, exist_ok=True)
+    shipped.write_text(as_csv(board.own), encoding="utf-8")
+    build_report(target)

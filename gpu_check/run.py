@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from gpu_check import FINDINGS, RECORDS, ROOT, Refused, bundle
+from gpu_check import BOARD, FINDINGS, RECORDS, ROOT, Refused, bundle
 from gpu_check.page import describe
 
 SECONDS = 460
@@ -59,6 +59,7 @@ def parts(out: Path, device: str, data: Mapping[str, Any]) -> list[Part]:
     return [
         tests("engine", 90, FIRST_TESTS, *on_device),
         benchmarks("pyg-900", 90, "against_pytorch_geometric and 900"),
+        Part("board", 150, ["run_all.py", BOARD, "--publish", f"--out={out}", f"--device={device}"]),
         Part("sweep", 180, sweep),
         tests("agreement", 150, f"not ({FIRST_TESTS} or compile_for)", *on_device),
         benchmarks("reference", 60, f"against_the_reference{shallow}"),

@@ -6,7 +6,7 @@ from harness.sources import lazy_names
 
 if TYPE_CHECKING:
     from harness.analysis.reading import read_results
-    from harness.api import run
+    from harness.api import run, score
     from harness.data import EventStream, load
     from harness.errors import InputError, RunError
     from harness.kernels.reference.attention import Rows
@@ -93,4 +93,5 @@ __all__ = [
     "read_results",
     "restore",
     "run",
+    "score",
 ]

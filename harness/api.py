@@ -1,23 +1,28 @@
-"""`run`: the command line's comparison, from Python."""
+"""`run` and `score`: the command line's comparison and benchmark, from Python."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from rich.console import Console
 
-from harness.errors import InputError, unknown
+from harness.errors import InputError, RunError, unknown
+from harness.experiments.checking import all_pass
 from harness.experiments.launch.launcher import Launcher, Local
 from harness.experiments.launch.slurm import Slurm, SlurmOptions
-from harness.experiments.planning.suite import load_suite
+from harness.experiments.planning.suite import Suite, load_suite
 from harness.experiments.progress import notices
+from harness.experiments.scoring import ScoringSweep
 from harness.experiments.sweep import Sweep
 from harness.models.parts.base import Model
 from harness.options import Options, expand_lists, parse_spec
-from harness.plugins import Plugins
+from harness.plugins import DEFAULT_CUT, Plugins
 from harness.profiling import sweep as profiling
+from harness.store.benchmark import BEST_FIXED
 from harness.store.folders import Folders
 from harness.strategy.contract import Strategy
 
@@ -38,7 +43,7 @@ def run(
     share_data: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Do what `cascade-bench run` does, and return the table of speedups, with a row for each series.
+    """Do what `cascade-bench run` does, and return the table of speedups, with a row for each strategy.
 
     Give a `suite`, or the `datasets`, `models` and `strategies` to compare. A dataset is anything that `load`
     takes. A model or a strategy is text such as `"fixed:size=200"`, a class or an instance. `settings` are a
@@ -59,11 +64,111 @@ def run(
     chosen = load_suite(suite, settings | {axis: names for axis, names in axes.items() if names}, name)
     folders = Folders.of_suite(Path(out), chosen.name)
     objects = {key: d for key, d in named.items() if not isinstance(d, str | Path)}
-    sweep = Sweep(
-        chosen, known, folders, Path(data_dir), objects, launcher_for(launcher, folders), share_data
-    )
+    sweep = sweep_for(chosen, known, folders, Path(data_dir), objects, launcher, share_data)
     with carried_out(sweep, rerun, quiet):
         return build_report(folders)
+
+
+def score(
+    entries: Any,
+    *,
+    model: str | Model | type[Model] | None = None,
+    lr: float | None = None,
+    offline: bool = False,
+    workloads: Sequence[str] = (),
+    plugins: Sequence[str | Path] = (),
+    name: str | None = None,
+    out: str | Path = ".",
+    data_dir: str | Path = "datasets",
+    launcher: str = "local",
+    rerun: bool = False,
+    quiet: bool = False,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Do what `cascade-bench score` does, and return the leaderboard with your entries and the published ones.
+
+    `entries` is one entry or a list. An entry is a plugin's file, or a strategy as text, as a class or as an instance.
+    With a `model`, the entries go on the open leaderboard, and may set `lr`. `settings` are `seeds`, `first_seed`,
+    `device` and `threads`. Records and the report are written to `out/results/name`.
+    """
+    keys, known = settings | {"offline": offline, "only": _listed(workloads)}, Plugins(map(Path, plugins))
+    console = None if quiet else notices(quiet)
+    return scored(entries, model, lr, known, keys, name, Path(out), Path(data_dir), launcher, rerun, console)[
+        0
+    ]
+
+
+def scored(
+    entries: Any,
+    model: Any,
+    lr: float | None,
+    plugins: Plugins,
+    keys: Mapping[str, Any],
+    name: str | None,
+    out: Path,
+    data_dir: Path,
+    launcher: str,
+    rerun: bool,
+    console: Console | None,
+) -> tuple[pd.DataFrame, bool]:
+    """Check the entries and score them. Return the leaderboard, and whether there is a score with no failed run."""
+    from harness.report.build import build_report
+
+    pairs = [pair for entry in _listed(entries) for pair in _strategies_and_models(entry, model, plugins)]
+    listed = [{"strategy": strategy, "model": own, "lr": lr} for strategy, own in pairs]
+    given = {key: value for key, value in keys.items() if value not in (None, (), [])}
+    words = re.findall(r"\w+", " ".join(filter(None, pairs[0][::-1])) if pairs else "")
+    chosen = load_suite(
+        None, given | {"entries": listed}, name or "-".join(["score", *words])[:80].rstrip("-")
+    )
+    folders, quiet = Folders.of_suite(out, chosen.name), console is None
+    sweep = sweep_for(chosen, plugins, folders, data_dir, {}, launcher, False, console)
+    lines: list[str] = []
+    notices(quiet).print("Checking that each entry keeps the contract…")
+    if not all_pass(plugins, [pair for pair in pairs if pair[0] != BEST_FIXED], lines.append):
+        raise RunError("\n".join(["An entry that fails `cascade-bench check` gets no score.", *lines]))
+    with carried_out(sweep, rerun, quiet) as succeeded:
+        board = build_report(folders, console)
+    return board, succeeded and not board.empty
+
+
+def _strategies_and_models(entry: Any, model: Any, plugins: Plugins) -> list[tuple[str, str | None]]:
+    """Return the (strategy, model) pairs that an entry stands for. The model is None for the closed leaderboard.
+
+    A file stands for each strategy that it defines, or else for each of its models under fixed batches.
+    """
+    if isinstance(entry, Path) or (isinstance(entry, str) and entry.endswith(".py")):
+        found = plugins.add_file(Path(entry))
+        plugins.given.append(Path(entry))
+        if not (specs := [each.name for each in found if issubclass(each, Strategy)]):
+            return [
+                (DEFAULT_CUT, own) for own in ([plugins.spec_of(model)] if model else [m.name for m in found])
+            ]
+    else:
+        specs = expand_lists(plugins.spec_of(entry))
+    return [(spec, model and plugins.spec_of(model)) for spec in specs]
+
+
+def sweep_for(
+    suite: Suite,
+    plugins: Plugins,
+    folders: Folders,
+    data_dir: Path,
+    objects: Mapping[str, Any],
+    launcher: str,
+    share_data: bool,
+    console: Console | None = None,
+) -> Sweep:
+    """Build the suite's sweep. A sweep of the benchmark shows a provisional score on `console` after one seed."""
+
+    def provisional() -> None:
+        from harness.report.terminal import show_provisional
+
+        if console:
+            show_provisional(folders, console)
+
+    given = (suite, plugins, folders, data_dir, objects, launcher_for(launcher, folders), share_data)
+    return ScoringSweep(*given, on_first_seed=provisional) if suite.benchmark else Sweep(*given)
 
 
 def launcher_for(spec: str, folders: Folders) -> Launcher:
@@ -78,9 +183,9 @@ def launcher_for(spec: str, folders: Folders) -> Launcher:
 
 @contextmanager
 def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
-    """A suite's runs and then its profiles. Gives whether none failed, and holds the folder until the block ends.
+    """Carry out a suite's runs and then its profiles. Yield whether all succeeded, with the results folder locked.
 
-    A tuning trial that fails has only lost, and other runs set the target that failed pilots would have.
+    A failed tuning trial or target-setting run is not counted as a failure, since the comparison can do without it.
     """
     suite, folders, here = sweep.suite, sweep.folders, isinstance(sweep.launcher, Local)
     if suite.studies and not here:

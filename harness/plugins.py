@@ -1,4 +1,4 @@
-"""Finding strategies and models, and building them from specs. Only here does `harness` name a plugin."""
+"""Find the classes of strategies and models, and build them from specs such as `cascade:max_r=300+orca`."""
 
 import hashlib
 import importlib
@@ -30,7 +30,7 @@ GIVE_WAY = {
     *("recency", "graphmixer", "tpnet", "dygformer", "zebra", "tally"),
     *("sprint", "soap", "ema", "alternate", "clip", "mspipe", "taser"),
 }
-"""Built-ins that an earlier release lacked. A user's plugin may already have such a name, and keeps it."""
+"""Built-in names that an earlier release lacked. A user's plugin with such a name replaces the built-in class."""
 NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 JOIN = re.compile(r"\+(?!\d)")
 """The + of a number such as 1e+3 is followed by a digit, and joins nothing."""
@@ -39,10 +39,10 @@ PluginClass = type[Strategy] | type[Model]
 
 
 class Plugins:
-    """Built-ins, installed entry points, `./baselines/*.py` and the given `files`.
+    """The known strategies and models: built-in, from entry points, in `./baselines/*.py`, and in the given `files`.
 
-    A given file must load. Any other that does not is listed in `broken`, and the rest still work.
-    With `local` false, nothing is imported from the current folder unless it is given: it may be someone else's.
+    A given file that fails to import is an error. Any other such file is listed in `broken`, and the rest still work.
+    With `local` false, the current folder is not searched, since its files may come from someone else.
     """
 
     def __init__(self, files: Iterable[Path] = (), local: bool = True) -> None:
@@ -100,7 +100,7 @@ class Plugins:
             known[plugin.name] = plugin
 
     def spec_of(self, plugin: Any) -> str:
-        """Return the spec of a plugin that is given as text, as a class or as an instance, and make it known."""
+        """Register a plugin that is given as text, as a class or as an instance, and return its spec."""
         if isinstance(plugin, str):
             return plugin
         before = [*self.strategies.values(), *self.models.values()]
@@ -116,7 +116,7 @@ class Plugins:
         return self._build("strategy", self.strategies, name, options)
 
     def strategy(self, spec: str) -> Strategy:
-        """Parts are joined by `+`. If none of them cuts the stream, fixed batches do."""
+        """Build a strategy from parts that are joined by `+`. If no part defines `next_end`, add fixed batches."""
         built = [self._part(text) for text in JOIN.split(spec)]
         parts, uncut = ([part for part, cuts in built if cuts is wanted] for wanted in (True, False))
         if not any(part.defines("next_end") for part in parts):
@@ -127,14 +127,14 @@ class Plugins:
         return combine(parts, uncut)
 
     def _part(self, spec: str) -> tuple[Strategy, bool]:
-        """And whether it may cut, which `next_end=false` forbids. No option can have the name of a hook."""
+        """Build one part, and return whether it may set the batch boundaries, which `next_end=false` forbids."""
         name, values = parse_spec(spec)
         if (cuts := values.pop("next_end", "true")) not in ("true", "false"):
             raise InputError(f"In {spec!r}, next_end must be true or false.")
         return self.part(name, values), cuts == "true"
 
     def recut(self, spec: str, cut: str) -> str:
-        """`spec` with the cuts of `cut`. The part that cut stays only if it changes steps in other ways too."""
+        """Return `spec` with its batching rule replaced by the spec `cut`. The replaced part keeps its other hooks."""
         kept = [cut]
         for text in JOIN.split(spec):
             (part, cuts), (name, values) = self._part(text), parse_spec(text)
@@ -146,7 +146,7 @@ class Plugins:
 
     @property
     def files(self) -> list[Path]:
-        """Those imported by path, which another process must import before it can refer to their classes."""
+        """The plugin files that another process must import before it can unpickle their classes."""
         known = [*self.strategies.values(), *self.models.values()]
         bases = (base for plugin in known for base in plugin.__mro__ if base.__module__.startswith("plugin_"))
         return sorted({path for base in bases if (path := source_file(base))})
@@ -174,7 +174,7 @@ class Plugins:
 
 
 def source_file(plugin: type) -> Path | None:
-    """None for a class defined in a notebook or at a prompt."""
+    """Return the file that defines a class, or None for a class from a notebook or a prompt."""
     path = getattr(sys.modules.get(plugin.__module__), "__file__", None)
     return Path(path) if path and Path(path).is_file() else None
 
@@ -184,7 +184,7 @@ def origin(plugin: type) -> str:
 
 
 def _same_source(a: type, b: type) -> bool:
-    """One file can be found twice, and a checkout's ./baselines is a copy of the installed package."""
+    """Return whether two classes come from equal files, as when a clone and an installed copy are both found."""
     first, second = source_file(a), source_file(b)
     return a.__name__ == b.__name__ and bool(first and second and first.read_bytes() == second.read_bytes())
 
@@ -208,7 +208,7 @@ def _load(where: str, load: Callable[[], object]) -> list[PluginClass]:
 
 
 def import_path(path: Path) -> ModuleType:
-    """Import a file under a name that follows its path, so that another process can do the same."""
+    """Import a file under a module name derived from its path, so that another process gets the same name."""
     path = path.resolve()
     name = f"plugin_{path.stem.replace('.', '_')}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
     spec = importlib.util.spec_from_file_location(name, path)

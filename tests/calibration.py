@@ -60,7 +60,7 @@ CASES = (
 def _evaluations():
     events = [0]
     while events[-1] < EPOCHS * EVENTS:
-        events.append(Settings().next_mark(events[-1], EVENTS))
+        events.append(Settings().next_evaluation(events[-1], EVENTS))
     return np.array(events[1:]) / EVENTS
 
 

@@ -62,7 +62,7 @@ class Unlimited(LayerCache):
     """Every node's latest row is kept, and a miss reads zeros (the paper's Orca-P).
 
     Rows that tie with the next batch's first event wait outside the table, which until time moves on
-    must still serve the rows before them. So what a neighbour reads does not depend on the cuts.
+    must still serve the rows before them. So what a neighbour reads does not depend on batch sizes.
     """
 
     def __init__(self, context: Context, width: int, causal: bool, counts: Counts) -> None:

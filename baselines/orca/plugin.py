@@ -1,4 +1,4 @@
-"""Orca as a strategy: a cache per lower layer, under whatever rule cuts the stream.
+"""Orca as a strategy: a cache per lower layer, under any batching rule.
 
 Unlike the published method it is causal by default: a neighbour reads only rows from strictly earlier times.
 """

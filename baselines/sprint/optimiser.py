@@ -14,7 +14,7 @@ COVARIANCE_DECAY = 0.95
 class RotatedAdam(torch.optim.Optimizer):
     """Both of Adam's moments are kept in the turned space.
 
-    `step` is the same work every time and reads nothing back, so a GPU can replay it. The axes move only in `turn`.
+    `step` is the same work every time and reads nothing back, so it fits a CUDA graph. Only `turn` moves the axes.
     """
 
     def __init__(self, groups: list[dict[str, Any]], betas: tuple[float, float], rotate: bool = True) -> None:

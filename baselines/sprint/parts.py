@@ -1,11 +1,12 @@
 """Each part calls `super()` in the hooks that it shares, so that one class can inherit them all."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from harness import BASE_SIZE, Batch, Context, Needs, Step, Strategy
@@ -22,12 +23,12 @@ class Soap(Strategy):
 
     name = "soap"
     boost: Factor = 10
-    """Its rate, as a multiple of the run's."""
+    """The learning rate, as a multiple of the run's."""
     memory_rate: Factor = 0.3
     """The rate of the memory's weights, as a multiple of the others'."""
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.7
     rotate: bool = True
-    """If false it is Adam, with the same rates and momentum."""
+    """If false, the optimiser is Adam, with the same rates and momentum."""
 
     def prepare(self, context: Context) -> None:
         super().prepare(context)
@@ -89,11 +90,27 @@ class Alternate(Strategy):
 
 
 class Sprint(Soap, Ema, Alternate):
-    """Fixed batches with a preconditioned optimiser, averaged weights and half of the events scored."""
+    """Fixed batches that score half of their events, with a falling learning rate and averaged weights."""
 
     name = "sprint"
     size: PositiveInt = BASE_SIZE
     """Events per step."""
+    boost: Factor = 3
+    """The first learning rate, as a multiple of the run's."""
+    highest: PositiveFloat | None = 0.01
+    """The first learning rate is never above this."""
+    decay: PositiveInt | None = 100
+    """The learning rate is divided by the square root of 1 + steps / decay."""
+    rotate: bool = False
+    """Use SOAP in place of Adam."""
+
+    def prepare(self, context: Context) -> None:
+        super().prepare(context)
+        wanted = context.lr * self.boost
+        self._first_factor = self.highest / wanted if self.highest and wanted > self.highest else 1.0
+
+    def rate_factor(self, step: Step) -> float:
+        return self._first_factor / math.sqrt(1 + step.number / (self.decay or math.inf))
 
     def needs_control(self) -> bool:
         return False

@@ -15,7 +15,7 @@ TIE = 1.25
 MISSES_IN_A_TIE = 0.1
 """The greatest share of a series' runs. Beyond it a narrow interval says little of how long the rest would take."""
 MOST_SEEDS_WITH_MISSES = 50
-"""A need for more comes of not knowing how long the misses would take."""
+"""A need for more comes of not knowing how long the runs that did not reach the target would take."""
 MOST_SEEDS_WITH_TUNING = 100
 """Beyond this many, further tuning seeds are the cheaper way to an answer."""
 ROUNDING = 1e-9

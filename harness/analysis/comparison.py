@@ -1,6 +1,8 @@
-"""One comparison: the runs of several strategies on one dataset and model, judged against a baseline.
+"""One comparison: the runs of several strategies on one dataset and model, judged against a baseline strategy.
 
-The planner asks a `Comparison` what to run next, and the report and the claims ask it what was found.
+A series is all the runs of one strategy or control, over its seeds. A control is a run of fixed batches that the
+harness adds to explain a strategy's result. Target-setting runs (`pilots`) and tuning trials belong to no series. The
+planner asks a `Comparison` what to run next, and the report asks it what was found.
 """
 
 import json
@@ -19,12 +21,12 @@ from harness.analysis.outcomes import cost_of, has_diverged, undisturbed, was_di
 from harness.analysis.pairing import Paired
 from harness.analysis.tuning import Tuning
 from harness.errors import InputError
+from harness.store.benchmark import BEST_FIXED
 from harness.store.design import Crossing, Design
 from harness.store.folders import Folders
 from harness.store.record import Entry, Record
 
 OTHER_MARGINS = (0.002, 0.02)
-BEST_FIXED = "best fixed"
 
 
 class NothingFinished(InputError):
@@ -33,10 +35,7 @@ class NothingFinished(InputError):
 
 @dataclass(eq=False)
 class Comparison:
-    """The runs of one dataset, model, protocol and engine.
-
-    A series is all the seeds of one strategy or control. The suite's strategies come first, in their order.
-    """
+    """The runs of one dataset, model, protocol and engine. The suite's strategies come first, in their order."""
 
     dataset: str
     model: str
@@ -44,12 +43,12 @@ class Comparison:
     engine: str
     given_target: float | None = None
     runs: dict[str, list[Record]] = field(default_factory=dict)
-    """By the name of their series, which is `Record.series`."""
+    """The runs of each series, by the series' name."""
     trials: list[Record] = field(default_factory=list)
     pilots: list[Record] = field(default_factory=list)
-    """The target-setting runs. Like the tuning trials, they are never pooled with results."""
+    """The runs of the baseline that set the target beforehand. These runs are never counted as results."""
     added: set[int] = field(default_factory=set)
-    """The seeds that were added once the target was fixed."""
+    """The seeds that `--precision` added after the target was fixed."""
     design: Design = field(default_factory=Design)
     tuned_for_accuracy: bool = False
     command: str | None = None
@@ -58,11 +57,11 @@ class Comparison:
     chosen_baseline: str | None = None
     chosen_crossing: Crossing | None = None
     models: dict[str, "Comparison"] = field(default_factory=dict)
-    """Where it spans several models: the comparison of each."""
+    """If several models are compared at one target: each model's own comparison."""
 
     @classmethod
     def all_of(cls, runs: Iterable[tuple[Entry, Record]], command: str | None = None) -> list[Self]:
-        """Sort runs into comparisons. Runs of different engines, or rules for equal times, are never in one."""
+        """Sort runs into comparisons. Runs with different engines, or different rules for equal times, stay apart."""
         found: dict[tuple[object, ...], Self] = {}
         for entry, run in runs:
             cell = (run.dataset, run.model, run.protocol, run.engine)
@@ -97,11 +96,11 @@ class Comparison:
     # What it is called
 
     def cell(self) -> dict[str, str]:
-        """The columns that name the comparison in a tidy table."""
+        """Return the columns that name the comparison in a table."""
         return {key: getattr(self, key) for key in ("dataset", "model", "protocol", "engine")}
 
     def method(self, series: str) -> str:
-        """The name that the series has in every comparison: a control's purpose, since its size varies."""
+        """Return a name for the series that is the same in all comparisons. For a control, that is its purpose."""
         run = self.first(series)
         if not run.control or self.models:
             return series
@@ -109,7 +108,7 @@ class Comparison:
 
     @cached_property
     def methods(self) -> dict[str, str]:
-        """The series of each method. The best fixed batch has no runs of its own if a named strategy is the best."""
+        """The series for each name from `method`. A strategy that won the tuning of fixed batches is also `best fixed`."""
         found = {self.method(series): series for series in reversed(self.runs)}
         best = self.tuning.best_fixed
         if (
@@ -137,7 +136,7 @@ class Comparison:
 
     @property
     def trained(self) -> bool:
-        """False where there is no time to compare, as with EdgeBank."""
+        """Whether there is a training time to compare, which a heuristic such as EdgeBank lacks."""
         return any(run.status == "failed" or (run.curve and run.curve[-1].steps) for run in self.all_runs)
 
     @property
@@ -154,11 +153,11 @@ class Comparison:
         return [run for run in self.runs[series] if run.status == "ok"]
 
     def tried(self, series: str) -> list[Record]:
-        """The runs that finished or failed."""
+        """Return the runs that finished or failed, without those that were skipped."""
         return [run for run in self.runs[series] if run.status != "skipped"]
 
     def timed(self, series: str) -> list[Record]:
-        """The finished runs whose seconds count: those that other work did not disturb."""
+        """Return the finished runs whose seconds count, because no other work on the machine slowed them."""
         return undisturbed(self.finished(series))
 
     def diverged(self, series: str) -> int:
@@ -173,17 +172,17 @@ class Comparison:
         return sum(map(was_disturbed, self.runs[series]))
 
     def first(self, series: str) -> Record:
-        """A run that stands for what the series' runs share: the spec, the options and the learning rate."""
+        """Return one run of the series, from which to read the options and the learning rate that all its runs share."""
         return self.runs[series][0]
 
     def controlled(self, series: str) -> str | None:
-        """The series for which this series is a control."""
+        """Return the series whose result this control explains, if this series is such a control."""
         control = self.first(series).control
         named = {runs[0].strategy: name for name, runs in self.runs.items() if not runs[0].control}
         return named.get(control.of) if control and control.of else None
 
     def paired(self, series: str, rival: str) -> Paired:
-        """The finished runs of two series, in the seeds that both have."""
+        """Return the finished runs of two series, paired by seed."""
         return Paired.by_seed(self.finished(series), self.finished(rival))
 
     # Its target
@@ -210,7 +209,7 @@ class Comparison:
 
     @property
     def other_goals(self) -> dict[float, Goal]:
-        """The goals that other margins give. Runs that stopped at the target say nothing of a higher target."""
+        """A higher and a lower target, by margin. Runs that stopped at the target say nothing of a higher target."""
         margins = [margin for margin in OTHER_MARGINS if margin > MARGIN or not self.stopped_at_target]
         return {margin: Goal(self.target + MARGIN - margin, self.crossing) for margin in margins}
 
@@ -234,7 +233,7 @@ class Comparison:
     # What each series needed
 
     def costs(self, series: str, unit: Unit = "train_seconds", goal: Goal | None = None) -> Costs:
-        """What each seed needed to reach the target, or another goal. A disturbed run has no seconds."""
+        """Return, by seed, what the series spent to reach the target or another goal. Disturbed runs have no seconds."""
         return self._costs(series, unit, goal or self.goal)
 
     @cached_property
@@ -254,7 +253,7 @@ class Comparison:
         return sum(not cost.missed for cost in self.costs(series, "events").values())
 
     def epoch_seconds(self, series: str) -> dict[int, float]:
-        """By seed, over the whole run."""
+        """Return the mean seconds per epoch of each undisturbed run, by seed."""
         ends = {run.seed: run.curve[-1] for run in self.timed(series)}
         return {seed: end.train_seconds / end.epoch for seed, end in ends.items() if end.epoch}
 
@@ -276,7 +275,7 @@ class Comparison:
         return max([0 if math.isnan(self._usual_seconds) else self._usual_seconds, *firsts])
 
     def at_equal_time(self, series: str) -> tuple[float, float]:
-        """The mean sustained accuracy of the runs that had been evaluated by then, and half its interval's width."""
+        """Return the mean sustained accuracy after `equal_time` seconds, and half the width of its 95% interval."""
         begun = [run for run in self.timed(series) if run.curve[0].train_seconds <= self.equal_time]
         return mean_and_margin([self.goal.attained_by(run, self.equal_time) for run in begun])
 
@@ -288,7 +287,7 @@ class Comparison:
         return Tuning(self.trials, self.design.crossing, self.given_target, self.tuned_for_accuracy, firsts)
 
     def tuning_of(self, series: str) -> Tuning:
-        """The tuning of the series' own model, which matters where a comparison spans models."""
+        """Return the tuning trials of the series' own model, for a comparison of several models."""
         return self.models.get(self.first(series).model, self).tuning
 
     def is_tuned(self, series: str) -> bool:
@@ -299,7 +298,7 @@ class Comparison:
 
     @property
     def stop(self) -> Stop | None:
-        """When a later run may end early; None until target-setting runs have fixed the target."""
+        """The rule by which later runs may end early, or None until target-setting runs have fixed the target."""
         fixed = any(run.status == "ok" for run in self.pilots)
         return Stop(self.goal, self._usual_seconds) if fixed else None
 
@@ -310,13 +309,13 @@ class Comparison:
         return max(finished, key=lambda run: run.curve[-1].train_seconds, default=None)
 
     def seeds_for(self, precision: float) -> int:
-        """The seeds that the widest interval needs. All series get them, so that any two can be compared."""
+        """Return the number of seeds that would narrow the widest interval to `precision`. Every series gets them."""
         found = (speedup(self.costs(self.baseline), self.costs(name)) for name in self.others)
         return max((seeds_for_precision(each, precision) for each in found), default=0)
 
 
 def read_comparisons(folders: Folders) -> list[Comparison]:
-    """Only the manifest's runs are read, so records of other code, data or machines are never pooled."""
+    """Read the runs that the folder's manifest lists. Older records in the folder are ignored."""
     if not folders.manifest.is_file():
         raise NothingFinished(
             f"{folders.results} has no manifest.json. Give a suite's folder, such as results/quick."
@@ -330,7 +329,7 @@ def read_comparisons(folders: Folders) -> list[Comparison]:
 
 
 def spanning(comparisons: list[Comparison]) -> list[Comparison]:
-    """Join the models that were given one target: each joined comparison has a series per model and strategy."""
+    """Join the comparisons of models that share a given target. Each model and strategy becomes one series."""
     alike: dict[tuple[object, ...], list[Comparison]] = {}
     for each in (each for each in comparisons if each.trained and each.given_target):
         key: tuple[object, ...] = (each.dataset, each.protocol, each.engine, each.given_target, each.crossing)
@@ -352,7 +351,7 @@ def spanning(comparisons: list[Comparison]) -> list[Comparison]:
 
 
 def _pooled(runs: list[Record]) -> list[Record]:
-    """A matched control has another size in each seed, and its series is named by the mean size."""
+    """Name a matched control by its mean batch size, since the size differs from seed to seed."""
     if len({run.strategy for run in runs}) > 1:
         size = round(fmean(run.options.strategy[0].values["size"] for run in runs))
         for run in runs:

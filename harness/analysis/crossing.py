@@ -1,4 +1,8 @@
-"""The level that a run holds, the target that a baseline sets, and what a run needs to reach it."""
+"""The time to accuracy: the accuracy that a run sustains, the target accuracy, and when a run reaches the target.
+
+There are two rules for reaching the target. Under `first`, any one evaluation counts. Under `held`, the accuracy must
+be sustained for the next epoch.
+"""
 
 import math
 from collections.abc import Sequence
@@ -27,17 +31,17 @@ def column(run: Record, unit: Unit) -> np.ndarray:
 
 
 def levels(run: Record, crossing: Crossing) -> np.ndarray:
-    """At each mark: under `first` its validation result, and under `held` what the run then keeps for an epoch.
+    """Return the accuracy that counts at each evaluation: the validation result, or under `held` the sustained one.
 
-    That is the least of three: the result, the mean over the epoch that follows, and the result at the epoch's end
-    within it. So no spike counts, nor a swing that comes with every epoch, and a rising curve is left as it is.
-    Where less than an epoch follows, the run's last epoch stands in, without the mark itself.
+    The sustained accuracy is the least of three values: the result, the mean result over the next epoch of training,
+    and the result at the next end of an epoch. So a spike does not count, and a rising curve is left unchanged. Near
+    the end of a run, the run's last epoch replaces the next epoch.
     """
     results = np.array([point.val[run.metric] or 0 for point in run.curve], dtype=float)
     if crossing == "first" or len(results) < 2:
         return results
     epochs = column(run, "epoch")
-    # A result stands for all since the mark before it, so uneven marks weigh as they should.
+    # Each result is weighted by the training since the evaluation before it.
     edges = np.concatenate([[0], epochs])
     area = np.concatenate([[0], np.cumsum(results * np.diff(edges))])
     start = np.minimum(epochs, max(epochs[-1] - 1, 0))
@@ -55,39 +59,40 @@ def levels(run: Record, crossing: Crossing) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Goal:
-    """A validation result, which is NaN where there is none, and the rule by which a run reaches it."""
+    """A target accuracy, and the rule by which a run reaches it. The target is NaN if no run could set it."""
 
     target: float
     crossing: Crossing = "held"
 
     @classmethod
     def set_by(cls, runs: Sequence[Record], crossing: Crossing) -> "Goal":
-        """The median of the finished runs' highest levels, less a margin."""
+        """Return the goal whose target is the median of the finished runs' highest accuracies, less MARGIN."""
         highest = (float(levels(run, crossing).max()) for run in runs if run.status == "ok")
         return cls(median(highest) - MARGIN, crossing)
 
     def cost(self, run: Record, unit: Unit = "train_seconds") -> Cost:
+        """Return the least and the most that the run can have spent to reach the target, in the given unit."""
         found, spent = levels(run, self.crossing), column(run, unit).tolist()
         reached = np.flatnonzero(found >= self.target)
         if not len(reached):
-            # Marks at the very end may be over the target with too little after them, and prove no miss.
+            # The last results may be above the target, with too little training after them to tell.
             under = np.flatnonzero(levels(run, "first") < self.target)
             return Cost(spent[under[-1] if len(under) else -1], math.inf)
-        mark = reached[0]
+        point = reached[0]
         if self.crossing == "first":
-            return Cost(spent[mark], spent[mark])
-        if mark == 0:
+            return Cost(spent[point], spent[point])
+        if point == 0:
             return Cost(0, spent[0])
-        between = float(np.interp(self.target, found[mark - 1 : mark + 1], spent[mark - 1 : mark + 1]))
+        between = float(np.interp(self.target, found[point - 1 : point + 1], spent[point - 1 : point + 1]))
         return Cost(between, between)
 
     def usual_seconds(self, runs: Sequence[Record]) -> float:
-        """The median time in which finished runs reach the target or, where half of them do not, end."""
+        """Return the runs' median time to the target. If half did not reach it, return their median training time."""
         found = median(self.cost(run).most for run in runs)
         return found if math.isfinite(found) else median(run.curve[-1].train_seconds for run in runs)
 
     def is_settled(self, run: Record, seconds: float) -> bool:
-        """Whether more training could change neither the crossing nor the level at `seconds`."""
+        """Return whether more training could change neither the time to the target nor the accuracy after `seconds`."""
         if not run.curve:
             return False
         epochs = column(run, "epoch")
@@ -96,7 +101,7 @@ class Goal:
         return bool((reached & final).any() and (late & final).any())
 
     def attained(self, run: Record) -> np.ndarray:
-        """At each mark, the highest level so far."""
+        """Return the highest accuracy that has counted so far, at each evaluation."""
         return np.maximum.accumulate(levels(run, self.crossing))
 
     def attained_by(self, run: Record, seconds: float) -> float:

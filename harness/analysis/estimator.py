@@ -1,6 +1,6 @@
-"""One estimator of a speedup: Student's t on paired log ratios, in which a miss is a time beyond its budget.
+"""One estimator of a speedup: Student's t on paired log ratios, with censored runs.
 
-Putting a miss at its budget would pull the ratio toward 1. So it is filled in many times, with longer times that
+A run that did not reach the target needed more than its budget. Its time is filled in many times, with values that
 are plausible given the other runs, and the interval is that of all the resulting t-distributions together.
 Where too few runs of a series have a time to go by, only the limit that their budgets prove is given.
 A run that diverged before the target has no time at all: its seed is left out, and the other seeds give a limit.

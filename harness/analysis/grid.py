@@ -8,10 +8,11 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from harness.analysis.answers import answer
-from harness.analysis.comparison import BEST_FIXED, Comparison
+from harness.analysis.comparison import Comparison
 from harness.analysis.contrast import Contrast
 from harness.analysis.crossing import best_point
 from harness.analysis.estimator import Estimate, exact, geometric_mean, mean_and_margin, speedup
+from harness.store.benchmark import BEST_FIXED
 from harness.store.record import Record
 
 Quantity = Literal["speedup", "epoch_speedup", "relative_loss", "test_accuracy"]

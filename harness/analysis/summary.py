@@ -10,11 +10,12 @@ from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from harness.analysis.comparison import BEST_FIXED, OTHER_MARGINS, Comparison
+from harness.analysis.comparison import OTHER_MARGINS, Comparison
 from harness.analysis.contrast import Contrast
 from harness.analysis.crossing import Goal, Unit, best_point
 from harness.analysis.estimator import Estimate, median
 from harness.analysis.ranking import lead_of, soonest_first
+from harness.store.benchmark import BEST_FIXED
 from harness.store.record import Record
 
 CELL = ["dataset", "model", "protocol", "engine"]

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import data, evaluate, new, plan, plugins, profile, report, run
+from harness.cli import data, evaluate, new, plan, plugins, profile, report, run, score
 from harness.errors import InputError, RunError, require_utf8
 from harness.version import VERSION
 
@@ -40,6 +40,7 @@ def _options(
 
 
 app.command()(run.run)
+app.command()(score.score)
 app.command()(report.report)
 app.command()(profile.profile)
 app.command()(evaluate.evaluate)

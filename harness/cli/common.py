@@ -39,6 +39,9 @@ Protocol = Annotated[
 RandomEdgeFeatures = Annotated[
     int | None, typer.Option(help="Replace the edge features with this many standard normal ones.")
 ]
+Launcher = Annotated[
+    str, typer.Option(help="Where to run: local, or a cluster, as in slurm:partition=gpu,gpus=1.")
+]
 Out = Annotated[Path, typer.Option(help="The folder in which results/ and figures/ are written.")]
 Rerun = Annotated[
     bool, typer.Option("--rerun", help="Run again what is already recorded, instead of reusing it.")

@@ -15,9 +15,9 @@ from harness.store.record import Machine, Manifest, read
 
 def describe_sweep(sweep: Sweep, rerun: bool) -> Iterator[str]:
     suite, data_dir = sweep.suite, sweep.data_dir
-    datasets = [dataset for comparison in suite.comparisons for dataset in comparison.datasets]
     machine = _machine(sweep)
     steps = sweep.plan(machine, readable=lambda job: not _missing(job.dataset, data_dir))
+    datasets = [*dict.fromkeys(step.job.dataset for step in steps)]
     sweep.settle(steps, machine, rerun)
     states = [
         (_state(sweep, step, rerun), step)

@@ -91,5 +91,6 @@ def new(
     title = "".join(part.title() for part in name.replace("-", "_").split("_"))
     path.write_text((MODEL if model else STRATEGY).substitute(name=name, title=title), encoding="utf-8")
     print(f"Wrote {path}. Next:\n  cascade-bench check {path}")
+    print(f"  cascade-bench score {path} --offline")
     cells = f"--{kind} {'tgn' if model else 'fixed'} --{kind} {name}"
     print(f"  cascade-bench run {'' if found else f'--plugin {path} '}{cells}")

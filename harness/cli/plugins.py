@@ -58,7 +58,7 @@ def check(
     plugin: PluginFiles = None,
 ) -> None:
     """Verify that a plugin trains every event in order, resets, repeats, restores, and never reads the future."""
-    from harness.cli.checking import all_pass
+    from harness.experiments.checking import all_pass
     from harness.plugins import DEFAULT_CUT
     from harness.strategy.contract import Strategy
 

@@ -13,7 +13,7 @@ def run(
     suite: Annotated[
         str | None,
         Argument(
-            help="A built-in suite or a YAML file. By default quick, unless flags name what to compare."
+            help="A built-in suite or a YAML file. By default quick, the offline part of the benchmark, unless flags name what to compare."
         ),
     ] = None,
     dataset: common.Datasets = None,
@@ -109,9 +109,13 @@ def run(
         bool | None, Option(help="Also profile a training step of each model and strategy.")
     ] = None,
     timeout: Annotated[float | None, Option(help="Seconds after which a run is stopped as failed.")] = None,
-    launcher: Annotated[
-        str, Option(help="Where to run: local, or a cluster, as in slurm:partition=gpu,gpus=1.")
-    ] = "local",
+    launcher: common.Launcher = "local",
+    offline: Annotated[
+        bool,
+        Option(
+            "--offline", help="In a suite that scores entries, leave out the workloads whose data is missing."
+        ),
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the runs and the downloads, and do none of them.")
     ] = False,
@@ -138,24 +142,15 @@ def run(
 
     A flag overrides the suite. The defaults given here hold where neither sets a value.
     """
-    from harness.api import carried_out, launcher_for
+    from harness.api import carried_out, sweep_for
     from harness.cli.dry_run import describe_sweep
     from harness.experiments.planning.suite import load_suite, parse_key
-    from harness.experiments.sweep import Sweep
     from harness.store.folders import Folders
 
-    flags = common.given(locals())
+    flags = common.given(locals()) | ({"offline": True} if offline else {})
     chosen = load_suite(suite, dict(map(parse_key, keys or ())) | flags, name)
-    folders = Folders.of_suite(out, chosen.name, publish)
-    sweep = Sweep(
-        chosen,
-        common.find_plugins(plugin),
-        folders,
-        data_dir,
-        {},
-        launcher_for(launcher, folders),
-        share_data,
-    )
+    folders, plugins = Folders.of_suite(out, chosen.name, publish), common.find_plugins(plugin)
+    sweep = sweep_for(chosen, plugins, folders, data_dir, {}, launcher, share_data, common.console())
     if dry_run:
         print(*describe_sweep(sweep, rerun), sep="\n")
         return

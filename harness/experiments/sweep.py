@@ -1,6 +1,6 @@
-"""Carry out a suite's plan, keeping a record of each run and skipping those already done."""
+"""A sweep: all the training runs of one command. Each run leaves a record, and runs that have one are skipped."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain
@@ -31,9 +31,11 @@ from harness.store.record import Machine, Manifest, Record
 
 
 class Sweep:
-    """`objects` holds datasets that were given as objects and not by name.
+    """Plans a suite's runs, and sends them to a launcher.
 
-    With `share_data`, the results folder gets a copy of the user's own data.
+    A `Step` here is a planned run. Some steps depend on earlier results, such as a tuned learning rate; a step is
+    settled once those results are known. `objects` holds the datasets that were given as Python objects. With
+    `share_data`, the results folder gets a copy of the user's own data.
     """
 
     def __init__(
@@ -61,8 +63,8 @@ class Sweep:
         return partial(load, self.objects.get(job.dataset, job.dataset), self.data_dir)
 
     def plan(self, machine: Machine, readable: Callable[[Job], bool] = lambda job: True) -> list[Step]:
-        """Every readable dataset is read here, one at a time, so a bad one is known before any run."""
-        groups = expand(self.suite, self.plugins, machine)
+        """Return the planned runs. Each dataset is read here, one at a time, so that bad data is found before any run."""
+        groups = self.groups(machine, {})
         used = dict.fromkeys(plugin for job in chain(*groups) for plugin in job.plugin_classes)
         self._plugin_reports = reports_to_store(filter(None, map(source_file, used)))
         by_data: dict[DataKey, list[Job]] = {}
@@ -82,16 +84,29 @@ class Sweep:
                     "synthetic": False,
                 }
                 # Cells typed as flags are refused at once. In a suite, their runs fail and the rest go on.
+                if self.suite.benchmark:
+                    raise InputError(f"{error}\nTo score without this dataset, add --offline.") from None
                 if self.suite.source is None or len(self.unusable) == len(
                     {job.data_key for job in chain(*groups)}
                 ):
                     raise
         if names := self._first_names():
-            groups = expand(self.suite, self.plugins, machine, names)
+            groups = self.groups(machine, names)
+        return self.steps(groups)
+
+    # The standard benchmark's sweep overrides these three methods.
+    def groups(self, machine: Machine, names: Mapping[DataKey, str]) -> list[list[Job]]:
+        """Return the jobs of each comparison. `names` renames the datasets that were named twice."""
+        return expand(self.suite, self.plugins, machine, names)
+
+    def steps(self, groups: Sequence[Sequence[Job]]) -> list[Step]:
         return in_turn([steps_of(group, self.plugins) for group in groups])
 
+    def after_runs(self, steps: Sequence[Step]) -> None:
+        """Called whenever runs have ended, before the next runs start."""
+
     def _first_names(self) -> dict[DataKey, str]:
-        """Map each dataset whose content the sweep has already named to that first name."""
+        """For each dataset that has the same content as an earlier dataset, return the earlier dataset's name."""
         seen, names = dict[DataKey, str](), {}
         for (name, width), data in self._data.items():
             if (first := seen.setdefault((data["content"], width), name)) != name:
@@ -109,7 +124,7 @@ class Sweep:
             job.require_runnable(stream)
 
     def settle(self, steps: list[Step], machine: Machine, rerun: bool) -> list[Step]:
-        """Settle all that can be, taking up finished records. Returns the steps that have become ready to run."""
+        """Settle the steps whose inputs are known, reusing finished records. Return the steps that are ready to run."""
         ready = []
         for step in steps:
             waiting = not (step.done or step.record) and step.job.data_key in self._data
@@ -128,7 +143,7 @@ class Sweep:
 
     @contextmanager
     def swept(self, rerun: bool, quiet: bool) -> Iterator[list[Record]]:
-        """Run the sweep and yield its records. The folder is this sweep's alone until the block ends."""
+        """Run the sweep and yield its records. No other sweep can use the results folder until the block ends."""
         with ExitStack() as held:
             try:
                 machine = self.launcher.machine()
@@ -177,6 +192,7 @@ class Sweep:
                 advance()
                 self._manifest(steps, machine).save(self.folders.manifest)
                 progress.end(ended)
+                self.after_runs(steps)
         records = [step.record for step in steps if step.record]
         if others := {*self.folders.state.glob("*.pt")} - {self.folders.checkpoint(r.id) for r in records}:
             notices(quiet).print(
@@ -187,7 +203,7 @@ class Sweep:
         return records
 
     def _disturbed(self, steps: list[Step], machine: Machine, quiet: bool) -> dict[Step, Task]:
-        """Reopen the results that other work disturbed when an earlier command ran them."""
+        """Return tasks that repeat the runs which other work on the machine slowed during an earlier command."""
         tasks = {}
         for step in steps:
             if (earlier := step.record) and earlier.in_series and was_disturbed(earlier):
@@ -200,7 +216,7 @@ class Sweep:
         return tasks
 
     def _keep_events(self, job: Job, quiet: bool) -> None:
-        """Weights are of no use without the events before a query, and a user's log may grow or move."""
+        """Keep a copy of the user's events. Predictions need them, and the user's own file may grow or move."""
         try:
             stream = self.reader(job)()
             if not is_large(3 * sum(array.nbytes for array in stream.arrays().values())):
@@ -222,6 +238,7 @@ class Sweep:
             flags=to_jsonable_python(self.suite.flags, fallback=str),
             machine=machine,
             plugin_reports=self._plugin_reports,
+            scoring=self.suite.benchmark and self.suite.benchmark.scoring(),
         )
         out = self.folders.results.parents[1]
         if self.folders.published:

@@ -1,4 +1,4 @@
-"""A heuristic with nothing to train, which sees the past just as the trained models do. It is their floor."""
+"""The heuristic baseline: it has nothing to train, and sees the past just as the trained models do."""
 
 from typing import Annotated, Literal
 

@@ -15,7 +15,7 @@ from harness.store.profile import Lap
 from harness.strategy.contract import BASE_SIZE, Batch
 
 UNNAMED_KERNELS = ("find_neighbours", "distinct", "shared_queries", "dropout_factors")
-"""The tuned engine's others are autograd functions, which the profiler names itself."""
+"""The optimised engine's other kernels are autograd functions, which the profiler names itself."""
 
 
 class TrainingSteps:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 from rich.console import Console
 
+from harness.analysis.benchmark.board import Board
 from harness.analysis.comparison import Comparison, NothingFinished, read_comparisons
 from harness.analysis.joining import joined, named_alike
 from harness.analysis.plugin_reports import with_built_in
@@ -30,14 +31,17 @@ class _Suite(NamedTuple):
     folders: Folders
     comparisons: list[Comparison]
     profiles: list[Profile]
+    board: Board | None
 
 
 def build_report(folders: Folders, console: Console | None = None) -> pd.DataFrame:
-    """Write a suite's report and show it on `console`. Return the speedups, or the kernels if it has only profiles."""
+    """Write a suite's report and show it on `console`. Return its speedups, or else its leaderboard or kernels."""
     suite = _read(folders)
     contents = _contents([suite], View().rows(suite.comparisons), View(), _labels([suite], View()))
     _write(contents, folders, console)
-    return contents.sections["speedups"].data if suite.comparisons else kernel_shares(suite.profiles)
+    if suite.comparisons:
+        return contents.sections["speedups"].data
+    return suite.board.ranking if suite.board else kernel_shares(suite.profiles)
 
 
 def build_reports(folders: Sequence[Folders], console: Console | None, view: View) -> None:
@@ -75,19 +79,20 @@ def build_claims(
 
 def _labels(suites: Sequence[_Suite], view: View) -> Labels:
     comparisons = [comparison for suite in suites for comparison in suite.comparisons]
-    return Labels(
-        comparisons, view.labels, view.math, [p.dataset for suite in suites for p in suite.profiles]
-    )
+    entries = [entry for suite in suites if suite.board for entry in suite.board.ranking.entry]
+    profiled = [profile.dataset for suite in suites for profile in suite.profiles]
+    return Labels(comparisons, view.labels, view.math, profiled, entries)
 
 
 def _read(folders: Folders) -> _Suite:
+    board, comparisons = Board.of([folders]), []
     try:
-        comparisons = read_comparisons(folders)
+        if board is None or board.scoring.compare:
+            comparisons = read_comparisons(folders)
     except NothingFinished:
         if not folders.profiles.exists():
             raise
-        comparisons = []
-    return _Suite(folders, comparisons, read_profiles(folders))
+    return _Suite(folders, comparisons, read_profiles(folders), board)
 
 
 def _contents(suites: Sequence[_Suite], rows: list[Comparison], view: View, labels: Labels) -> Contents:
@@ -100,7 +105,16 @@ def _contents(suites: Sequence[_Suite], rows: list[Comparison], view: View, labe
         view,
         labels,
         sum(suite.folders.awaited() for suite in suites),
+        _board(suites, rows),
     )
+
+
+def _board(suites: Sequence[_Suite], rows: list[Comparison]) -> Board | None:
+    """Several folders share a leaderboard only if the report has no ordinary comparisons to show."""
+    if len(suites) == 1:
+        return suites[0].board
+    is_all = not rows and all(suite.board and not suite.comparisons for suite in suites)
+    return Board.of([suite.folders for suite in suites]) if is_all else None
 
 
 def _write(contents: Contents, folders: Folders, console: Console | None) -> None:

@@ -19,7 +19,7 @@ KEY = [
     " at most the features or the hardware differ. A time from another device is answered only if no device could"
     " reach it.",
     "Every other claim is open, and ours is then the nearest measurement, chosen without regard to its value.",
-    "The mark is stricter: a claim is reproduced or not only if nothing differs. The direction holds if the effect has"
+    "The column mark is stricter, and is judged only if no condition differs. The direction holds if the effect has"
     " the paper's sign, whatever its size; where the paper claims no loss of accuracy, if the loss is within the"
     " tolerance.",
     "A cell is one dataset with one model, and a figure over several is their mean. The CSV has each difference and"

@@ -6,13 +6,14 @@ from functools import cached_property
 
 import pandas as pd
 
+from harness.analysis.benchmark.board import Board
 from harness.analysis.claims.table import judged_claims
 from harness.analysis.comparison import Comparison, spanning
 from harness.analysis.grid import grid
 from harness.analysis.plugin_reports import PluginReport, built_in_reports
 from harness.analysis.runs import numbers_of
 from harness.analysis.summary import summarise
-from harness.report import notes, overviews
+from harness.report import leaderboard, notes, overviews
 from harness.report.claims import claims_section
 from harness.report.grids import GRIDS, Grid, grid_section
 from harness.report.labels import Labels
@@ -35,6 +36,7 @@ class Contents:
     labels: Labels
     awaited: int = 0
     """The runs that the manifests list and that have no record yet."""
+    board: Board | None = None
 
     @property
     def trained(self) -> list[Comparison]:
@@ -70,7 +72,9 @@ class Contents:
         labels, trained = self.labels, self.trained
         runs = [run for comparison in self.comparisons for run in comparison.all_runs]
         compared = [comparison for comparison in trained if comparison.others]
+        scored = [run for _, run in self.board.runs] if self.board else []
         found = [
+            *(leaderboard.sections(self.board, labels) if self.board else ()),
             *(grid_section(kind, cells, compared, labels) for kind, cells in self.grids.items()),
             MODELS.section("models", spanning(trained), labels),
             overviews.answers(trained, labels),
@@ -80,7 +84,7 @@ class Contents:
             self.claims,
             profiles_section(self.profiles, labels),
             savings_section(self.profiles, labels),
-            overviews.hardware([*runs, *self.profiles]),
+            overviews.hardware([*(runs or scored), *self.profiles]),
         ]
         sections = {section.stem: section for section in found}
         if runs:  # speedups.csv also has the models that do not train

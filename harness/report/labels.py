@@ -11,7 +11,7 @@ from matplotlib.mathtext import MathTextParser
 from harness.analysis.comparison import Comparison
 from harness.errors import InputError, unknown
 
-NAME_COLUMNS = ("dataset", "model", "series", "method", "baseline", "control", "fresh", "winner")
+NAME_COLUMNS = ("entry", "dataset", "model", "series", "method", "baseline", "control", "fresh", "winner")
 USUAL = {"protocol": "default", "engine": "tuned"}
 
 
@@ -35,11 +35,12 @@ class Labels:
         given: Iterable[str] = (),
         math: bool = False,
         datasets: Iterable[str] = (),
+        entries: Iterable[str] = (),
     ) -> None:
         datasets = [*dict.fromkeys([*(each.dataset for each in comparisons), *datasets])]
         known = {name for each in comparisons for series in each.runs for name in names_of(each, series)}
         self._files = _distinct_file_names(datasets)
-        known |= {each.model for each in comparisons} | {*datasets, *self._files.values()}
+        known |= {each.model for each in comparisons} | {*datasets, *self._files.values(), *entries}
         self._chosen = dict(_split(text, known) for text in given)
         by_file = {name: label for name in datasets if (label := self._chosen.get(self._files[name]))}
         self._given = by_file | self._chosen

@@ -73,7 +73,7 @@ def spoilt_runs(comparison: Comparison, labels: Labels) -> Iterator[str]:
     for what in ("diverged", "failed"):
         counts = [row[what] for row in result_rows(comparison) if row[what]]
         if len(counts) > MOST_NAMED:
-            yield f"{sum(counts)} of {len(comparison.all_runs)} runs {what}, in {len(counts)} series."
+            yield f"{sum(counts)} of {len(comparison.all_runs)} runs {what}, under {len(counts)} strategies."
         elif counts:
             yield (
                 _listed(comparison, labels, itemgetter(what), f"{what} in {{{what}}} of {{runs}} runs") + "."

@@ -120,7 +120,7 @@ def _on_ranking(comparison: Comparison, labels: Labels) -> Iterable[str]:
     elif fastest := fastest_of(comparison):
         yield f"{labels(fastest)} is soonest at the learning rates that ran."
     else:
-        yield "No series is shown to be faster than all others."
+        yield "No strategy is shown to be faster than all others."
     yield from notes.limits(comparison, labels)
 
 

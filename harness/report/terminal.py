@@ -5,7 +5,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from harness.analysis.benchmark.board import Board
+from harness.report import leaderboard
 from harness.report.contents import Contents
+from harness.report.labels import Labels
 from harness.report.profiles import tables_across, tables_of
 from harness.report.tables import Section
 from harness.store.folders import Folders
@@ -17,7 +20,41 @@ def say(console: Console, *lines: str) -> None:
         console.print(Text(line), soft_wrap=True)
 
 
+def show_provisional(folders: Folders, console: Console) -> None:
+    if board := Board.of([folders]):
+        if len(board.agreement):
+            show(leaderboard.agreement(board, Labels([])), console)
+        else:
+            say(console, "", *(f"So far, {line}" for line in leaderboard.places(board, Labels([]))))
+        say(console, "More seeds follow.", "")
+
+
 def show_report(contents: Contents, folders: Folders, page: Path, console: Console) -> None:
+    if contents.board:
+        _show_board(contents, contents.board, console)
+    else:
+        _show_comparisons(contents, folders, console)
+    if folders.figures.exists():
+        say(console, f"Figures: {folders.figures.resolve()}")
+    say(console, f"Report: {page.resolve()}")
+    if contents.board and not contents.comparisons:
+        say(console, "", *leaderboard.places(contents.board, contents.labels))
+
+
+def _show_board(contents: Contents, board: Board, console: Console) -> None:
+    """Show only the leaderboards that the folder's entries are on, and only those entries' speedups."""
+    own, sections = board.ranking[board.ranking.entry.isin(board.entries)], contents.sections
+    for table in sections["leaderboard"].tables:
+        if table.key in {*own.board} and not contents.comparisons:
+            show(table, console)
+    if len(own):
+        show(leaderboard.speedups(board, own, contents.labels), console)
+    for table in sections["agreement"].tables:
+        show(table, console)
+    say(console, "", *sections["leaderboard"].remarks, *contents.unfinished)
+
+
+def _show_comparisons(contents: Contents, folders: Folders, console: Console) -> None:
     sections = contents.sections
     first = [table for stem in ("grid", "models") if stem in sections for table in sections[stem].tables]
     for table in first:
@@ -45,9 +82,6 @@ def show_report(contents: Contents, folders: Folders, page: Path, console: Conso
         )
         say(console, f"Tables: {folders.results.resolve()}")
     show_claims(contents.claims, folders.results, console)
-    if folders.figures.exists():
-        say(console, f"Figures: {folders.figures.resolve()}")
-    say(console, f"Report: {page.resolve()}")
 
 
 def _show_profiles(contents: Contents, folders: Folders, console: Console) -> None:

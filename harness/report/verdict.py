@@ -63,7 +63,7 @@ def _nothing_to_time(comparison: Comparison, labels: Labels) -> str | None:
 def _alone(comparison: Comparison, labels: Labels) -> str:
     [row] = (row for row in results(comparison).itertuples() if row.series == row.baseline)
     runs = f"{row.reached} of {row.runs} runs ({amount(row.seconds, '{:.1f} s')})"
-    return f"{labels(row.series)}, the only series, reached {comparison.aim} in {runs}."
+    return f"{labels(row.series)}, the only strategy, reached {comparison.aim} in {runs}."
 
 
 def _compared(pair: Contrast, winner: str | None, labels: Labels) -> str:

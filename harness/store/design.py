@@ -1,4 +1,4 @@
-"""What a comparison adds to the runs that it names: tuning, pilots, controls and further seeds."""
+"""What a comparison adds to the runs that it names: tuning, target-setting runs, controls and further seeds."""
 
 from typing import Annotated, Any, Literal, get_args
 
@@ -35,7 +35,7 @@ class Design(Options):
     controls: tuple[ControlKind, ...] = ALL_CONTROLS
     frontier: bool = False
     pilots: Annotated[int, Field(ge=0, le=1000)] = 0
-    """Runs of the baseline that fix the target beforehand, so that all others can stop once they have held it."""
+    """Runs of the baseline that fix the target beforehand, so that all others can stop once they reach it."""
     precision: Annotated[float, Field(gt=0, le=1)] | None = None
     """Add the seeds that intervals need to lie within this share of their estimates."""
     max_seeds: Annotated[int, Field(ge=FIRST_SEEDS, le=1000)] = 30

@@ -1,4 +1,4 @@
-"""The record of one run, and the manifest that lists a sweep's records."""
+"""The JSON files of a results folder: a record for each training run, and a manifest that lists one command's runs."""
 
 import json
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness.errors import InputError
+from harness.store.benchmark import Scoring
 from harness.store.design import ControlKind, Crossing, Design
 from harness.store.files import write_atomically
 from harness.store.settings import Settings, plain_size
@@ -20,7 +21,7 @@ Metrics = dict[str, float | None]
 
 
 class Stored(BaseModel):
-    """Written as JSON, in which a number that is not finite becomes null."""
+    """The base of all stored classes. Unknown fields are kept, and a number that is not finite is written as null."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -40,11 +41,11 @@ class Point(Stored):
 
 
 class Control(Stored):
-    """Why the harness added a run.
+    """Why the harness added a run of fixed batches to a comparison.
 
-    `matched` is a fixed batch of the mean size of the strategy `of`, with its learning rate; `fresh` is the same
-    with memory written as often as the baseline's; `best` is the fixed batch that won the tuning; `frontier`
-    is any other of the sizes.
+    `matched` has the mean batch size and the learning rate of the strategy `of`. `fresh` is the same, but updates node
+    memory as often as the baseline does. `best` is the batch size that won the tuning, and `frontier` is any other size
+    that was asked for.
     """
 
     kind: ControlKind | Literal["frontier"]
@@ -88,10 +89,13 @@ class RunOptions(Stored):
     model: Plugin
     strategy: list[Plugin]
     same_time_as: str | None = None
+    """The ID of the run whose training time sets this run's time."""
     rivals_need: list[str] = []
+    """The parts of a step that ran without CUDA graphs, because some strategy of the comparison needs Python there."""
     unfused: bool = False
+    """Whether the CPU's fused network was turned off, because some strategy of the comparison cannot use it."""
     time_limit: float | None = None
-    """The training time that a tuning trial got in 0.1.0 and 0.2.0."""
+    """The training time that a tuning trial got. Only releases 0.1.0 and 0.2.0 set this field."""
     trial_epochs: int | None = None
     """The epochs after which a tuning trial ends, if that is before the epochs that its schedule is planned for."""
     stop_at: StopAt | None = None
@@ -132,52 +136,52 @@ class Record(Stored):
     peak_memory: dict[str, int] = {}
     batch_sizes: dict[str, float] = {}
     tied_cuts: int = 0
-    """Cuts between two events of one time, after which memory shows an event its twin."""
+    """How many batch boundaries fell between two events of the same time."""
     strategy_metrics: dict[str, Any] = {}
     warnings: list[str] = []
     resumed_at: list[int] = []
-    """The epochs after which the run was taken up again in a new process."""
+    """The epochs after which the run was resumed from a checkpoint."""
     stopped_at_target: bool = False
-    """Whether it ended before its budget, having held the target."""
+    """Whether the run ended before its epochs did, because it had reached the target accuracy."""
     only_cuts: bool = False
-    """Whether its strategy is known to change nothing of a step's work but where the step ends."""
+    """Whether the strategy changes nothing in a step's work but the batch boundaries."""
     floor: float | None = None
-    """In seed 0: the validation result of the untrained `recency` model."""
+    """The validation result of the untrained `recency` heuristic. Only the run with seed 0 has it."""
     refined_by: str | None = None
-    """The part whose in-batch rule for memory both training and evaluation used."""
+    """The name of the strategy's part that updated node memory inside each batch, in training and in evaluation."""
     transformed_by: str | None = None
-    """The part whose transform of memory both training and evaluation used."""
+    """The name of the strategy's part that transformed node memory, in training and in evaluation."""
     chosen: str | None = None
-    """Where `strategy` has lists for tuning to choose from: the spec that this run had."""
+    """If `strategy` lists several values for tuning to choose from: the spec with the values that this run had."""
     scored_events: int | None = None
-    """Over all its training. Fewer than the curve's `events` where a part chose some."""
+    """The number of events that the loss was taken on, over the whole run."""
     read: str | None = None
     """For a user's own data: how it was read, and what was assumed."""
     tf32: bool | None = None
     """On a GPU: whether its matrix products were allowed TF32."""
     earlier_tie_rule: bool = False
-    """Whether it is from before 0.3.0, when evaluation let a model's state hold events of the time being scored."""
+    """Whether the record is from before 0.3.0, when node memory could hold events of the time being evaluated."""
     not_finite: bool = False
-    """Whether it failed because its loss or its scores were no longer finite."""
+    """Whether the run failed because its loss or its scores were no longer finite."""
     disturbed_share: float | None = None
-    """The share of its training time that other work on the machine took from it; None if that was not measured."""
+    """The share of the training time that other work on the machine took, or None if that was not measured."""
     discarded_attempts: list[float] = []
     """The disturbed share of each attempt that this run replaces."""
     _pooled: str | None = None
 
     @property
     def in_series(self) -> bool:
-        """False for tuning trials and pilots, which only prepare a comparison."""
+        """Whether the run is a result or a control. Tuning trials and target-setting runs only prepare a comparison."""
         return self.role in ("result", "control")
 
     @property
     def spec(self) -> str:
-        """Its series' strategy. A control's size follows each seed's, and its series goes by their mean."""
+        """The strategy's spec. For a matched control, whose size varies by seed, the spec has the mean size."""
         return self._pooled or self.strategy
 
     @property
     def purpose(self) -> str:
-        """What the runs of one series share, even where their sizes differ."""
+        """A key that is the same for all seeds of one strategy or control, even if their batch sizes differ."""
         return str(self.control) if self.control and self.control.of else self.series
 
     def pool_as(self, spec: str) -> None:
@@ -185,7 +189,7 @@ class Record(Stored):
 
     @property
     def series(self) -> str:
-        """Its name in a comparison. A control may have the spec of another strategy, with another rate."""
+        """The name of the run's row in a report. A control's name says its purpose, since a strategy may have its spec."""
         return f"{self.spec} ({self.control})" if self.control else self.strategy
 
     @property
@@ -199,22 +203,27 @@ class Record(Stored):
 
 
 class Entry(Stored):
+    """A manifest's entry for one run."""
+
     id: str
     dataset: str | None = None
-    """As this sweep named it. The record keeps the name under which its run was trained."""
+    """The dataset's name in this command. The record keeps the name under which the run was trained."""
     target: float | None = None
     added: bool = False
-    """Whether its seed was added for precision, after the target was fixed."""
+    """Whether `--precision` added the run's seed after the target was fixed."""
     design: Design = Design()
     tuned_for_accuracy: bool = False
     """Whether tuning chose the best validation result, and not the shortest time to the target."""
+    workload: str | None = None
+    entrant: str | None = None
+    """With `workload`: the run's place in the standard benchmark, if the sweep scored entries."""
 
 
 class Machine(BaseModel):
-    """Where a sweep's runs go: this machine, or a node of a cluster."""
+    """The machine that the runs use: this one, or a node of a cluster."""
 
     gpus: list[str]
-    """As CUDA_VISIBLE_DEVICES names them. Only those like the first, since times on others would not compare."""
+    """The GPUs of the same model as the first, as CUDA_VISIBLE_DEVICES names them."""
     threads: int
     most_threads: int
     hardware: dict[str, dict[str, Any]]
@@ -223,7 +232,7 @@ class Machine(BaseModel):
 
 
 class Manifest(Stored):
-    """One sweep's runs, in order. A report reads these and no others."""
+    """The runs of one command, in order. A report reads these runs and no others."""
 
     format: int = FORMAT
     suite: str
@@ -233,12 +242,13 @@ class Manifest(Stored):
     data_dir: str | None = None
     source: str | None = None
     flags: dict[str, Any] = {}
-    """With `source`, which is the suite as it was named: what was asked for."""
+    """The flags that overrode the suite which `source` names."""
     command: str | None = None
     """The shell command that repeats the sweep; None if the sweep used Python objects that no command can name."""
     machine: Machine | None = None
     plugin_reports: list[dict[str, Any]] = []
-    """What the user's plugins bring to the report, so that the report needs no file of theirs."""
+    """The contents of the plugins' report files, so that a report can be rebuilt without those files."""
+    scoring: Scoring | None = None
 
 
 class Damaged(InputError):
@@ -249,7 +259,7 @@ Loaded = TypeVar("Loaded", bound=Stored)
 
 
 def read(kind: type[Loaded], path: Path, records: Mapping[str, Content] = {}) -> Loaded:
-    """Read a stored file of any release. A manifest of 0.1.0 takes its designs from its runs' `records`."""
+    """Read a stored file of any release. Upgrading a manifest of 0.1.0 needs the `records` of its runs."""
     try:
         content = json.loads(path.read_bytes())
         if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:

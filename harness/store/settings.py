@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 HIGHEST_RATE = 10
 Rate = Annotated[float, Field(ge=0, le=HIGHEST_RATE)]
-MARKS = (8, 4, 4, 4, 2, 2, 2, 2)
+EVALUATIONS = (8, 4, 4, 4, 2, 2, 2, 2)
 """Evaluations in each of the first epochs: close together where a curve is steep and a crossing would be missed."""
 
 
@@ -30,7 +30,7 @@ class Settings(Options):
     scale: bool = True
     """Show models times and features in units that come from the training events."""
     evals_per_epoch: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """By default MARKS, and then one."""
+    """By default EVALUATIONS, and then one."""
     eval_batch: Annotated[int, Field(ge=1, le=100_000)] | None = None
     """By default the protocol's."""
     untrained: bool = False
@@ -53,11 +53,11 @@ class Settings(Options):
     def scales(self) -> bool:
         return self.scale and self.protocol not in PAPER_PROTOCOLS
 
-    def next_mark(self, events: int, per_epoch: int) -> int:
+    def next_evaluation(self, events: int, per_epoch: int) -> int:
         """The count of events at which the next evaluation is due. Every epoch ends on one."""
         epoch = events // per_epoch
-        marks = self.evals_per_epoch or (MARKS[epoch] if epoch < len(MARKS) else 1)
-        return -(-(events * marks // per_epoch + 1) * per_epoch // marks)
+        points = self.evals_per_epoch or (EVALUATIONS[epoch] if epoch < len(EVALUATIONS) else 1)
+        return -(-(events * points // per_epoch + 1) * per_epoch // points)
 
     def with_features(self, stream: "EventStream") -> "EventStream":
         width = self.random_edge_features

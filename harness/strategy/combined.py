@@ -11,7 +11,7 @@ from harness.strategy.hooks import HOOKS, Hook
 class Combined(Strategy):
     name = "combined"
     parts: tuple[Strategy, ...]
-    """The part that cuts comes first."""
+    """The part that sets the batch boundaries comes first."""
 
     def load_state(self, state: dict[str, Any]) -> None:
         for part, own in zip(self.parts, state["parts"], strict=True):
@@ -35,7 +35,7 @@ for _name in HOOKS.keys() - vars(Combined).keys():
 
 
 def combine(parts: Sequence[Strategy], uncut: Sequence[Strategy] = ()) -> Strategy:
-    """Join parts of which one cuts, and the `uncut`, whose `next_end` is never asked.
+    """Join `parts`, of which one sets the batch boundaries, and `uncut`, whose `next_end` is never called.
 
     An option common to all strategies may be set on any part, or be a part's own default.
     """

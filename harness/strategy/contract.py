@@ -1,4 +1,8 @@
-"""The contract between the harness and a batching strategy."""
+"""The base class of every training strategy, and the objects that the harness passes to a strategy's methods.
+
+A step is one update of the weights on one batch of events. A hook is a method of `Strategy` that the harness calls.
+Strategies can be joined with `+`, and each is then a part. A scored event is an event that the loss is taken on.
+"""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -29,32 +33,32 @@ BASE_SIZE = 900
 
 @dataclass(frozen=True)
 class Context:
-    """All that a strategy is given before training."""
+    """All that a strategy is given before training starts."""
 
     events: EventStream
     """The training events, read-only. Validation and test events are never shown."""
     model: ModelFacts
     device: torch.device
     rng: np.random.Generator
-    """Seeded from the run's seed, and the strategy's alone."""
+    """A random generator for the strategy alone, seeded from the run's seed."""
     epochs: int = 1
-    """The run's planned length. It may stop sooner, or go on to use up a time."""
+    """The planned number of epochs. A run may stop sooner, or go on until it has used up a given time."""
     lr: float = 1e-3
-    """The run's learning rate, before any factor."""
+    """The run's learning rate, before `rate_factor` or `lr_scale` changes it."""
     weights: Mapping[str, Tensor] = field(default_factory=dict)
-    """The model's trainable weights by name. They are the live ones, which each step changes."""
+    """The model's trainable weights by name. These are the tensors that each step changes, and not copies."""
 
 
 @dataclass(frozen=True)
 class Epoch:
-    """What is fixed for one pass over the training events, wherever it is cut."""
+    """What is known of an epoch before it starts. None of this depends on the batch boundaries."""
 
     number: int
-    """From 0."""
+    """The number of earlier epochs."""
     negatives: np.ndarray
-    """[events]: each event's negative destination."""
+    """The false destination that each training event is paired with in this epoch, as an array [events]."""
     neighbours: Callable[[Queries, int], Neighbours]
-    """The neighbours that a layer (from 1) will attend to in this epoch."""
+    """Given nodes with times and a layer (from 1), return the neighbours that the layer will attend to."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,9 @@ class Step:
     end: int
     epoch: int
     number: int
-    """The steps before it, over all epochs."""
+    """The number of earlier steps, over all epochs."""
     progress: float
-    """The share of the planned run's events that came before it: from 0, and never above 1."""
+    """The share of the planned training that is done, by events. It starts at 0, and never passes 1."""
 
 
 @dataclass(frozen=True)
@@ -78,9 +82,9 @@ class Batch:
     end: int
     loss_on_device: Tensor
     writes: list[MemoryWrite]
-    """The step's memory writes, in order. Empty unless `wants_memory` is true. Editing them is an error."""
+    """The step's updates of node memory, in order, if `wants_memory` is true. Editing an update is an error."""
     scored: int | None = None
-    """How many events the loss is the mean of, if not all. A step that scored none has a loss of 0."""
+    """The number of scored events, or None if all were scored. A step that scored no event has a loss of 0."""
     _positions: np.ndarray | None = None
     _logits: Sequence[Tensor] = ()
 
@@ -91,30 +95,31 @@ class Batch:
 
     @cached_property
     def logits(self) -> Tensor:
-        """[(true, negative), scored events], from before the update and without a gradient."""
+        """The logits [2, scored events] of the true and the negative pairs, from before the update, detached."""
         return torch.cat([*self._logits], dim=1) if self._logits else self.loss_on_device.new_zeros(2, 0)
 
     @cached_property
     def loss(self) -> float:
-        """Reading it waits for the device."""
+        """The mean loss as a number. Reading this value waits for a GPU to finish the step."""
         return self.loss_on_device.item()
 
 
 class Strategy(Options):
-    """Decides where optimiser steps end. Only `name` and `next_end` are required.
+    """Decides where each batch ends, and may change how a step trains. Only `name` is always required.
 
-    Annotated fields are options. Keep run state in attributes that start with `_`, set in `prepare`.
-    A strategy with no `next_end`, such as a cache, joins one that has it. All hooks are on the clock.
+    Annotated fields are options, which users set as in `mine:size=200`. Keep whatever changes during a run in
+    attributes that start with `_`, and set those in `prepare`. A strategy without `next_end` uses the batches of
+    another part, or else fixed batches. The time that the hooks take counts as training time.
     """
 
     name: ClassVar[str]
 
     refresh: PositiveInt | None = None
-    """Write memory every so many events inside a step, and accumulate the gradients."""
+    """Update node memory every so many events inside a batch. The weights are still updated once for each batch."""
     lag: NonNegativeInt | None = None
-    """Let each step read memory that lacks so many of the last batches. Evaluation has no lag."""
+    """Let each step read node memory that lacks so many of the last batches. Evaluation has no lag."""
     lr_scale: Literal["none", "sqrt", "linear"] = "none"
-    """Scale each step's learning rate by (its events / 900) to the power 0, ½ or 1."""
+    """Multiply each step's learning rate by 1, by the square root of (its events / 900), or by that ratio itself."""
 
     @model_validator(mode="after")
     def _one_rule_for_freshness(self) -> Self:
@@ -122,24 +127,27 @@ class Strategy(Options):
             raise ValueError("lag makes memory older, so it cannot go with refresh or an in-batch rule")
         return self
 
-    @Hook(role="cut the stream")
+    @Hook(role="set the batch boundaries")
     def next_end(self, start: int) -> int:
-        """The exclusive end of the step that begins at event `start`. An end past the stream is clipped."""
+        """Return the exclusive end of the batch that begins at event `start`. An end past the stream is clipped."""
         raise NotImplementedError
 
     @Hook(factors, changes="rate")
     def rate_factor(self, step: Step) -> float:
-        """What this step's learning rate is multiplied by."""
+        """Return the factor by which this step's learning rate is multiplied."""
         return 1.0
 
     @Hook(role="choose the scored events", changes="work")
     def scored_events(self, step: Step) -> ArrayLike | Tensor | None:
-        """The step's events that its loss is taken on, as positions or as a mask; None for all. Memory takes all."""
+        """Return the events to take the loss on, as positions in the stream or as a mask, or None for all.
+
+        All of the batch's events update node memory either way.
+        """
         return None
 
     @Hook(role="supply the optimiser", changes="work", needs=Needs.HOST_IN_UPDATE)
     def make_optimiser(self, weights: list[Tensor], lr: float) -> torch.optim.Optimizer | None:
-        """Called after `prepare`: the optimiser, in place of Adam. Its state is saved with the run's."""
+        """Return an optimiser to use in place of Adam. The harness calls this method after `prepare`."""
         return None
 
     @Hook(changes="work", needs=Needs.HOST_IN_UPDATE)
@@ -148,33 +156,36 @@ class Strategy(Options):
 
     @Hook(role="supply the evaluated weights", changes="work")
     def evaluated_weights(self) -> Mapping[str, Tensor]:
-        """Called before each evaluation: weights to score in place of those of their names in `Context.weights`."""
+        """Return tensors to evaluate in place of the trained weights, under the names of `Context.weights`."""
         return {}
 
     @Hook()
     def why_not(self, model: ModelFacts) -> str | None:
-        """The reason that this strategy does not apply to `model`, if it does not."""
+        """Return the reason why this strategy does not apply to `model`, or None if the strategy applies."""
         return None
 
     @Hook(sentences)
     def caveat(self) -> str | None:
-        """A warning that must stand beside this strategy's results."""
+        """Return a warning that reports must show beside this strategy's results."""
         return None
 
     @Hook(operator.itemgetter(0))
     def needs_control(self) -> bool:
-        """Whether its batches vary in size, so that a suite adds a fixed batch of their mean size beside it."""
+        """Return whether batch sizes vary. If so, a comparison can add fixed batches of their mean size as a control."""
         return True
 
     @Hook(partial(reduce, operator.or_))
     def step_needs(self) -> Needs:
-        """What keeps a GPU from replaying a step. By default, what the hooks that it defines may need."""
+        """Return the parts of a step that need Python, and so cannot be captured in a CUDA graph.
+
+        The default is the most that the hooks which this strategy defines could need.
+        """
         own = Needs.HOST_IN_PASS if self.lag else Needs.NOTHING
         return reduce(operator.or_, (hook.needs for hook in hooks_of(self)), own)
 
     @Hook(sum)
     def bytes_needed(self, nodes: int, events: int, model: ModelFacts) -> int:
-        """Its own memory, for the estimate that refuses a run that cannot fit."""
+        """Return the bytes that the strategy will allocate, so that a run that cannot fit is refused beforehand."""
         return 0
 
     @Hook()
@@ -183,11 +194,11 @@ class Strategy(Options):
 
     @Hook()
     def begin_epoch(self, epoch: Epoch) -> None:
-        """Called before each epoch's first cut. Memory is empty."""
+        """Called at the start of each epoch, when node memory has been emptied."""
 
     @Hook(any)
     def wants_memory(self) -> bool:
-        """Whether `observe` needs `Batch.writes`."""
+        """Return whether `observe` needs the step's updates of node memory, `Batch.writes`."""
         return False
 
     @Hook()
@@ -196,33 +207,34 @@ class Strategy(Options):
 
     @Hook(role="cache embeddings", changes="work", needs=Needs.HOST_IN_PASS)
     def embedding_cache(self) -> EmbeddingCache | None:
-        """Called after `prepare`: a cache that stands in for the lower layers of neighbours."""
+        """Return a cache from which the model reads its neighbours' lower-layer embeddings. Called after `prepare`."""
         return None
 
     @Hook(role="refine memory", changes="work", needs=Needs.HOST_IN_PASS)
     def memory_versions(self, batch: BatchMemory) -> Tensor:
-        """In place of stale in-batch memory: each endpoint's state after its event, [2 · events, width].
+        """Return the memory of each event's two nodes after that event, [2 · events, width].
 
-        It is part of the model's function, so evaluation calls it too. It must change no run state.
+        Without this hook, all events of a batch read the memory from before the batch. The hook changes what the model
+        computes, so evaluation calls it too. The hook must not change the strategy's attributes.
         """
         raise NotImplementedError
 
     @Hook(role="transform memory", changes="work", needs=Needs.HOST_IN_PASS)
     def memory_transform(self, graph: Graph, width: int) -> MemoryTransform:
-        """Build a module that changes each node's new memory, for training and again for evaluation.
+        """Return a module that changes each node's new memory, whose width is `width`, before the memory is used.
 
-        It is called before `prepare`, so it may depend only on the options. `width` is that of the memory.
+        The harness calls this method before `prepare`, and again for evaluation, so only the options may be read.
         """
         raise NotImplementedError
 
     @Hook(terms, changes="work", needs=Needs.HOST_IN_PASS)
     def extra_loss(self, events: Tensor, logits: Tensor) -> Tensor | None:
-        """A term to add to the mean loss of these events, whose logits are [(true, negative), events]."""
+        """Return a term to add to the loss. `logits` is [2, events], with the true pairs in the first row."""
         return None
 
     @Hook(lambda states: {"parts": states})
     def save_state(self) -> dict[str, Any]:
-        """Called between epochs: what `prepare` and `begin_epoch` cannot rebuild. By default, all run state."""
+        """Return what a checkpoint must hold between epochs. The default is every attribute that starts with `_`."""
         attributes = vars(self) | (self.__pydantic_private__ or {})
         return {name: value for name, value in attributes.items() if name.startswith("_")}
 
@@ -234,7 +246,7 @@ class Strategy(Options):
 
     @Hook(merged)
     def metrics(self) -> Mapping[str, Any]:
-        """Numbers, and lists of them, for the record."""
+        """Return numbers, and lists of numbers, to keep in the run's record and show in its report."""
         return {}
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -243,7 +255,7 @@ class Strategy(Options):
         super().__setattr__(name, value)
 
     def defines(self, hook: str) -> bool:
-        """Override it where the options decide whether a part takes a role."""
+        """Return whether the strategy implements a hook. Override this method if the options decide that."""
         return getattr(type(self), hook) is not getattr(Strategy, hook)
 
 

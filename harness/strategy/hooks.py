@@ -1,4 +1,4 @@
-"""What the harness knows of each hook. Joining parts, controls and replay all follow from this table."""
+"""What the harness knows of each hook. Joined parts, controls and CUDA graphs all go by this table."""
 
 import inspect
 import math
@@ -40,7 +40,7 @@ class Hook(NamedTuple):
     """Used as a decorator, it enters a method of `Strategy` in HOOKS."""
 
     join: Callable[[list[Any]], Any] = first
-    """From the answers of all parts, of which the one that cuts comes first, to that of the whole."""
+    """Combines the answers of all parts. The answer of the batching rule comes first."""
     role: str | None = None
     """Set where one part alone may define the hook. It completes "a and b both ..."."""
     changes: Literal["rate", "work"] | None = None

@@ -62,7 +62,7 @@ class ContractCheck:
 
     def _in_order(self) -> str | None:
         ends = plan(self._stream, self._strategy(), self._model)
-        # A rule that cuts very often is checked on fewer events.
+        # A rule with very short batches is checked on fewer events.
         self._stream = self._stream.select(slice(max(ends[:MOST_BATCHES][-1], 200)))
         trained = torch.cat((probe := self._probe()).epoch().remembered)
         probe.metrics()
@@ -84,7 +84,7 @@ class ContractCheck:
         return (
             None
             if moved is None
-            else f"with the same weights and cuts, a later epoch scores event {moved} otherwise"
+            else f"with the same weights and batches, a later epoch gives event {moved} another score"
         )
 
     def _repeats(self) -> str | None:
@@ -200,7 +200,7 @@ class ContractCheck:
 def _mismatch(first: list[Trace], second: list[Trace], problem: str) -> str | None:
     for a, b in zip(first, second, strict=True):
         if a.ends != b.ends or first_difference(a.logits, b.logits) is not None:
-            return problem.format("cuts" if a.ends != b.ends else "scores")
+            return problem.format("batches" if a.ends != b.ends else "scores")
         if not all(ours.allclose(b.evaluated[name], atol=TOLERANCE) for name, ours in a.evaluated.items()):
             return problem.format("evaluated weights")
     return None

@@ -1,4 +1,4 @@
-"""A strategy's cuts of a whole stream, with no training and so no feedback."""
+"""A strategy's batch boundaries over a whole stream, with no training and so no feedback."""
 
 import torch
 

@@ -1,4 +1,4 @@
-"""The one trainer: the loop, the loss and the update. It knows no strategy by name."""
+"""The training loop that all strategies share, with the loss and the update of the weights."""
 
 import copy
 import math
@@ -39,13 +39,15 @@ from harness.training.reuse_audit import AuditedCache
 class Trainer:
     """Trains one model under one strategy on `graph`, which holds the training events and no others.
 
-    The seed alone sets the initial weights, the negatives and the random neighbours, so that runs of
-    different strategies are paired. A step of more than `slice_events` runs in slices. Negatives come from `pool`,
-    or else from the training events, as the protocol draws them. With `historical`, half are earlier pairs instead.
+    The seed alone sets the initial weights, the negatives and the random neighbours. So two strategies with the same
+    seed differ in nothing else. A batch of more than `slice_events` is computed in slices, to save memory.
 
-    Unless `replay` is false, a GPU's steps are padded and run as CUDA graphs, as far as the model and the strategy
-    allow. Unless `fused` is false, a CPU's use the fused network. So that times stay comparable, the trainer also
-    goes without CUDA graphs for `others_need`: the parts of a step that another strategy cannot capture.
+    Negative destinations come from `pool` if it is given, and otherwise from the training events. With `historical`,
+    half of the negatives are pairs that occurred earlier.
+
+    On a GPU, steps run as CUDA graphs unless `replay` is false. `others_need` names the parts of a step that another
+    strategy of the comparison cannot capture; this trainer does not capture those parts either, so that the times
+    compare. On a CPU, steps use the fused network (see `harness.fused`) unless `fused` is false.
     """
 
     def __init__(
@@ -74,11 +76,11 @@ class Trainer:
         }
         self.clock = Clock(graph.device)
         self.epochs = 0
-        """How many epochs are complete."""
+        """The number of complete epochs."""
         self.position = self.steps = 0
-        """The next event to train, and the steps so far."""
+        """The position of the next event to train, and the number of steps so far."""
         self.nodes = torch.stack([graph.src] * (1 + historical) + [graph.dst] * 2)
-        """A row of sources, a second if the negatives have their own, and the true and the negative destinations."""
+        """[3 or 4, events]: sources, the negatives' sources if `historical`, and true and negative destinations."""
         rng, trainable = np.random.default_rng(seed), list[Tensor](self.weights.values())
         self.context = Context(
             self.shown_events(), model.facts(), graph.device, rng, planned_epochs, lr, dict(self.weights)
@@ -99,11 +101,11 @@ class Trainer:
         self.rule_needs = (holder(strategy, "memory_versions") or strategy).step_needs()
         wrapped = self.network if self.rule else fuse(self.network, model)
         self.runner = wrapped if fused else self.network
-        """What runs the passes: the network, or the fused network round it."""
+        """The module that computes the scores: the network itself, or the fused network that wraps it."""
         self._unfused = self.runner is not wrapped
         self._observes, self._edits = strategy.defines("observe"), strategy.defines("edit_gradients")
         self._unwritten: deque[Step] = deque()
-        """Under `lag`, the steps that memory has yet to take in."""
+        """Under the option `lag`, the steps whose events are yet to be written to node memory."""
         self.execution = (
             Padded(
                 graph.device,
@@ -119,12 +121,12 @@ class Trainer:
 
     @property
     def events(self) -> int:
-        """Events trained so far, over all epochs."""
+        """The number of events trained so far, over all epochs."""
         return self.epochs * len(self.graph.stream) + self.position
 
     @property
     def remembered(self) -> int:
-        """How many of the epoch's events the network's memory has taken in."""
+        """The number of this epoch's events that have been written to node memory."""
         return (
             self._unwritten[0].start
             if self._unwritten
@@ -134,7 +136,7 @@ class Trainer:
     def train_until(
         self, events: int, on_step: Callable[[Batch], None] = lambda batch: None, seconds: float = math.inf
     ) -> None:
-        """Train to the first batch boundary at or after a cumulative count of events, or of seconds on the clock."""
+        """Train until `events` events are done, or the clock shows `seconds`. The last batch is never shortened."""
         with self.clock.running():
             while self.events < events and self.clock.seconds < seconds:
                 if self.position == 0:
@@ -168,7 +170,7 @@ class Trainer:
             self.strategy.begin_epoch(self.shown_epoch(negatives))
 
     def _step(self, step: Step, factor: float, scored: np.ndarray | None) -> Batch:
-        """Train on a batch, writing memory every `refresh` events or else once. With no score there is no update."""
+        """Train on one batch. If no event is scored, node memory is updated and the weights are not."""
         size, report = step.end - step.start, self.strategy.wants_memory()
         count, length = size if scored is None else len(scored), self.strategy.refresh or size
         losses, writes, logits = [], [], []
@@ -198,7 +200,7 @@ class Trainer:
             return self.runner.remember(Pass(events, self.neighbour_key), report)
 
     def _learn(self, feed: Feed) -> Learned:
-        """Add the gradients of the scored events, all against the same memory; then write the whole batch to it."""
+        """Accumulate the gradients of the scored events, and then write all the batch's events to node memory."""
         step, losses, logits = Pass(feed.batch, feed.key, rule=self.rule), [], []
         for part in feed.slices:
             step = Pass(part.events, feed.key, self.cache, self.rule)
@@ -211,7 +213,7 @@ class Trainer:
         return reduce(torch.add, losses or [torch.zeros((), device=self.graph.device)]), write, logits
 
     def _accumulate(self, step: Pass, part: Slice) -> tuple[Tensor, Tensor]:
-        """Add a slice's gradients, weighted by its share of the step. Return that share of the loss, and the logits."""
+        """Accumulate one slice's gradients, weighted by its share of the batch. Return its weighted loss and logits."""
         with self.clock.phase("embed"):
             nodes = self.nodes.index_select(1, step.events)
             logits = self.runner(nodes[:-2], nodes[-2:], step)
@@ -230,7 +232,7 @@ class Trainer:
         return loss.detach() * share, logits
 
     def update(self, factor: float) -> None:
-        """Step the optimiser at `factor` times its own rates, which are put back so that it may schedule them."""
+        """Step the optimiser at `factor` times its learning rates, and then restore the rates for any scheduler."""
         groups = self.optimiser.param_groups
 
         def set_rates(rates: Sequence[float | Tensor]) -> None:
@@ -256,7 +258,7 @@ class Trainer:
         set_rates(own)
 
     def _without_repeats(self, write: MemoryWrite) -> MemoryWrite:
-        """Keep one row for each node, where a static engine reports one for each appearance."""
+        """Keep one row for each node in a memory update. A GPU's engine reports a node once for each appearance."""
         if not self.graph.engine.static:
             return write
         self.clock.synchronise()
@@ -266,7 +268,7 @@ class Trainer:
             return MemoryWrite(*(field[once] for field in write))
 
     def evaluated_weights(self) -> dict[str, Any]:
-        """Return the network's state dict with the strategy's `evaluated_weights` in it, and the strategy's own."""
+        """Return the state dict to evaluate, with any weights that the strategy replaces or learns itself."""
         state = self.network.state_dict() | detached(self.own_weights)
         if not self.strategy.defines("evaluated_weights"):
             return state
@@ -310,7 +312,7 @@ class Trainer:
         needs["another strategy of the comparison"] = self._others_need & ~reduce(or_, needs.values())
         unfused = "The fused network was not used, since another strategy of the comparison cannot use it."
         return [unfused] * self._unfused + [
-            f"{what} not replayed as CUDA graphs, since {who} needs the host."
+            f"{what} not run as CUDA graphs, since {who} needs the host."
             for need, what in ((Needs.HOST_IN_PASS, "Steps were"), (Needs.HOST_IN_UPDATE, "Updates were"))
             for who in needs
             if need in needs[who] and isinstance(self.execution, Padded)
@@ -320,7 +322,7 @@ class Trainer:
         return {**self.strategy.metrics(), **(self.cache.metrics() if self.cache else {})}
 
     def save_state(self) -> dict[str, Any]:
-        """Copy all that the next epoch depends on. Call it between epochs."""
+        """Return a copy of all that the next epoch depends on. Call this method between epochs."""
         assert self.position == 0
         on_gpu = self.graph.device.type == "cuda"
         state = {

@@ -69,8 +69,19 @@ def trained(spec, model="tgn", events=400):
     return trainer
 
 
-def test_sprint_is_its_parts_joined():
-    whole, joined = trained("sprint:size=9"), trained("fixed:size=9+soap+ema+alternate")
+@pytest.mark.parametrize(("lr", "first"), [(0.001, 0.003), (0.003, 0.009), (0.03, 0.01), (10, 0.01), (0, 0)])
+def test_sprints_rate_starts_at_a_bounded_multiple_of_the_runs_and_falls(lr, first):
+    trainer = trainer_of(random_stream(0), STILL["tgat"], "sprint", lr=lr)
+    [group] = trainer.optimiser.param_groups
+    rates = [
+        group["lr"] * trainer.strategy.rate_factor(Step(0, 9, 0, number, 0)) for number in (0, 300, 9900)
+    ]
+    assert rates == pytest.approx([first, first / 2, first / 10])
+
+
+def test_options_give_the_sprint_of_the_last_release():
+    whole = trained("sprint:size=9,boost=10,rotate=true,decay=null,highest=null")
+    joined = trained("fixed:size=9+soap+ema+alternate")
     torch.testing.assert_close(whole.evaluated_weights(), joined.evaluated_weights(), rtol=0, atol=0)
     assert whole.strategy.step_needs() == joined.strategy.step_needs() == Needs.NOTHING
 

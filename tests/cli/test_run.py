@@ -73,7 +73,7 @@ def test_a_failed_run_exits_with_one(workdir, cli):
         ("run --strategy fixed:sise=3", "Did you mean 'size'"),
         ("run --strategy fixed:size=0", "size='0'"),
         ("run --strategy fixed:size", "key=value"),
-        ("run --strategy fixed+cascade", "both cut the stream"),
+        ("run --strategy fixed+cascade", "both set the batch boundaries"),
         ("run --strategy fixed:refresh=2+orca:refresh=3", "disagree on refresh"),
         ("run --model tgn:heads=3", "not a multiple"),
         ("run --model tgn:layers=99", "less than or equal to 5"),

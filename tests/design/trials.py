@@ -31,3 +31,13 @@ def trial(dataset, model, strategy, seed, stop=None, **settings):
     record.floor = run.evaluator.heuristic_baseline()
     record.save(path, compact=True)
     return record
+
+
+def climb(grid, first, measure):
+    """Return the value of `grid` with the highest measure, and all measures. The neighbours of a winner are tried."""
+    tried = {value: measure(value) for value in first}
+    while True:
+        at = grid.index(best := max(tried, key=tried.get))
+        if not (untried := {*grid[max(at - 1, 0) : at + 2]} - tried.keys()):
+            return best, dict(sorted(tried.items()))
+        tried |= {value: measure(value) for value in untried}

@@ -10,8 +10,8 @@ from statistics import fmean, median, stdev
 
 import numpy as np
 
-from harness.analysis.crossing import Goal, levels
-from tests.design.trials import trial
+from harness.analysis.crossing import MARGIN, Goal, levels
+from tests.design.trials import climb, trial
 
 TWO_LAYERS = "tgn:layers=2,width=50,time_width=50"
 CANDIDATES = [
@@ -26,6 +26,7 @@ CANDIDATES = [
     ("email-eu-dept3", "dysat", 5),
     ("bitcoin-otc", "jodie", 6),
     ("bitcoin-otc", "apan", 4),
+    ("bitcoin-otc", TWO_LAYERS, 2),
 ]
 """A dataset, a model, and the epochs at which the learning rate is tuned. These epochs take a few seconds."""
 RATES = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1]
@@ -34,23 +35,22 @@ MOST_SPREAD, FEWEST_POINTS = 0.3, 2
 
 
 def tuned_rate(cell, epochs):
-    """Return the rate with the best mean AP after `epochs` and one more. The grid grows while an end of it wins."""
+    """Return the rate with the best mean AP after `epochs` and one more."""
 
     def accuracy(lr):
         runs = [trial(*cell, seed, lr=lr, epochs=epochs + 1, evals_per_epoch=1) for seed in RATE_SEEDS]
         return fmean(levels(run, "first")[-2:].mean() if run.status == "ok" else 0.5 for run in runs)
 
-    tried = {lr: accuracy(lr) for lr in (0.001, 0.003)}
-    while True:
-        at = RATES.index(best := max(tried, key=tried.get))
-        if not (untried := {*RATES[max(at - 1, 0) : at + 2]} - tried.keys()):
-            return best, dict(sorted(tried.items()))
-        tried |= {lr: accuracy(lr) for lr in untried}
+    return climb(RATES, [0.001, 0.003], accuracy)
 
 
 def highest_target(runs, points):
-    """Return the highest AP that nine runs of ten sustain, after a few evaluations and at about the same epoch."""
-    for target in np.arange(999, 500, -1) / 1000:
+    """Return the highest AP that nine runs of ten sustain, after a few evaluations and at about the same epoch.
+
+    The curves must still be rising there, so the target lies at least MARGIN under their median at the end.
+    """
+    last = median(levels(run, "first")[-1] for run in runs)
+    for target in np.arange(math.floor(1000 * (last - MARGIN)), 500, -1) / 1000:
         reached = [cost.most for run in runs if not (cost := Goal(target).cost(run, "epoch")).missed]
         if len(reached) >= 0.9 * len(runs):
             spread, epochs = stdev(map(math.log, reached)), median(reached)
@@ -60,10 +60,7 @@ def highest_target(runs, points):
 
 
 def survey(dataset, model, epochs):
-    cell, points = (
-        (dataset, model, "fixed:size=200" if model == TWO_LAYERS else "fixed"),
-        4 if epochs < 5 else 2,
-    )
+    cell, points = (dataset, model, "fixed"), 4 if epochs < 5 else 2
     lr, tried = tuned_rate(cell, epochs)
     runs = [trial(*cell, seed, lr=lr, epochs=epochs + 2, evals_per_epoch=points) for seed in TARGET_SEEDS]
     found = {"dataset": dataset, "model": model, "lr": lr, "accuracy_by_lr": tried, "evals_per_epoch": points}

@@ -168,11 +168,8 @@ def test_quick_profiles_unless_told_not_to_and_smoke_does_not():
 
 
 def test_flags_override_a_suite():
-    [jodie] = load_suite("quick", {"models": ["jodie"]}).comparisons
-    assert (jodie.strategies, jodie.epochs) == (
-        ("fixed", "cascade", "sprint", "fixed:size=200", "fixed:size=200+orca"),
-        5,
-    )
+    [jodie] = load_suite("quick", {"models": ["jodie"], "epochs": 1}).comparisons
+    assert jodie.strategies == ("fixed", "cascade", "orca", "sprint")
     assert load_suite(None, {"epochs": 1}).name == "quick"
     [only] = load_suite("smoke", {"models": ["tgn"], "strategies": ["cascade"], "seeds": 4}).comparisons
     assert (only.models, only.strategies, only.seeds, only.epochs) == (("tgn",), ("cascade",), 4, 1)

@@ -124,7 +124,8 @@ def test_the_latex_compiles_and_fits_the_page(odd, tmp_path, columns):
     labels = Labels(comparisons_of(comparison()), [r"fixed=$\beta_1$"], math=True)
     paths = [*odd.results.glob("*.tex"), PUBLISHED / "claims.tex", PUBLISHED / "kernel-study/profiles.tex"]
     body = "\\clearpage\n".join(
-        path.read_text(encoding="utf-8") for path in [*paths, *PUBLISHED.glob("cpu/*.tex")]
+        path.read_text(encoding="utf-8")
+        for path in [*paths, *PUBLISHED.glob("benchmark/*.tex"), *PUBLISHED.glob("papers-cpu/*.tex")]
     )
     body += floats(Table("Tall", ["name", "value"], [["(a) word " * 15, "1"]] * 60, []), labels, "tall")
     body += "".join(rf"\sbox0{{\input{{{path}}}}}" for path in odd.results.glob("tabular/*"))
@@ -203,7 +204,7 @@ def test_a_tall_table_keeps_every_row_once():
 
 
 def test_claims_ignore_the_view_and_span_the_suites_of_a_folder(tmp_path, cli):
-    for suite in ("orca-depth", "cascade-cost"):
+    for suite in ("orca-hits", "cascade-models"):
         shutil.copytree(PUBLISHED / suite, tmp_path / "all" / suite)
     assert cli(f"report {tmp_path / 'all'}")[0] == 0
     claims = {path: pd.read_csv(path).ours.count() for path in tmp_path.rglob("claims.csv")}

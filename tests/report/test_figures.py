@@ -362,7 +362,9 @@ def test_no_text_is_clipped_or_overlaps(pytestconfig, width):
     runs += [cached("mrd", 10, 0.2), cached(ODD, 1_000_000, 0.9)]
     profiles = read_profiles(Folders.of_suite(pytestconfig.rootpath, "quick", publish=True))
     found = drawn(runs, width=width, profiles=profiles)
-    assert len({name.partition("_page")[0] for name in found}) == len(figures.FIGURES) + 3  # four grids
+    assert (
+        len({name.partition("_page")[0] for name in found}) == len(figures.FIGURES) + 2
+    )  # four grids, no board
     with canvas_of(contents_of(runs)).styled():
         for name, (figure, _) in found.items():
             assert figure.get_figwidth() == width

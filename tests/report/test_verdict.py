@@ -45,7 +45,7 @@ def test_the_answer_and_no_winner_without_evidence(base, other, cells, winner):
 def test_a_lone_series_has_its_time():
     found = judged(timed("a", [4, 9]))
     assert (found.sentence, found.winner) == (
-        f"a, the only series, reached {GOAL} in 2 of 2 runs (6.0 s).",
+        f"a, the only strategy, reached {GOAL} in 2 of 2 runs (6.0 s).",
         None,
     )
 

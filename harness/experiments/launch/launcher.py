@@ -86,7 +86,7 @@ class Local(Launcher):
 class _Attempt:
     """Watches one run's process, and keeps the record of one that dies or takes too long.
 
-    Where a GPU's tuned engine fails, or the process dies before its first result, a new one takes the reference.
+    If a GPU's optimised engine fails, or the process dies before any result, the run restarts on the reference engine.
     """
 
     def __init__(self, task: Task, plugin_files: Sequence[Path], gpu: str | None) -> None:

@@ -53,6 +53,9 @@ class Job:
     stop_at: Stop | None = None
     beside: str | None = None
     """For the benchmark's reference: a hash of the entries that take turns with it, so that no others reuse it."""
+    workload: str | None = None
+    entrant: str | None = None
+    """With `workload`: the run's place in the standard benchmark."""
     added: bool = False
     """Whether its seed is one of those added for precision."""
     control: Control | None = None
@@ -61,14 +64,14 @@ class Job:
     chosen: str | None = None
     """Where `strategy_spec` has lists for tuning to choose from: the spec that `strategy` was built from."""
     rivals_need: Needs = Needs.NOTHING
-    """What the strategies of its comparison keep a GPU from replaying."""
+    """The parts of a step that some strategy of the comparison cannot capture in a CUDA graph."""
     unfused: bool = False
     """Whether some strategy of its comparison changes memory, and so cannot use the CPU's fused network."""
 
     @property
     def label(self) -> str:
         purpose = f" ({self.control})" if self.control else ""
-        roles = {"tuning": f"trial of lr {self.settings.lr:g}, ", "pilot": "pilot, "}
+        roles = {"tuning": f"trial of lr {self.settings.lr:g}, ", "pilot": "target-setting run, "}
         which = f"{roles.get(self.role, '')}seed {self.seed}"
         return f"{self.dataset} · {self.model_spec} · {self.chosen or self.strategy_spec}{purpose} · {which}"
 
@@ -122,6 +125,8 @@ class Job:
             added=self.added,
             design=self.design,
             tuned_for_accuracy=by_accuracy,
+            workload=self.workload,
+            entrant=self.entrant,
         )
 
     def blank_record(self, stream: EventStream) -> Record:
@@ -222,12 +227,11 @@ def expand(
                 for seed in range(comparison.first_seeds if job.model.facts().trains else 1):
                     _add(group, replace(job, seed=seed, is_first=spec == series[0]))
     return [
-        _on_equal_terms(sorted(group.values(), key=lambda job: job.seed), plugins)
-        for group in groups.values()
+        on_equal_terms(sorted(group.values(), key=lambda job: job.seed), plugins) for group in groups.values()
     ]
 
 
-def _on_equal_terms(jobs: list[Job], plugins: Plugins) -> list[Job]:
+def on_equal_terms(jobs: list[Job], plugins: Plugins) -> list[Job]:
     """Turn off for all strategies any fast path that one cannot use, or that one would lose by the engine alone."""
     needs, unfused = Needs.NOTHING, False
     for job in (job for job in jobs if job.seed == 0 and job.trains):

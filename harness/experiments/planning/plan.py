@@ -1,4 +1,4 @@
-"""All the runs of one comparison: its trials and pilots, the runs that it names, its controls, and further seeds."""
+"""All the runs of one comparison: tuning trials, target-setting runs, results, controls and further seeds."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -65,7 +65,7 @@ class _Plan:
         for step in [*trained, *controls]:
             if self.pilots:
                 step.after(self.pilots, self._stopping)
-            # Patience may end the baseline's run long before the longest pilot's time, which its rivals get.
+            # Patience may end the baseline's run long before the time that the other strategies get.
             paced = step is not trained[0] or (self.pilots and step.job.settings.patience)
             if paced and step.job.settings.equal_time:
                 pace = self.pilots or trained[:1]
@@ -94,7 +94,7 @@ class _Plan:
                 )
 
     def _matched(self, source: Step, as_fresh_as: Step | None, job: Job) -> Job | None:
-        """The source's strategy, rate and rule for scaling it, with fixed cuts in place of its own."""
+        """The source's strategy, rate and rule for scaling it, with fixed batches in place of its own."""
         run = source.record
         if not (run and run.curve and run.curve[-1].steps):
             return None

@@ -1,4 +1,4 @@
-"""A suite: comparisons of strategies, or workloads to profile, read from YAML or named by flags."""
+"""A suite: comparisons of strategies, entries to score or workloads to profile, read from YAML or named by flags."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from harness.choices import EngineName
 from harness.documents import read_yaml
 from harness.errors import InputError, unknown
+from harness.experiments.planning.entries import BenchmarkSpec
 from harness.options import Options, expand_lists
 from harness.store.command import ADHOC
 from harness.store.design import FIRST_SEEDS, Design
@@ -74,7 +75,7 @@ class ComparisonSpec(Settings, Design):
 
     @property
     def most_runs(self) -> int:
-        """The runs that it names, with their trials and pilots. Lists are counted without being multiplied out."""
+        """An upper limit on the number of runs, with tuning trials and target-setting runs, but without controls."""
         datasets = sum(
             len(expand_lists(name)) if name.startswith("synthetic:") else 1 for name in self.datasets
         )
@@ -121,6 +122,8 @@ class Suite(NamedTuple):
     source: str | None = None
     """As it was named; None where flags name the cells."""
     flags: Mapping[str, Any] = {}
+    benchmark: BenchmarkSpec | None = None
+    """The entries to score, if the suite runs the standard benchmark. Its `comparisons` then serve only profiles."""
 
 
 def built_in_suites() -> dict[str, Path]:
@@ -144,6 +147,8 @@ def load_suite(suite: str | Path | None, flags: Mapping[str, Any], name: str | N
 
 
 def _load(suite: str | Path | None, flags: Mapping[str, Any]) -> Suite:
+    if suite is None and "entries" in flags:
+        return _scoring("score", BenchmarkSpec.checked(flags, "score"))
     if suite is None and "workloads" in flags:
         return Suite("profile", (), (Study.checked(flags, "kernel study"),))
     if suite is None and any(axis in flags for axis in AXES):
@@ -156,6 +161,16 @@ def _load(suite: str | Path | None, flags: Mapping[str, Any]) -> Suite:
         raise InputError(f"A suite cannot be named {path.stem!r}; rename {path}.")
     shared = _read(path)
     shared.pop("description", None)
+    if "entries" in shared:
+        own = {key: value for key, value in flags.items() if key in BenchmarkSpec.model_fields}
+        spec = BenchmarkSpec.checked(shared | own, f"suite {path.name}")
+        if own == flags:
+            return _scoring(path.stem, spec)._replace(source=name)
+        # The other flags change what is measured, so the workloads become ordinary comparisons, with no score.
+        shared, flags = (
+            {"comparisons": [*spec.as_comparisons()]},
+            {k: v for k, v in flags.items() if k not in own},
+        )
     key = "studies" if {"studies", "workloads"} & shared.keys() else "comparisons"
     listed = shared.pop(key, [{}])
     if not (listed and isinstance(listed, list) and all(isinstance(own, dict) for own in listed)):
@@ -170,6 +185,10 @@ def _load(suite: str | Path | None, flags: Mapping[str, Any]) -> Suite:
     if flags.keys() & CELL_KEYS:
         comparisons = _joined(comparisons)
     return Suite(path.stem, tuple(dict.fromkeys(comparisons)), source=name)
+
+
+def _scoring(name: str, spec: BenchmarkSpec) -> Suite:
+    return Suite(name, tuple(ComparisonSpec(**values) for values in spec.as_comparisons()), benchmark=spec)
 
 
 def _joined(comparisons: list[ComparisonSpec]) -> list[ComparisonSpec]:

@@ -1,4 +1,4 @@
-"""Carry out one run: train, evaluate at equal event counts, and test at the best point."""
+"""Carry out one run: train, evaluate at set counts of events, and test the weights that were best on validation."""
 
 import math
 import sys
@@ -26,7 +26,7 @@ SO_FAR = ("curve", "best", "off_clock", "peak_memory", "resumed_at", "scored_eve
 
 
 class Pause(NamedTuple):
-    """An evaluation point that training has reached, and whose weights are yet to be scored."""
+    """A point at which training paused for an evaluation, with the weights that are yet to be evaluated."""
 
     snapshot: Snapshot
     counts: dict[str, Any]
@@ -36,7 +36,7 @@ class Pause(NamedTuple):
 
 
 class Run:
-    """Fills in `record` as it goes, so that a run that fails keeps its curve so far."""
+    """Trains one model with one strategy and seed. It fills in `record` as it goes, so a failed run keeps its curve."""
 
     def __init__(self, job: Job, stream: EventStream, record: Record) -> None:
         began = time.perf_counter()
@@ -48,7 +48,7 @@ class Run:
             "evaluation": 0.0,
         }
         self.steps = array("q")
-        """The start and the end of each."""
+        """The first event and the exclusive end of each batch, in one flat list."""
         self.best = Snapshot({})
         self._pauses: list[Pause] = []
         self._load = OtherLoad(self.trainer.graph.device, job.settings.threads or 1)
@@ -61,10 +61,10 @@ class Run:
         on_progress: Callable[[float], None],
         on_evaluation: Callable[[], None] = lambda: None,
     ) -> None:
-        """Train until the set epochs or patience run out, and in any case until the clock shows `seconds`.
+        """Train for the set epochs, or until early stopping, and in any case until the clock shows `seconds`.
 
-        With a goal to stop at, train no longer than that goal takes to settle. With a time limit too, `seconds` is
-        when the run is cut off, even between two evaluation points.
+        A job with `stop_at` ends once its time to the target is known. If that job also has a time limit, then
+        `seconds` is the time at which the run ends even between two evaluation points.
         """
         trainer, settings = self.trainer, self.settings
         per_epoch = len(trainer.graph.stream)
@@ -92,13 +92,13 @@ class Run:
                 self.record.stopped_at_target = stop.has_arrived(self.record)
                 break
             with self._load.watching(trainer.clock):
-                trainer.train_until(settings.next_mark(trainer.events, per_epoch), on_step, cutoff)
+                trainer.train_until(settings.next_evaluation(trainer.events, per_epoch), on_step, cutoff)
             self._evaluate()
             on_evaluation()
         self._finish()
 
     def save_state(self) -> dict[str, Any]:
-        """Between epochs. It names no class of the store, which may change without changing the engine."""
+        """Return a checkpoint, between epochs. The record is saved as plain data, so that its class may change."""
         so_far = self.record.model_dump(include=set(SO_FAR))
         return {
             "trainer": self.trainer.save_state(),
@@ -122,7 +122,7 @@ class Run:
         return curve[-1].events - curve[best].events < patience * len(self.trainer.graph.stream)
 
     def _evaluate(self) -> None:
-        """Score the weights of this evaluation point, and those of postponed points if they can matter."""
+        """Evaluate the current weights, or postpone that. Postponed weights are evaluated only if they can matter."""
         trainer, record, stop = self.trainer, self.record, self.stop_at
         weights, began = trainer.evaluated_weights(), time.perf_counter()
         self._pauses.append(self._pause(weights))

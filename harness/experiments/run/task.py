@@ -87,10 +87,10 @@ class Task:
         return engine_for(self.job.settings.engine, self.job.settings.device).static
 
     def on_reference(self, problem: str) -> "Task":
-        """The same run, for a new process, once a GPU's tuned engine has failed."""
+        """The same run, for a new process, once a GPU's optimised engine has failed."""
         warnings = [
             *self.record.warnings,
-            f"Fell back to the reference engine, as the tuned one failed: {problem}",
+            f"Fell back to the reference engine, as the optimised engine failed: {problem}",
         ]
         record = self.record.model_copy(update={"engine": "reference", "warnings": warnings})
         return replace(self, job=with_settings(self.job, engine="reference"), record=record)

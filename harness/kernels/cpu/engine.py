@@ -1,4 +1,4 @@
-"""The tuned engine of a CPU."""
+"""The optimised engine of a CPU."""
 
 import numpy as np
 import torch

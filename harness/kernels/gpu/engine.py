@@ -1,4 +1,4 @@
-"""The tuned engine of a GPU."""
+"""The optimised engine of a GPU."""
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ from harness.kernels.reference.engine import Engine
 
 
 class StaticEngine(Engine):
-    """The tuned engine of a GPU, less its attention: plain torch with shapes that the batch size alone sets."""
+    """The optimised engine of a GPU, less its attention: plain torch with shapes that the batch size alone sets."""
 
     static = fuses_adam = True
     apply_mail = staticmethod(recurrent.apply_mail_to_all)

@@ -15,7 +15,7 @@ HAVE_GRAPHS = {"cuda"}
 
 
 class EngineFailed(RunError):
-    """The tuned engine cannot be trusted, and neither can this process: a failed capture leaves CUDA capturing."""
+    """The optimised engine failed. The process must end too, since a failed capture leaves CUDA capturing."""
 
 
 class Replays:

@@ -12,7 +12,7 @@ from harness.kernels.reference.neighbours import Queries
 
 
 class Engine:
-    """The reference engine: plain torch on any device. It defines what the tuned one must compute."""
+    """The reference engine: plain torch on any device. It defines what the optimised engine must compute."""
 
     static = False
     """Whether no shape depends on the data, so that a step reads nothing back from the device."""

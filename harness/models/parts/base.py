@@ -1,4 +1,7 @@
-"""The model contract: frozen options that build a network."""
+"""The base classes of every model: a `Model` holds the options, and builds a `Network`, which holds the weights.
+
+A root is a node to embed at a given time. Node memory is a vector for each node, updated after each batch.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -25,7 +28,7 @@ from harness.options import Options
 
 
 class Needs(Flag):
-    """The parts of a step that need the host. A GPU runs the other parts as CUDA graphs."""
+    """The parts of a training step that need Python on the host. A GPU runs the other parts as CUDA graphs."""
 
     NOTHING = 0
     HOST_IN_PASS = auto()
@@ -35,27 +38,27 @@ class Needs(Flag):
 
 
 class ModelFacts(NamedTuple):
-    """What a strategy, and the estimate of a run's memory, may know of the model."""
+    """What strategies, and the estimate of a run's memory use, may know about a model."""
 
     name: str
     width: int
     has_memory: bool = False
     recurrent: bool = False
-    """Whether that memory is a cell over each node's last message."""
+    """Whether node memory is updated by a recurrent cell from each node's last message."""
     layer_widths: tuple[int, ...] = ()
-    """The widths of its one stack of attention layers. A cache can serve every layer but the last."""
+    """The widths of the model's attention layers. An embedding cache can serve every layer but the last."""
     input_width: int = 0
     time_width: int = 0
     neighbours: int = 0
     rows_per_root: int = 1
-    """The most attention rows that an exact embedding takes."""
+    """The most nodes that attend to their neighbours in order to embed one root."""
     trains: bool = True
     values_per_root: int = 0
-    """The floats that a step holds for each root, beyond those of attention and memory."""
+    """The number of floats that a step holds for each root, beyond those of attention and node memory."""
     bytes_per_event: int = 0
     """The bytes for each event in tables that the model keeps over the whole stream."""
     historical_negatives: bool = False
-    """Whether, under the protocols `historical` and `inductive`, it trains on earlier pairs as negatives by default."""
+    """Whether half of the training negatives are by default earlier pairs, under the protocols that test on those."""
 
     @property
     def layers(self) -> int:
@@ -63,39 +66,39 @@ class ModelFacts(NamedTuple):
 
 
 class Recall(NamedTuple):
-    """Memory as some queries see it: `states.at` has an entry per query, and the rest one per row of the table."""
+    """The node memory that some queries read. Query i reads the row `states.at[i]`, which belongs to that row's node."""
 
     nodes: Tensor
     states: Rows
     versioned_at: Tensor | None = None
-    """Where a strategy supplies in-batch versions: the time of each, and 0 for other rows."""
+    """If the strategy updates memory inside a batch: the time of each row that it supplied, and 0 for other rows."""
 
 
 @dataclass
 class Pass:
-    """One forward pass."""
+    """The inputs of one forward pass, and what that pass leaves for the update of node memory."""
 
     events: Tensor
-    """The positions of the scored events in the graph's stream, ascending. Padding repeats the last."""
+    """The positions of the scored events in the stream, ascending. On a GPU, the last is repeated as padding."""
     key: int | Tensor
-    """Seeds random neighbours. It depends on the seed and the epoch, never on the batch."""
+    """The random seed for sampling neighbours. It depends on the run's seed and the epoch, and never on the batch."""
     cache: EmbeddingCache | None = None
     rule: VersionRule | None = None
     recalled: Recalled | None = None
-    """Memory as this pass updated it, so that the write that follows need not compute it again."""
+    """The node memory that this pass computed, so that `remember` need not compute it again."""
     versions: tuple[BatchMemory, Tensor] | None = None
     batch: Tensor | None = None
-    """All the events that read this memory, where `events` are only some of them."""
+    """All the events of the batch, if `events` holds only some of them."""
     losses: Tensor | None = None
-    """A network's `forward` may set this to a further loss for each of `events`, which training adds to its own."""
+    """A further loss for each of `events`. A network's `forward` may set it, and the trainer adds it to the loss."""
 
     def whole(self) -> "Pass":
-        """Return the pass over the whole batch, which is what `remember` takes in."""
+        """Return the same pass over all the events of the batch."""
         return self if self.batch is None else replace(self, events=self.batch, batch=None)
 
 
 class Network(nn.Module, ABC):
-    """Weights and memory over one graph. A model defines `embed`, and sets `memory` if it has one."""
+    """A model's weights and node memory for one graph. A subclass defines `embed`, and may set `memory`."""
 
     memory: Memory | None
 
@@ -110,7 +113,7 @@ class Network(nn.Module, ABC):
         """Return embeddings [roots, width], from memory and from events strictly before each root's time."""
 
     def neighbours(self, roots: Queries, layer: int, key: int | Tensor) -> Neighbours:
-        """Return the neighbours that `layer` attends to. Needed only where `ModelFacts.layers` is above 0."""
+        """Return the neighbours that `layer` attends to. Only a model with attention layers needs this method."""
         raise NotImplementedError(f"{type(self).__name__} has no attention stack.")
 
     def forward(self, sources: Tensor, destinations: Tensor, step: Pass) -> Tensor:
@@ -130,7 +133,7 @@ class Network(nn.Module, ABC):
         return self.embed(Queries(nodes, times), step)
 
     def recall(self, queries: Queries, step: Pass) -> Recall:
-        """Read memory with its mail applied, once per distinct node. Call it once a pass, for all nodes needed."""
+        """Return the queried nodes' memory, with their pending messages applied. Call this method once in a pass."""
         assert self.memory is not None
         wanted, covers = queries.nodes, step.batch is None
         # The write needs every endpoint of the batch. Where those add little, one read serves both.
@@ -153,7 +156,7 @@ class Network(nn.Module, ABC):
 
     @torch.no_grad()
     def remember(self, step: Pass, report: bool = False) -> MemoryWrite | None:
-        """Take in the pass's events, once they have been scored."""
+        """Write the pass's events to node memory and any other state, after the events have been scored."""
         # Memory is read first, since a transform of it may depend on another state.
         write: Callable[[bool], MemoryWrite | None] | None = None
         if self.memory is not None and step.rule is not None:
@@ -168,17 +171,17 @@ class Network(nn.Module, ABC):
         return write(report) if write else None
 
     def catch_up(self, unscored: Pass, size: int) -> None:
-        """Take in events that nothing scores, in batches of `size`."""
+        """Write events to node memory and any other state without scoring them, in batches of `size`."""
         for start in range(0, len(unscored.events), size):
             self.remember(replace(unscored, events=unscored.events[start : start + size]))
 
     def forget(self) -> None:
-        """Return to before the first event."""
+        """Empty node memory and any other state, as before the first event."""
         for state in self._all_states.values():
             state.reset()
 
     def state_buffers(self) -> dict[str, Tensor]:
-        """Return all tensors that hold past events. The memory's have no prefix, as in stored weights."""
+        """Return all tensors that hold past events, by name. Node memory's names have no prefix, as in saved weights."""
         return {
             name if state is self.memory else f"{owner}.{name}": buffer
             for owner, state in self._all_states.items()
@@ -188,7 +191,8 @@ class Network(nn.Module, ABC):
     def step_needs(self) -> Needs:
         """Return the parts of a step that cannot be captured in a CUDA graph.
 
-        Padding repeats a step's last event, which only the built-in memories are known to take in once.
+        A captured step is padded by repeating its last event. The built-in memories count that event once, but a
+        plugin's state might not, so a network with such a state is not captured.
         """
         own = type(self).remember is not Network.remember or any(
             s is not self.memory for s in self._all_states.values()
@@ -202,7 +206,7 @@ class Network(nn.Module, ABC):
 
 
 class Model(Options):
-    """A model's options. Subclass it, name it, and build a `Network`."""
+    """A model's options. A subclass sets `name`, and defines `build` and `facts`."""
 
     name: ClassVar[str]
     tally: bool = False

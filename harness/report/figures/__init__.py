@@ -5,6 +5,7 @@ from harness.report.figures.accuracy import accuracy_against_epoch, accuracy_aga
 from harness.report.figures.bars import grids
 from harness.report.figures.canvas import Canvas
 from harness.report.figures.frontier import frontier
+from harness.report.figures.leaderboard import leaderboard
 from harness.report.figures.lines import (
     batch_size,
     metrics_by_option,
@@ -16,6 +17,7 @@ from harness.report.figures.phases import profile_kernels, profile_phases, time_
 from harness.report.figures.speed import speed_against_accuracy, speedups
 
 FIGURES = (
+    leaderboard,
     grids,
     accuracy_against_time,
     speedups,

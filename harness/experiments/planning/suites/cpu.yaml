@@ -1,4 +1,4 @@
-description: The published comparison. Fixed batches of several sizes, Cascade and sprint, all tuned, to a converged target.
+description: Fixed batches of several sizes, Cascade and sprint, all tuned, to a converged target.
 device: cpu
 strategies: [fixed, cascade, sprint]
 controls: [matched, best]

@@ -1,15 +1,15 @@
-description: What each of sprint's parts gives, and what its optimiser gives to other strategies.
+description: What each of sprint's parts gives, and what SOAP would add.
 datasets: [collegemsg]
 models: [tgn]
 strategies:
   - fixed
   - sprint
-  - fixed+ema+alternate
-  - fixed+soap+alternate
-  - fixed+soap+ema
+  - sprint:stride=1
+  - sprint:pace=1000
   - sprint:memory_rate=1
-  - fixed+soap
-  - cascade+soap
+  - sprint:momentum=0.9
+  - sprint:decay=null
+  - sprint:rotate=true
 controls: false
 seeds: 10
 # As in the suite cpu.

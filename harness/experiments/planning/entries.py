@@ -1,0 +1,56 @@
+"""A suite that scores entries on the standard benchmark."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from harness.errors import unknown
+from harness.options import Options
+from harness.store.benchmark import BEST_FIXED, Entrant, Scoring, Workload, current
+
+
+class BenchmarkSpec(Options):
+    """None of these keys changes what a workload measures."""
+
+    entries: Annotated[tuple[Entrant, ...], Field(min_length=1, max_length=100)]
+    only: tuple[str, ...] = ()
+    """The names of the workloads to run; by default all."""
+    offline: bool = False
+    """Leave out the workloads whose data would have to be downloaded."""
+    seeds: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """By default the benchmark's own number."""
+    first_seed: Annotated[int, Field(ge=0, le=1000)] = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: Annotated[int, Field(ge=1)] | None = None
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    profile: bool = False
+    """Also profile the strategies on the first workload."""
+    compare: bool = False
+    """Also write the tables and figures of ordinary comparisons."""
+
+    def workloads(self) -> list[Workload]:
+        known = {each.name: each for each in current().workloads}
+        if missing := [name for name in self.only if name not in known]:
+            raise unknown("workload", missing[0], known)
+        return [each for name, each in known.items() if name in (self.only or known)]
+
+    def all_seeds(self) -> range:
+        return range(self.first_seed, self.first_seed + (self.seeds or current().seeds))
+
+    def scoring(self) -> Scoring:
+        return Scoring(benchmark=current(), entries=tuple(dict.fromkeys(self.entries)), compare=self.compare)
+
+    def as_comparisons(self) -> Iterator[dict[str, Any]]:
+        """Yield the keys of an ordinary comparison for each workload, in which the baseline sets the target."""
+        closed = [each.strategy for each in self.entries if not each.model and each.strategy != BEST_FIXED]
+        for place, workload in enumerate(self.workloads()):
+            yield workload.settings.model_dump(exclude_unset=True) | {
+                "datasets": [workload.dataset],
+                "models": [workload.model],
+                "strategies": [*dict.fromkeys([current().reference, *closed])],
+                "seeds": len(self.all_seeds()),
+                "controls": ["matched"],
+                "profile": self.profile and not place,
+                **self.model_dump(include={"device", "threads", "timeout"}),
+            }

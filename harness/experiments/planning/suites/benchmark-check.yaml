@@ -1,0 +1,4 @@
+description: Three entries of the leaderboard again, on new seeds, to check that their scores repeat.
+entries: [sprint, cascade, orca]
+first_seed: 100
+seeds: 3

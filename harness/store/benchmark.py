@@ -1,0 +1,81 @@
+"""The standard benchmark's workloads and entries, as benchmark.yaml defines them and as a manifest stores them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import model_validator
+
+from harness.options import Options
+from harness.store.settings import Rate, Settings
+
+DEFINITION = Path(__file__).parents[1] / "benchmark.yaml"
+REFERENCE, BEST_FIXED = "fixed (reference)", "best fixed"
+"""The names of two rows of the leaderboard. No plugin's name has a space."""
+TIME_LIMIT = 3
+"""An entry gets this multiple of the reference's time to the target."""
+
+
+class Tuned(Options):
+    strategy: str
+    lr: Rate
+
+
+class Workload(Options):
+    name: str
+    dataset: str
+    model: str
+    target: float
+    settings: Settings
+    """The reference's tuned learning rate, its epochs, the protocol and the evaluation points."""
+    best_fixed: Tuned
+
+
+class Benchmark(Options):
+    version: int
+    seeds: int
+    reference: str
+    workloads: tuple[Workload, ...]
+
+
+class Entrant(Options):
+    """An entry of the benchmark. With a model of its own, the entry belongs on the open leaderboard."""
+
+    strategy: str
+    model: str | None = None
+    lr: Rate | None = None
+    """By default the reference's learning rate on each workload."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_spec(cls, given: Any) -> Any:
+        return {"strategy": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _rate_needs_model(self) -> "Entrant":
+        if self.lr is not None and self.model is None:
+            raise ValueError(
+                "an entry without a model of its own gets the reference's learning rate; "
+                "to scale that rate, define rate_factor in the strategy"
+            )
+        return self
+
+    @property
+    def name(self) -> str:
+        rate = f", lr {self.lr:g}" if self.lr is not None else ""
+        return f"{self.model} with {self.strategy}{rate}" if self.model else self.strategy
+
+
+class Scoring(Options):
+    """What a sweep scored. The whole benchmark is stored, so that the records outlive its version."""
+
+    benchmark: Benchmark
+    entries: tuple[Entrant, ...]
+    compare: bool = False
+    """Whether the report also has the tables and figures of ordinary comparisons."""
+
+
+@cache
+def current() -> Benchmark:
+    return Benchmark.model_validate(yaml.safe_load(DEFINITION.read_bytes()))

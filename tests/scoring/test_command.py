@@ -1,0 +1,143 @@
+"""`score`, and suites of entries, on a small benchmark. No test here looks at a time."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import harness
+from gpu_check import publish
+from harness import api
+from harness.experiments.planning.suite import load_suite
+from harness.store.benchmark import REFERENCE
+from harness.store.folders import Folders
+from tests.streams import SMALL
+
+pytestmark = pytest.mark.usefixtures("tiny")
+QUICKLY = "--offline --threads 1"
+
+
+@pytest.fixture
+def unchecked(monkeypatch):
+    """The contract check has tests of its own, and takes seconds."""
+    monkeypatch.setattr(api, "all_pass", lambda *_: True)
+
+
+def recorded(name):
+    return Folders.of_suite(Path(), name).recorded()[1]
+
+
+def test_a_new_strategy_gets_its_place_on_the_published_board(cli, drawn):
+    Path("all.yaml").write_text("entries: [orca, best fixed]\nthreads: 1")
+    assert cli("run all.yaml --offline")[0] == 0
+    shutil.copy("results/all/scored_runs.csv", "cpu.csv")
+    assert "score mine.py --offline" in cli("new mine")[1]
+    status, out, _ = cli(f"score mine.py {QUICKLY}")
+    assert status == 0 and "So far, mine scores" in out
+    assert (
+        out.splitlines()[-1].startswith("mine scores ") and "partial score on 2 of 3 workloads: place" in out
+    )
+    board = pd.read_csv("results/score-mine/leaderboard.csv").set_index("entry")
+    assert board.source.to_dict() == {
+        **dict.fromkeys(["orca", "best fixed"], "published"),
+        **dict.fromkeys(["mine", REFERENCE], "this run"),
+    }
+    assert (board.score_low <= board.score).all() and (board.score <= board.score_high).all()
+    assert board.applies_to["orca"] == "deep" and board.partial.all()
+    assert "best fixed †" in Path("results/score-mine/leaderboard.md").read_text(encoding="utf-8")
+    assert r"\begin{tabular}" in Path("results/score-mine/leaderboard.tex").read_text(encoding="utf-8")
+    assert Path("results/score-mine/report.html").read_text(encoding="utf-8").count("<img") == 2
+    assert not Path("datasets/soc-sign-bitcoinotc.csv.gz").exists()
+
+    assert cli("report results/all results/score-mine --out paper --label mine=Ours")[0] == 0
+    assert {*pd.read_csv("paper/leaderboard.csv").entry} == {"Ours", "orca", "best fixed", REFERENCE}
+
+
+def test_each_entry_takes_turns_with_a_reference_on_the_same_fast_paths(cli, unchecked):
+    assert cli(["score", "chunks", "prism", "best fixed", "--workload", "shallow", "--threads", "1"])[0] == 0
+    runs = recorded("score-chunks")
+    turns = [REFERENCE, "chunks", "best fixed", REFERENCE, "prism"]
+    assert [(run.seed, listed.entrant) for listed, run in runs] == [
+        (s, name) for s in (0, 1) for name in turns
+    ]
+    by_id = {run.id: run for _, run in runs}
+    for listed, run in runs:
+        assert run.lr == (0.003 if listed.entrant == "best fixed" else 0.01)
+        assert (run.options.stop_at.seconds != 0) == (run.seed == 1)
+        if listed.entrant != REFERENCE:
+            reference = by_id[run.options.same_time_as]
+            assert (reference.seed, reference.options.unfused) == (run.seed, listed.entrant == "prism")
+            assert run.options.stop_at.limit == 3 * reference.curve[0].train_seconds
+    assert pd.read_csv("results/score-chunks/scored_runs.csv").entry.value_counts().eq(2).all()
+
+
+def test_scoring_resumes_and_an_edited_entry_gets_a_new_reference(cli, unchecked):
+    def ids():
+        assert cli(f"score mine.py --workload shallow --seeds 1 {QUICKLY}")[0] == 0
+        return {run.id: run.curve for _, run in recorded("score-mine")}
+
+    cli("new mine")
+    first = ids()
+    assert ids() == first
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("= 300", "= 400"))
+    assert not ids().keys() & first.keys()
+
+
+def test_an_entry_with_a_model_goes_on_the_open_board(unchecked):
+    board = harness.score(
+        "fixed", model=f"tgat:{SMALL}", lr=0.002, workloads="shallow", seeds=1, threads=1, name="a"
+    )
+    assert board.set_index("board").entry.to_dict() == {
+        "closed": REFERENCE,
+        "open": f"tgat:{SMALL} with fixed, lr 0.002",
+    }
+    assert [(run.model[:4], run.lr) for _, run in recorded("a")] == [("tgn:", 0.01), ("tgat", 0.002)]
+
+
+def test_an_entry_that_breaks_the_contract_is_not_run(cli):
+    source = "import random\nfrom harness import Strategy\nclass A(Strategy):\n    name = 'dice'\n"
+    Path("dice.py").write_text(
+        source + "    def next_end(self, start): return start + random.randint(200, 900)\n"
+    )
+    status, _, error = cli(f"score dice.py {QUICKLY}")
+    assert status == 1 and "FAILED repeats under a seed" in error and not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("score cascde --offline", "Did you mean 'cascade'"),
+        ("score missing.py", "is not a Python file"),
+        ("score cascade --workload shalow", "Did you mean 'shallow'"),
+        ("score cascade --workload remote --offline", "none of these workloads"),
+        ("score cascade --lr 0.1", "gets the reference's learning rate"),
+        ("score fixed --model recency --offline", "has nothing to train"),
+        ("score cascade --seeds 0", "seeds=0"),
+    ],
+)
+def test_bad_input_is_refused_before_any_run(cli, unchecked, line, message):
+    status, _, error = cli(line)
+    assert status == 2 and message in error and not [*Path().glob("results/*/runs")]
+
+
+def test_a_flag_that_changes_the_workloads_gives_ordinary_comparisons_and_no_score():
+    Path("own.yaml").write_text("entries: [cascade, best fixed]\nonly: [deep]")
+    assert load_suite("own.yaml", {"seeds": 7, "device": "cpu"}).benchmark.all_seeds() == range(7)
+    changed = load_suite("own.yaml", {"seeds": 7, "epochs": 1})
+    [comparison] = changed.comparisons
+    assert changed.benchmark is None and comparison.target is None
+    assert (comparison.strategies, comparison.seeds, comparison.epochs) == (("fixed", "cascade"), 7, 1)
+
+
+def test_a_gpu_checks_scores_become_the_board_for_gpus_and_a_rehearsals_do_not(cli):
+    Path("benchmark-gpu.yaml").write_text("entries: [chunks]\nonly: [shallow]\nthreads: 1\ndevice: cpu")
+    assert cli("run benchmark-gpu.yaml --publish --out node")[0] == 0
+    source, shipped = Folders.of_suite(Path("node"), "benchmark-gpu", publish=True), Path("clone/harness")
+    publish._publish_board(source, Path("clone"))
+    assert not shipped.exists()
+    for _, run in source.recorded()[1]:
+        run.model_copy(update={"device": "cuda"}).save(source.record(run.id))
+    publish._publish_board(source, Path("clone"))
+    assert {*pd.read_csv(shipped / "analysis/benchmark/cuda.csv").entry} == {REFERENCE, "chunks"}
+    assert Path("clone/results/published/benchmark-gpu/leaderboard.md").exists()

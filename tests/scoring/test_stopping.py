@@ -1,0 +1,70 @@
+"""A benchmark's run skips evaluations and stops at its time limit, and neither changes its time to the target."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from harness.analysis.crossing import Goal, Stop
+from harness.experiments.planning.job import Job
+from harness.experiments.run.execute import Run
+from harness.store.settings import Settings
+from tests.streams import SMALL, plugins, random_stream
+
+EPOCHS, POINTS = 6, 4
+
+
+def trained(results, stop, seconds=0):
+    """Run with an evaluator that gives these results, and a clock that goes up by one with each step."""
+    settings = Settings(device="cpu", threads=1, epochs=EPOCHS, evals_per_epoch=POINTS, engine="reference")
+    built = plugins().model(f"tgat:layers=1,{SMALL}"), plugins().strategy("fixed:size=7")
+    job = Job("d", "m", "s", 1, *built, settings, stop_at=stop)
+    stream = replace(random_stream(0, events=40), time=np.arange(40.0))
+    run = Run(job, stream, job.blank_record(stream))
+    trainer = run.trainer
+    trainer.clock.__class__ = type(
+        "Steps", (type(trainer.clock),), {"seconds": property(lambda _: trainer.steps)}
+    )
+    run.evaluator.snapshot = lambda *_: trainer.steps
+    run.evaluator.evaluate = lambda steps, part: {"ap": results[steps - 1]}
+    assert len(trainer.graph.stream) == 7 * POINTS
+    run.train(seconds, lambda share: None)
+    return run.record
+
+
+def test_skipped_evaluations_never_move_the_crossing():
+    rng, goal, counts = np.random.default_rng(0), Goal(0.8), []
+    for seconds in itertools.islice(itertools.cycle([0, None]), 24):
+        results = np.linspace(0.7, rng.uniform(0.78, 0.95), EPOCHS * POINTS) + rng.normal(
+            0, 0.02, EPOCHS * POINTS
+        )
+        dense, sparse = (trained(results, Stop(goal, seconds, sparse=flag)) for flag in (False, True))
+        assert goal.cost(sparse).most == pytest.approx(goal.cost(dense).most)
+        assert sparse.curve[-1].steps == dense.curve[-1].steps and sparse.scored_events == dense.scored_events
+        losses = [
+            np.diff([0, *(p.steps for p in r.curve)]) @ [p.train_loss for p in r.curve]
+            for r in (dense, sparse)
+        ]
+        assert losses[0] == pytest.approx(losses[1])
+        counts.append([len(sparse.curve), len(dense.curve)])
+    assert np.divide(*np.sum(counts, axis=0)) < 0.7
+
+
+@pytest.mark.parametrize(
+    ("first_above", "in_full", "steps"),
+    [
+        (99, False, 30),  # past its epochs, to its limit
+        (6, False, 10),  # an epoch after the crossing
+        (6, True, 30),
+        (29, False, 33),  # past its limit, to confirm the crossing
+    ],
+)
+def test_a_run_ends_at_its_time_limit_unless_it_is_confirming_the_target(first_above, in_full, steps):
+    results = [0.9 if step >= first_above else 0.6 for step in range(1, 70)]
+    stop = Stop(Goal(0.8), 30 * in_full, 30, sparse=True)
+    assert trained(results, stop, seconds=60).curve[-1].steps == steps
+
+
+def test_a_run_is_cut_off_even_while_it_is_confirming_the_target():
+    assert trained([0.9] * 9, Stop(Goal(0.8), 0, 1, sparse=True), seconds=2).curve[-1].steps == 2
