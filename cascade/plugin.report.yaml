@@ -1,4 +1,4 @@
-# What Cascade brings to the report. docs/plugin-reports.md describes the keys.
+# What Cascade brings to the report. docs/plugins.md describes the keys.
 styles:
   cascade: {colour: "#d55e00", line: dashed, marker: s}
 

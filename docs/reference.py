@@ -24,7 +24,7 @@ API = """# Python API
 
 Import these names from `harness`, as in `from harness import Strategy`; a `Restored` comes only from `restore`.
 For worked examples, see [adding a strategy](adding-a-strategy.md), [adding a model](adding-models.md) and
-[predicting](predicting.md).
+[recommendations](predicting.md).
 
 Square brackets give a tensor's shape. *Roots* are the nodes to embed, each at a time of its own. A node's *mail* is
 the message from its last event, which updates its memory when that is next read. What is *on the clock* counts as
@@ -81,7 +81,7 @@ def api_page() -> str:
             blocks += [f"### `{name}`", *filter(None, _entry(name))]
     blocks += [
         "## Built-in models",
-        "[Subclass one](adding-models.md#extending-a-built-in-model) to change it.",
+        "[Subclass one](adding-models.md#other-kinds-of-model) to change it.",
     ]
     for name in MODELS.split():
         blocks += [f"### `{name}`, `{name}Network`", *filter(None, _entry(name))]

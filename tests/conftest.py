@@ -14,6 +14,7 @@ from harness.kernels.engine import use_threads
 from harness.report import figures
 from tests.in_process import InProcess
 from tests.streams import random_stream
+from tests.tiny_benchmark import tiny  # noqa: F401
 
 # Workers share the cores, so every run would be disturbed. The tests of that measurement turn it on again.
 os.environ["CASCADE_BENCH_IGNORE_LOAD"] = "1"

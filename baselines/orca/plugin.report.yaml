@@ -1,4 +1,4 @@
-# What Orca brings to the report. docs/plugin-reports.md describes the keys.
+# What Orca brings to the report. docs/plugins.md describes the keys.
 styles:
   orca: {colour: "#0072b2", line: dashdot, marker: D}
 

@@ -1,17 +1,10 @@
-# The table and the bar chart of a paper, from the published records:
-#   cascade-bench report results/published --view docs/examples/paper.yaml
-suites: [cpu, cpu-models]
-datasets: [collegemsg, wikipedia-edges, askubuntu-a2q]
-models: [apan, dysat, jodie, tgat, tgn]
+# The table and the bar chart of a paper, from the default run:
+#   cascade-bench report results/quick --view docs/examples/paper.yaml
+models: [tgn, apan]
 series: [cascade, sprint]
 labels:
-  collegemsg: CollegeMsg
-  wikipedia-edges: Wikipedia
-  askubuntu-a2q: AskUbuntu
+  collegemsg-minutes: CollegeMsg
   apan: APAN
-  dysat: DySAT
-  jodie: JODIE
-  tgat: TGAT
   tgn: TGN
   fixed: Batch 900
   cascade: Cascade

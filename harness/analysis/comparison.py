@@ -108,7 +108,7 @@ class Comparison:
 
     @cached_property
     def methods(self) -> dict[str, str]:
-        """The series for each name from `method`. A strategy that won the tuning of fixed batches is also `best fixed`."""
+        """The series for each name from `method`. A strategy may also stand for `best fixed`."""
         found = {self.method(series): series for series in reversed(self.runs)}
         best = self.tuning.best_fixed
         if (
@@ -172,7 +172,7 @@ class Comparison:
         return sum(map(was_disturbed, self.runs[series]))
 
     def first(self, series: str) -> Record:
-        """Return one run of the series, from which to read the options and the learning rate that all its runs share."""
+        """Return one run of the series, which has the options and the learning rate that all its runs share."""
         return self.runs[series][0]
 
     def controlled(self, series: str) -> str | None:
@@ -233,7 +233,7 @@ class Comparison:
     # What each series needed
 
     def costs(self, series: str, unit: Unit = "train_seconds", goal: Goal | None = None) -> Costs:
-        """Return, by seed, what the series spent to reach the target or another goal. Disturbed runs have no seconds."""
+        """Return what each seed spent to reach the target or another goal. Disturbed runs have no seconds."""
         return self._costs(series, unit, goal or self.goal)
 
     @cached_property

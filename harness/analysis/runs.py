@@ -25,7 +25,11 @@ class Number(NamedTuple):
 
 
 def numbers_of(run: Record) -> Iterator[Number]:
-    """Flatten a run's `strategy_metrics`, as docs/plugin-reports.md describes. Whatever is no number is passed over."""
+    """Flatten a run's `strategy_metrics`, and pass over whatever is no number.
+
+    A list goes by whatever follows `by_` in its name. Without such a name, it goes by epoch or by step if it has an
+    entry for each, and otherwise by index. A dict's keys are joined to its name with a dot.
+    """
     last = run.curve[-1] if run.curve else None
     by_length = {last.steps: "step", math.ceil(last.epoch): "epoch"} if last else {}
 

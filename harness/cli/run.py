@@ -13,7 +13,8 @@ def run(
     suite: Annotated[
         str | None,
         Argument(
-            help="A built-in suite or a YAML file. By default quick, the offline part of the benchmark, unless flags name what to compare."
+            help="A built-in suite or a YAML file. By default quick, the offline part of the benchmark, "
+            "unless flags name what to compare."
         ),
     ] = None,
     dataset: common.Datasets = None,

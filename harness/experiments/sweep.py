@@ -63,7 +63,7 @@ class Sweep:
         return partial(load, self.objects.get(job.dataset, job.dataset), self.data_dir)
 
     def plan(self, machine: Machine, readable: Callable[[Job], bool] = lambda job: True) -> list[Step]:
-        """Return the planned runs. Each dataset is read here, one at a time, so that bad data is found before any run."""
+        """Return the planned runs. Each dataset is read here, so that bad data is found before any run."""
         groups = self.groups(machine, {})
         used = dict.fromkeys(plugin for job in chain(*groups) for plugin in job.plugin_classes)
         self._plugin_reports = reports_to_store(filter(None, map(source_file, used)))

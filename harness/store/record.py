@@ -189,7 +189,7 @@ class Record(Stored):
 
     @property
     def series(self) -> str:
-        """The name of the run's row in a report. A control's name says its purpose, since a strategy may have its spec."""
+        """The name of the run's row in a report. A control's name includes its purpose."""
         return f"{self.spec} ({self.control})" if self.control else self.strategy
 
     @property

@@ -171,7 +171,7 @@ class Strategy(Options):
 
     @Hook(operator.itemgetter(0))
     def needs_control(self) -> bool:
-        """Return whether batch sizes vary. If so, a comparison can add fixed batches of their mean size as a control."""
+        """Return whether batch sizes vary. If so, a comparison can add fixed batches of their mean size."""
         return True
 
     @Hook(partial(reduce, operator.or_))

@@ -1,6 +1,8 @@
 """CASCADE_BENCH_DATASET names the stream, and CASCADE_BENCH_EDGE_FEATURES gives it so many random features.
 
-Both may list several, between semicolons.
+Both may list several, between semicolons. The published figures used "collegemsg;wikipedia-edges" and "0;172".
+To leave out AVX-512, set NUMBA_CPU_NAME=haswell, NUMBA_CPU_FEATURES=+avx2,+fma, ATEN_CPU_CAPABILITY=avx2,
+MKL_ENABLE_INSTRUCTIONS=AVX2 and ONEDNN_MAX_CPU_ISA=AVX2.
 """
 
 import os

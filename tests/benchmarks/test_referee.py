@@ -93,7 +93,7 @@ def swept(out, models="jodie", **settings):
 
 
 def judged(comparisons, copy, truth):
-    """Print the row of docs/calibration.md, and fail if the intervals miss the truth more often than chance allows."""
+    """Print the counts, and fail if the intervals miss the truth more often than chance allows."""
     pairs = [Contrast(comparison, copy.name, "fixed") for comparison in comparisons]
     words = [sum(pair.answer == word for pair in pairs) for word in ("faster", "slower", "tie", "undecided")]
     given = [pair.to_target for pair in pairs if pair.to_target.low <= pair.to_target.high]

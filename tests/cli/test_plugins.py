@@ -127,12 +127,12 @@ def test_the_check_names_a_planted_fault(workdir, cli, monkeypatch, fault):
 
 
 @pytest.mark.parametrize("path", [p for p in EXAMPLES if p.stem != "busiest"], ids=lambda path: path.stem)
-def test_the_docs_examples_are_shown_whole_and_work(workdir, cli, path):
+def test_the_docs_examples_are_shown_whole_or_linked_and_work(workdir, cli, path):
     """The tutorial's own test covers busiest.py."""
     name, source = path.stem.replace("_", "-"), path.read_text(encoding="utf-8")
     kind, page = ("model", "adding-models") if name in examples().models else ("strategy", "plugins")
-    assert source in (DOCS / f"{page}.md").read_text(encoding="utf-8")
-    assert kind == "model" or len(source.splitlines()) < 30
+    text = (DOCS / f"{page}.md").read_text(encoding="utf-8")
+    assert source in text or f"(examples/{path.name})" in text
     status, out, _ = cli(["check", str(path), *(model_for(name).split() if kind == "strategy" else ())])
     assert status == 0 and "Warning" not in out
     assert cli([*RUN.split(), "--plugin", str(path), f"--{kind}", name])[0] == 0

@@ -26,8 +26,8 @@ def test_a_plugins_metrics_figures_and_claims_reach_a_report_that_needs_none_of_
     monkeypatch.setattr(
         Canvas, "save", lambda canvas, saved, *_: (names.append(saved.name), canvas.saved.append(saved))
     )
-    [plugin], described = blocks("plugin-reports.md", "python"), Path("watched.report.yaml")
-    Path("watched.py").write_text(plugin)
+    described = Path("watched.report.yaml")
+    shutil.copy(ROOT / "docs/examples/watched.py", ".")
     line = (
         f"run --plugin watched.py --dataset events.txt --model {MODELS['tgn']} --epochs 2 --evals-per-epoch 1"
     )
@@ -46,7 +46,7 @@ def test_a_plugins_metrics_figures_and_claims_reach_a_report_that_needs_none_of_
     status, _, error = cli(line)
     assert status == 0 and all(word in error for word in ("'tl'", "'wached'", "'sise'", "loss by epoch"))
 
-    described.write_text("\n".join(blocks("plugin-reports.md", "yaml")))
+    shutil.copy(ROOT / "docs/examples" / described, ".")
     assert cli(line)[0] == 0 and pd.read_csv("results/adhoc/runs.csv").equals(runs)
     for path in (described, Path("watched.py")):
         path.unlink()
@@ -57,19 +57,20 @@ def test_a_plugins_metrics_figures_and_claims_reach_a_report_that_needs_none_of_
 
 
 def test_the_commands_for_a_paper(workdir, cli):
-    """The first is the published view, which tests/report/test_published.py builds."""
     shutil.copytree(ROOT / "results/published/quick", "results/quick")
-    lines = [
-        line for block in blocks("paper.md", "sh") for line in block.splitlines() if "results/quick" in line
-    ]
-    Path("paper.mplstyle").write_text(*blocks("paper.md", "text"))
-    assert [cli([*shlex.split(line)[1:], "--style", "paper.mplstyle"])[0] for line in lines] == [0, 0, 0]
-    assert "| dataset | model | Batch 900 | sprint | cascade |" in Path("column/grid.md").read_text(
-        encoding="utf-8"
-    )
+    shutil.copytree(ROOT / "results/published/benchmark", "results/published/benchmark")
+    lines = [line for block in blocks("paper.md", "sh") for line in block.splitlines()]
+    assert [cli(shlex.split(line)[1:])[0] for line in lines] == [0, 0]
+    [latex] = blocks("paper.md", "latex")
+    assert "Sprint" in Path("paper/leaderboard.tex").read_text(encoding="utf-8")
+    assert all(Path(name).is_file() for name in re.findall(r"input\{(.*?)\}", latex))
+    grid = Path("column/grid.md").read_text(encoding="utf-8")
+    assert "| dataset | model | Batch 900 | sprint | cascade |" in grid
+    assert cli(["report", "results/quick", "--view", str(ROOT / "docs/examples/paper.yaml")])[0] == 0
+    assert "| CollegeMsg | TGN |" in Path("results/paper/grid.md").read_text(encoding="utf-8")
 
 
 def test_the_dataframe_example(monkeypatch):
     monkeypatch.chdir(ROOT)
-    exec(*blocks("report.md", "python"), names := {})
+    exec(*blocks("records.md", "python"), names := {})
     assert names["runs"]["metric.hit_ratio"].count() == 21

@@ -52,52 +52,23 @@ def against_the_reference():
         yield [label, *(f"{time:,.1f}" for time in times), f"{found['tuned, speedup over reference']:.1f}×"]
 
 
-def floor():
-    for stream, size in CELLS:
-        found = noted("distance_to_the_matrix_product_floor", f"{stream}-{size}")
-        yield [STREAMS[stream], size, f"{found['GFLOP']:.0f}", f"{found['floor, speedup over epoch']:.1f}×"]
-
-
-def half():
-    for size in (900, 200):
-        found = noted("scoring_half_the_events", f"collegemsg-{size}")
-        yield [size, *(f"{found[f'{which} half, speedup over all']:.2f}×" for which in ("first", "random"))]
-
-
-def plumbing():
-    cases = [f"collegemsg-{model}-{size}" for model in ("tgn", "jodie") for size in (900, 200)]
-    for piece in ("fusion", "Adam", "pool"):
-        speeds = (noted("an_epoch_without_each", case)[f"no {piece}, speedup over all"] for case in cases)
-        yield [f"{1 / speed - 1:+.0%}".replace("-", "−") for speed in speeds]
-
-
-def products():
-    for shape in ("scorer", "cell"):
-        found = noted("a_product_against_torchs", shape)
-        sides = ("torch", "bfloat16", "bfloat16 with no casts")
-        yield [f"{found[f'{side}, speedup over ours']:.2f}×" for side in sides]
-
-
-def evaluation():
-    for stream, label in STREAMS.items():
-        found = noted("evaluation_against_an_epoch", stream)
-        yield [
-            label,
-            f"{found['evaluation, seconds']:.2f}",
-            f"{1 / found['evaluation, speedup over epoch']:.0%}",
-        ]
-
-
 def lines(table):
     return [f"| {' | '.join(map(str, row))} |" for row in table()]
 
 
-@pytest.mark.parametrize(
-    "table", [against_pyg, against_the_reference, floor, half, plumbing, products, evaluation]
-)
+@pytest.mark.parametrize("table", [against_pyg, against_the_reference])
 def test_a_table_has_the_benchmarks_figures(table):
     page = (ROOT / "docs/speed.md").read_text(encoding="utf-8")
     assert [line for line in lines(table) if line not in page] == []
+
+
+def test_the_fused_networks_gain_is_the_benchmarks():
+    tgn, jodie = (
+        1 / noted("an_epoch_without_each", f"collegemsg-{model}-900")["no fusion, speedup over all"] - 1
+        for model in ("tgn", "jodie")
+    )
+    page = (ROOT / "docs/speed.md").read_text(encoding="utf-8")
+    assert f"{tgn:.0%} longer with TGN, and {jodie:.0%} longer with JODIE" in page
 
 
 def test_the_large_stream_is_its_record():

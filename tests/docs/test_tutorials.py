@@ -9,8 +9,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.streams import SMALL
-
 ROOT = Path(__file__).parents[2]
 TINY = "--dataset events.txt --epochs 1 --evals-per-epoch 1 --threads 1"
 SET_UP = {"make run": "cascade-bench run quick", "source .venv/bin/activate": ""}
@@ -50,25 +48,27 @@ def follow(workdir, cli):
     return run
 
 
-def test_reproducing_the_tables(follow):
+@pytest.mark.usefixtures("tiny")
+def test_reproducing_the_results(follow):
     shutil.copytree(ROOT / "results/published/tgb", "results/published/tgb")
     Path("results/published/tgb/accuracy.csv").unlink()
-    small = f"{TINY} --model tgn:{SMALL} --seeds 1 --pilots 0 --no-tune --no-profile --no-frontier"
-    small += " --set precision=null --strategy fixed"
-    printed, _ = follow("reproducing.md", lambda line: small + " --strategy cascade" * ("quick" in line))
-    assert "matched to cascade" in printed["run quick"]  # the tutorial quotes this row's name
-    assert list(pd.read_csv("results/quick/speedups.csv").series) == ["fixed", "Cascade"]
+    small = "--set only=[deep] --set entries=[cascade,orca] --seeds 1 --threads 1 --no-profile"
+    printed, _ = follow("reproducing.md", lambda line: small)
+    assert "Speedup on each workload" in printed["run quick"]
+    assert list(pd.read_csv("results/quick/speedups.csv").series) == ["fixed", "cascade", "orca"]
     assert "edgebank" in {*pd.read_csv("results/published/tgb/accuracy.csv").model}
-    assert "fetch" in printed["run cpu --dry-run"] and Path("results/cpu/speedups.csv").is_file()
+    assert (
+        "fetch" in printed["run benchmark --dry-run"] and Path("results/benchmark/leaderboard.csv").is_file()
+    )
 
 
+@pytest.mark.usefixtures("tiny")
 def test_adding_a_strategy(follow):
-    one_trial = "--set lr_grid=[0.001] --set tune_trials=1 --no-controls --max-seeds 5"
-    follow("adding-a-strategy.md", lambda line: f"{TINY} {one_trial if '--tune' in line else '--seeds 1'}")
+    printed, _ = follow("adding-a-strategy.md", lambda line: f"{TINY} --seeds 1")
     assert Path("busiest.py").read_bytes() == (ROOT / "docs/examples/busiest.py").read_bytes()
+    assert "busiest scores" in printed["score busiest.py --offline"]
+    assert "busiest" in {*pd.read_csv("results/score-busiest/leaderboard.csv").entry}
     assert "matched to busiest" in pd.read_csv("results/adhoc/controls.csv").control[0]
-    busiest = pd.read_csv("results/verdict/speedups.csv").set_index("strategy").loc["busiest"]
-    assert (busiest.baseline, busiest.runs) == ("fixed", 5)
 
 
 def test_predicting(follow):

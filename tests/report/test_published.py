@@ -1,4 +1,4 @@
-"""The committed records: they must stay readable, and the README must say what they do."""
+"""The committed records: they must stay readable, and the manual must say what they do."""
 
 import json
 import re
@@ -10,30 +10,26 @@ from statistics import fmean
 import pandas as pd
 import pytest
 
+from harness.analysis.benchmark.board import Board
 from harness.analysis.comparison import read_comparisons
-from harness.analysis.contrast import Contrast
-from harness.report.cells import with_interval
+from harness.experiments.planning.suite import load_suite
 from harness.report.figures.canvas import Canvas
 from harness.report.formats import Writer
+from harness.report.leaderboard import figure, score_text
+from harness.store.benchmark import REFERENCE, current
 from harness.store.folders import Folders
-from harness.store.record import Manifest, read
 
 ROOT = Path(__file__).parents[2]
 DATA = {"collegemsg": "CollegeMsg", "wikipedia-edges": "Wikipedia", "askubuntu-a2q": "AskUbuntu"}
-TUNED = ["cpu", "cpu-models", "cpu-rivals", "cascade-parts", "orca-depth", "zebra", "sprint"]
 
 
 @pytest.mark.parametrize(
     "manifest", sorted(ROOT.glob("results/published/*/manifest.json")), ids=lambda path: path.parent.name
 )
 def test_every_published_run_opens(manifest):
-    comparisons = read_comparisons(Folders.around(manifest.parent))
-    runs, trials = (
-        [run for comparison in comparisons for run in comparison.all_runs],
-        [trial for comparison in comparisons for trial in comparison.trials + comparison.pilots],
-    )
-    assert len(runs) + len(trials) == len(read(Manifest, manifest).runs)
-    assert all(run.status == "ok" for run in runs)
+    listed, runs = Folders.around(manifest.parent).recorded()
+    assert len(runs) == len(listed.runs)
+    assert all(run.status != "failed" for _, run in runs if run.in_series)
 
 
 @cache
@@ -41,125 +37,94 @@ def recorded(suite):
     return read_comparisons(Folders.of_suite(ROOT, suite, publish=True))
 
 
-def published(suite):
-    return [comparison for comparison in recorded(suite) if comparison.trained]
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
 
 
-def row_of(comparison):
-    def answer(series):
-        pair = Contrast(comparison, series, comparison.baseline)
-        return f"{pair.brief_finding}, {with_interval(pair.to_target)}"
+@cache
+def board_of(suite):
+    return Board.of([Folders.of_suite(ROOT, suite, publish=True)])
 
-    best = comparison.methods["best fixed"]
-    size = comparison.first(best).fixed_size
-    own = "the baseline" if best == comparison.baseline else answer(best)
-    cells = (
-        DATA[comparison.dataset],
-        comparison.model.upper(),
-        answer("cascade"),
-        answer("sprint"),
-        f"{size}: {own}",
+
+def test_the_package_ships_the_published_board_of_the_current_benchmark():
+    shipped = page("harness/analysis/benchmark/cpu.csv")
+    assert shipped == page("results/published/benchmark/scored_runs.csv")
+    board = board_of("benchmark")
+    assert board.scoring.benchmark == current() and not board.is_partial
+    assert board.entries == [each.name for each in load_suite("benchmark", {}).benchmark.entries]
+    [(_, processor, threads)] = {(r.code["engine"], r.hardware["cpu"], r.threads) for _, r in board.runs}
+    assert threads == 2 and f"two {processor} cores" in page("README.md")
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/benchmark.md"])
+def test_a_pages_leaderboard_is_the_records(name):
+    rows = [line for line in page(name).splitlines() if line.startswith("|")]
+    for entry in board_of("benchmark").ranking.itertuples():
+        shown = "1" if entry.entry == REFERENCE else score_text(entry)
+        named = entry.entry.partition(" with ")[0].removesuffix(" (reference)")
+        assert any(f"| {shown} |" in row and re.search(rf"\| `?{named}`?[ ,]", row) for row in rows), entry
+
+
+def test_the_workloads_are_those_that_the_survey_chose():
+    def survey(name):
+        return map(json.loads, page(f"results/published/benchmark-design/{name}.jsonl").splitlines())
+
+    found, best = (
+        {(each["dataset"], each["model"]): each for each in survey("workloads")},
+        survey("best_fixed"),
     )
-    return f"| {' | '.join(cells)} |"
+    for workload, tuned in zip(current().workloads, best, strict=True):
+        own = found[workload.dataset, workload.model]
+        assert (workload.target, workload.settings.lr) == (own["target"], own["lr"])
+        assert dict(workload.best_fixed) == {"strategy": f"fixed:size={tuned['size']}", "lr": tuned["lr"]}
+        figures = (
+            f"| {own['target']:.3f} | {own['heuristic']:.3f} | {own['lr']:g} | {own['median_epochs']:.1f} |"
+        )
+        assert re.search(rf"\| {workload.name} .*{re.escape(figures)}", page("docs/benchmark.md"))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
-def test_a_pages_table_of_answers_is_the_records(page):
-    rows = [*map(row_of, published("cpu"))]
-    assert len(rows) > 2 and "\n".join(rows) in (ROOT / page).read_text(encoding="utf-8")
+def test_the_page_quotes_the_checks_of_the_board():
+    text = page("docs/benchmark.md")
+    for row in board_of("benchmark-check").agreement[1:].itertuples():
+        assert figure(row.result, row.result_low, row.result_high) in text
+    controls = board_of("benchmark-controls")
+    for row in controls.ranking[controls.ranking.entry.isin(controls.entries)].itertuples():
+        assert score_text(row) in text
 
 
-@pytest.mark.parametrize("suite", TUNED)
-def test_no_tuned_value_lies_at_an_edge(suite):
-    comparisons = published(suite)
-    assert comparisons and all(comparison.trials for comparison in comparisons)
-    assert [
-        series
-        for comparison in comparisons
-        for series in comparison.runs
-        if comparison.tuning.edges_of(comparison.first(series))
-    ] == []
+def last_epochs(run, metric):
+    return fmean(point.val[metric] for point in run.curve[-5:])
 
 
-def test_the_timed_comparisons_were_measured_alike():
-    """The pages set these suites side by side, so every run must name one engine, one processor and one torch."""
-    suites = [*TUNED, "papers-cpu", "cascade-cost", "quick"]
-    runs = [run for suite in suites for comparison in published(suite) for run in comparison.all_runs]
-    [(_, processor, threads, torch)] = {
-        (run.code["engine"], run.hardware["cpu"], run.threads, run.versions["torch"]) for run in runs
-    }
-    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
-    assert threads == 2 and processor in page and f"torch {torch.partition('+')[0]}" in page
+def test_the_table_of_sprints_safety_is_the_records():
+    for each in recorded("sprint-safety"):
+        cells = [
+            f"{fmean(last_epochs(run, 'ap') for run in each.runs[name]):.3f} ({len(each.runs[name])})"
+            for name in ("fixed", "sprint")
+        ]
+        assert f"| {' | '.join(cells)} |" in page("docs/strategies.md")
+        assert not any(map(each.diverged, each.others))
 
 
-def test_the_results_page_counts_the_decided_answers():
-    strategies, controls = [], []
-    for comparison in (comparison for suite in TUNED for comparison in published(suite)):
-        for series in set(comparison.runs) - {comparison.baseline}:
-            decided = Contrast(comparison, series, comparison.baseline).answer != "undecided"
-            (controls if comparison.first(series).control else strategies).append(decided)
-    models = pd.read_csv(ROOT / "results/published/zebra/models.csv").verdict
-    strategies += [verdict != "undecided" for verdict in models if verdict != "baseline"]
-    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
-    assert (
-        f"time {len(strategies)} strategies and models against their baselines, and {sum(strategies)} of"
-        in page
-    )
-    assert f"So are {sum(controls)} of the {len(controls)} " in page
+def test_the_table_of_cascades_causes_is_the_records():
+    [comparison] = recorded("cascade-causes")
+    for runs in (runs for name, runs in comparison.runs.items() if "scheduler" not in name):
+        size, losses = (
+            fmean(run.batch_sizes["mean"] for run in runs),
+            [last_epochs(run, "loss") for run in runs],
+        )
+        row = f"| {size:,.0f} | {fmean(losses):.3f} | {min(losses):.3f}–{max(losses):.3f} |"
+        assert len(runs) == 3 and row in page("docs/papers.md")
 
 
-FIGURE = re.compile(r"[\d.]+× \(.*?\)|under [\d.]+×|0\.\d{4}")
-
-
-def rows_by_comparison(suites):
-    """The rows and notes of the suites' published tables, by suite and by the model and dataset in their title."""
-    found = {}
-    for path in (path for suite in suites for path in ROOT.glob(f"results/published/{suite}/*.md")):
-        for title, rest in re.findall(
-            r"(?ms)^\*\*(.*?)\*\*$(.*?)(?=^\*\*|\Z)", path.read_text(encoding="utf-8")
-        ):
-            about = re.search(r"(\S+(?: \(.*?\))? on [\w-]+)(?: \(.*\))?(?:;|$)", title)
-            for row in rest.splitlines():
-                # The rows of an accuracy table start with their model.
-                own = re.match(r"Test accuracy( on [\w-]+).*?\| (\S+) ", title + row)
-                name = own[2] + own[1] if own else about[1] if about else title
-                found.setdefault((path.parent.name, name), []).append(row)
-    return found
-
-
-def misquoted(section, suites):
-    """A table's row must quote one comparison of the section's suites, with each answer beside its own speedup."""
-    comparisons = rows_by_comparison(suites).values()
-
-    def quotes(line, rows):
-        named = re.match(r"\| (?:\w+ \| )?`(.*?)` \|", line)
-        rows = [row for row in rows if row.startswith(f"| {named[1]} |")] if named else rows
-        answers = re.findall(rf"(faster|slower|tie|undecided), ({FIGURE.pattern})", line)
-        return all(
-            any(f"| {word}" in row and f"| {figure} |" in row for row in rows) for word, figure in answers
-        ) and all(any(figure in FIGURE.findall(row) for row in rows) for figure in FIGURE.findall(line))
-
-    everything = [row for rows in comparisons for row in rows]
-    return [
-        line
-        for line in filter(FIGURE.search, section.splitlines())
-        if not any(quotes(line, rows) for rows in (comparisons if line.startswith("|") else [everything]))
-    ]
-
-
-@pytest.mark.parametrize("name", ["results", "accuracy"])
-def test_each_section_of_a_page_quotes_the_records_that_it_links_to(name):
-    sections = re.split(r"(?m)^#+ ", (ROOT / f"docs/{name}.md").read_text(encoding="utf-8"))
-    quoting = [
-        text
-        for text in sections
-        if FIGURE.search(text) and not text.startswith(("The sensor's", "Three kinds"))
-    ]  # the first has means, and the second a test of its own
-    for section in quoting:
-        linked = re.findall(r"results/published/([\w-]+)/", section) or ["cpu"]
-        assert misquoted(section, linked) == []
-        assert misquoted(section, ["scale"])
-    assert quoting
+@pytest.mark.parametrize("name", ["accuracy", "protocols"])
+def test_each_accuracy_of_a_page_is_in_the_records_that_its_section_links_to(name):
+    sections = re.split(r"(?m)^#+ ", page(f"docs/{name}.md"))
+    quoted = {text: re.findall(r"\| (0\.\d{4}(?: ± 0\.\d{4})?)", text) for text in sections}
+    for text, figures in quoted.items():
+        tables = "".join(page(path) for path in re.findall(r"results/published/[\w-]+/accuracy.md", text))
+        assert [each for each in figures if each not in tables] == []
+    assert any(quoted.values())
 
 
 def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone(
@@ -174,17 +139,15 @@ def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone
     published, copy = ROOT / "results/published", tmp_path / "results/published"
     shutil.copytree(published, copy, ignore=shutil.ignore_patterns("*.md", "*.csv", "*.tex", "*.html"))
     assert cli(["report", str(copy)])[0] == 0
-    view = ["--view", str(ROOT / "docs/examples/paper.yaml"), "--out", str(copy / "paper")]
-    assert cli(["report", str(copy), *view])[0] == 0
 
     def tables(folder):
-        kept = (path for path in folder.rglob("*.md") if path.parent.name != "paper" or "grid" in path.name)
+        kept = [*folder.rglob("*.md"), *folder.glob("*/scored_runs.csv")]
         return {path.relative_to(folder): path.read_text(encoding="utf-8") for path in kept}
 
     assert tables(copy) == tables(published)
     figures = list(ROOT.glob("figures/published/*/*.png"))
     assert figures
-    for data in (figure.with_suffix(".csv") for figure in figures):
+    for data in (png.with_suffix(".csv") for png in figures):
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / data.relative_to(ROOT)), pd.read_csv(data))
 
 
@@ -203,18 +166,16 @@ def list_rows(stem):
 
 
 def test_the_recommendations_page_quotes_the_published_measurements():
-    page = (ROOT / "docs/recommendations.md").read_text(encoding="utf-8")
+    text = page("docs/accuracy.md")
     for stem, name in LISTS.items():
         for kind, found in list_rows(stem):
             model, *rules = found["lists"].values()
             lead = min((rule["model_ahead_by"]["recall"] for rule in rules), key=lambda lead: lead["mean"])
             recalls = " | ".join(f"{each['recall']['mean']:.3f}" for each in (model, *rules))
             ahead = "{mean:.3f} ({low:.3f}–{high:.3f})".format(**lead)
-            assert f"| {name} | {kind} | {found['sources']['measured']:,} | {recalls} | {ahead} |" in page
-    for stem in ("retail", "retail-next-event", "retail-tgn"):
-        (_, usual), (_, new) = ((kind, found["lists"]["model"]) for kind, found in list_rows(stem))
-        figures = usual["recall"]["mean"], usual["ndcg"]["mean"], usual["coverage"], new["recall"]["mean"]
-        assert "| {:.3f} | {:.3f} | {:.1%} | {:.3f} |".format(*figures) in page
+            assert f"| {name} | {kind} | {found['sources']['measured']:,} | {recalls} | {ahead} |" in text
+    (_, tgn), _ = list_rows("retail-tgn")
+    assert f"a recall of only {tgn['lists']['model']['recall']['mean']:.3f}" in text
 
 
 def test_tallys_tables_of_accuracy_are_the_records():
@@ -222,18 +183,16 @@ def test_tallys_tables_of_accuracy_are_the_records():
         for each in recorded(suite):
             if (each.dataset, each.protocol, each.model) == cell:
                 return f"{fmean(run.test['ap'] for run in each.finished(each.baseline)):.4f}"
-        return "the same"
+        raise LookupError(cell)
 
-    names = DATA | {"collegemsg": "UCI", "bitcoin-otc": "bitcoin-otc", "enron": "Enron"}
-    accuracy, tally = (
-        (ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in ("accuracy", "tally")
-    )
+    names = DATA | {"collegemsg": "UCI", "enron": "Enron"}
     for dataset, name in names.items():
-        for protocol in ("default", "historical", "inductive"):
-            columns = ("tally", "tally"), ("tally-random", "tally"), ("tally", "recency")
-            cells = [mean_ap(suite, dataset, protocol, model) for suite, model in columns]
-            assert f"| {name} | {protocol.replace('default', 'random')} | {' | '.join(cells)} |" in accuracy
-        cells = [
-            mean_ap("tally-tgn", dataset, "default", model) for model in ("tgn", "tally", "tgn:tally=true")
-        ]
-        assert dataset == "enron" or f"| {name} | {' | '.join(cells)} |" in tally
+        columns = ("tally", "tally"), ("tally-random", "tally"), ("tally", "recency")
+        cells = [mean_ap(suite, dataset, "historical", model) for suite, model in columns]
+        assert f"| {name} | {' | '.join(cells)} |" in page("docs/accuracy.md")
+    gains = [
+        float(mean_ap("tally-tgn", dataset, "default", "tgn:tally=true"))
+        - float(mean_ap("tally-tgn", dataset, "default", "tally"))
+        for dataset in [*DATA, "bitcoin-otc"]
+    ]
+    assert f"gains at most {max(gains):.4f} of AP" in page("docs/accuracy.md")

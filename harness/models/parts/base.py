@@ -66,7 +66,7 @@ class ModelFacts(NamedTuple):
 
 
 class Recall(NamedTuple):
-    """The node memory that some queries read. Query i reads the row `states.at[i]`, which belongs to that row's node."""
+    """The node memory that some queries read. Query i reads the row `states.at[i]`; `nodes` names each row."""
 
     nodes: Tensor
     states: Rows
@@ -181,7 +181,7 @@ class Network(nn.Module, ABC):
             state.reset()
 
     def state_buffers(self) -> dict[str, Tensor]:
-        """Return all tensors that hold past events, by name. Node memory's names have no prefix, as in saved weights."""
+        """Return all tensors that hold past events, by name. Node memory's names have no prefix."""
         return {
             name if state is self.memory else f"{owner}.{name}": buffer
             for owner, state in self._all_states.items()

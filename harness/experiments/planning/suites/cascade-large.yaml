@@ -1,4 +1,4 @@
-description: Cascade on GDELT and MAG. It needs a very large machine, and has run only on stand-in data; see docs/claims.md.
+description: Cascade on GDELT and MAG. It needs a very large machine, and has run only on stand-in data; see docs/papers.md.
 crossing: first
 datasets: [gdelt, mag]
 models: ["tgn:time=learned", "jodie:time=learned"]

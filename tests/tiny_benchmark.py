@@ -1,3 +1,5 @@
+"""A small stand-in for the standard benchmark."""
+
 import pytest
 import yaml
 
