@@ -159,7 +159,7 @@ def sweep_for(
     share_data: bool,
     console: Console | None = None,
 ) -> Sweep:
-    """Build the suite's sweep. A sweep of the benchmark shows a provisional score on `console` after one seed."""
+    """Build the suite's sweep. A sweep of the benchmark shows a provisional score on `console` early on."""
 
     def provisional() -> None:
         from harness.report.terminal import show_provisional
@@ -168,7 +168,7 @@ def sweep_for(
             show_provisional(folders, console)
 
     given = (suite, plugins, folders, data_dir, objects, launcher_for(launcher, folders), share_data)
-    return ScoringSweep(*given, on_first_seed=provisional) if suite.benchmark else Sweep(*given)
+    return ScoringSweep(*given, on_first_score=provisional) if suite.benchmark else Sweep(*given)
 
 
 def launcher_for(spec: str, folders: Folders) -> Launcher:

@@ -1,7 +1,7 @@
 # The standard benchmark. docs/benchmark.md gives the rules that chose these values.
 # Changing a value makes a new version, since scores would no longer compare.
 version: 1
-seeds: 5
+seeds: 10
 reference: fixed
 workloads:
   - name: college-tgn

@@ -25,12 +25,12 @@ CUTOFF = 2
 
 
 class ScoringSweep(Sweep):
-    """`on_first_seed` is called once the first of several seeds is done, to show a provisional score."""
+    """`on_first_score` is called once, as soon as every entry has been timed, to show a provisional score."""
 
-    def __init__(self, *arguments: Any, on_first_seed: Callable[[], None] | None = None) -> None:
+    def __init__(self, *arguments: Any, on_first_score: Callable[[], None] | None = None) -> None:
         super().__init__(*arguments)
         assert self.suite.benchmark
-        self.spec, self._on_first_seed = self.suite.benchmark, on_first_seed
+        self.spec, self._on_first_score = self.suite.benchmark, on_first_score
         self.workloads = [
             each for each in self.spec.workloads() if not self.spec.offline or self._has_data(each)
         ]
@@ -82,11 +82,11 @@ class ScoringSweep(Sweep):
         )
 
     def steps(self, groups: Sequence[Sequence[Job]]) -> list[Step]:
-        """The last seed trains in full, to show whether the accuracy lasts."""
+        """The first seed goes on past the target, so that more seeds can be added without repeating a run."""
         steps, seeds = list[Step](), self.spec.all_seeds()
         for seed in seeds:
             for reference, *entries in groups:
-                goal, in_full = Goal(reference.target or math.nan), seed == seeds[-1]
+                goal, in_full = Goal(reference.target or math.nan), self.spec.train_on and seed == seeds[0]
                 stop = Stop(goal, None if in_full else 0, sparse=True)
                 pace = Step(replace(reference, seed=seed, stop_at=stop, beside=_hash_of(entries)))
                 steps += [pace] * any(job.trains for job in entries)
@@ -98,10 +98,13 @@ class ScoringSweep(Sweep):
         return steps
 
     def after_runs(self, steps: Sequence[Step]) -> None:
-        first = [step.done for step in steps if step.job.seed == self.spec.first_seed]
-        if self._on_first_seed and all(first) and not all(step.done for step in steps):
-            self._on_first_seed()
-            self._on_first_seed = None
+        first = [step for step in steps if step.job.seed == self.spec.first_seed]
+        waiting = {step.job.workload for step in first if not step.done}
+        timed = {step.job.entrant for step in first if step.job.trains and step.job.workload not in waiting}
+        has_all = timed >= {step.job.entrant for step in first if step.job.trains}
+        if self._on_first_score and has_all and not all(step.done for step in steps):
+            self._on_first_score()
+            self._on_first_score = None
 
 
 def _hash_of(entries: Sequence[Job]) -> str:

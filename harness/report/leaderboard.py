@@ -118,7 +118,7 @@ def _papers_measures(rows: pd.DataFrame, labels: Labels) -> Table:
         "Relative loss is the entry's validation loss over the reference's, after the same number of epochs.",
         "The step ratio is the reference's steps to the target over the entry's, among runs that reached the target. "
         "The event ratio is the same for events.",
-        "On the last seed, training goes on past the target. The accuracy lasted if the last whole epoch ended "
+        "On the first seed, training goes on past the target. The accuracy lasted if the last whole epoch ended "
         "no more than 0.005 under the target.",
     ]
     return Table("Other measures, where each entry applies", headings, cells, notes, key="measures")

@@ -26,7 +26,7 @@ def show_provisional(folders: Folders, console: Console) -> None:
             show(leaderboard.agreement(board, Labels([])), console)
         else:
             say(console, "", *(f"So far, {line}" for line in leaderboard.places(board, Labels([]))))
-        say(console, "More seeds follow.", "")
+        say(console, "This is provisional; more runs follow.", "")
 
 
 def show_report(contents: Contents, folders: Folders, page: Path, console: Console) -> None:

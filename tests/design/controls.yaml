@@ -3,3 +3,4 @@ entries: [copy, half-speed]
 only: [college-tgn, college-apan, bitcoin-tgn]
 first_seed: 200
 seeds: 4
+train_on: false

@@ -64,7 +64,7 @@ def test_each_entry_takes_turns_with_a_reference_on_the_same_fast_paths(cli, unc
     by_id = {run.id: run for _, run in runs}
     for listed, run in runs:
         assert run.lr == (0.003 if listed.entrant == "best fixed" else 0.01)
-        assert (run.options.stop_at.seconds != 0) == (run.seed == 1)
+        assert (run.options.stop_at.seconds != 0) == (run.seed == 0)
         if listed.entrant != REFERENCE:
             reference = by_id[run.options.same_time_as]
             assert (reference.seed, reference.options.unfused) == (run.seed, listed.entrant == "prism")

@@ -28,7 +28,7 @@ def board_of(entries, workloads=EVERYWHERE, seeds=3, prefix="", reference=lambda
                 run.options.same_time_as = (
                     None if name == REFERENCE else f"{prefix}{REFERENCE} {workload} {seed}"
                 )
-                run.options.stop_at = StopAt(target=0.895, crossing="held", seconds=seed == seeds - 1)
+                run.options.stop_at = StopAt(target=0.895, crossing="held", seconds=seed == 0)
                 runs.append((Entry(id=run.id, target=0.895, workload=workload, entrant=name), run))
     return Board(
         Scoring(benchmark=current(), entries=tuple(Entrant(strategy=name) for name in entries)), runs

@@ -15,12 +15,14 @@ class BenchmarkSpec(Options):
 
     entries: Annotated[tuple[Entrant, ...], Field(min_length=1, max_length=100)]
     only: tuple[str, ...] = ()
-    """The names of the workloads to run; by default all."""
+    """The names of the workloads to run, in order; by default all."""
     offline: bool = False
     """Leave out the workloads whose data would have to be downloaded."""
     seeds: Annotated[int, Field(ge=1, le=1000)] | None = None
     """By default the benchmark's own number."""
     first_seed: Annotated[int, Field(ge=0, le=1000)] = 0
+    train_on: bool = True
+    """Whether the first seed goes on past the target, to show if the accuracy lasts."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: Annotated[int, Field(ge=1)] | None = None
     timeout: Annotated[float, Field(gt=0)] | None = None
@@ -33,7 +35,7 @@ class BenchmarkSpec(Options):
         known = {each.name: each for each in current().workloads}
         if missing := [name for name in self.only if name not in known]:
             raise unknown("workload", missing[0], known)
-        return [each for name, each in known.items() if name in (self.only or known)]
+        return [known[name] for name in dict.fromkeys(self.only or known)]
 
     def all_seeds(self) -> range:
         return range(self.first_seed, self.first_seed + (self.seeds or current().seeds))

@@ -27,9 +27,7 @@ def leaderboard(contents: Contents, canvas: Canvas) -> None:
         canvas.publish("leaderboard", caption, panels, most=1)
         looks = {name: numbered(canvas.labels(name), place) for place, name in enumerate(board.entries)}
         looks[REFERENCE] = Look(canvas.labels(REFERENCE), "black")
-        caption = (
-            "Validation accuracy on the last seed that was scored, where training goes on past the target"
-        )
+        caption = "Validation accuracy against training time, on the first seed that was scored"
         workloads = (each for each in board.scoring.benchmark.workloads if each.name in board.workloads)
         canvas.publish("workload_curves", caption, (_curves(board, each, looks) for each in workloads))
 
@@ -56,7 +54,7 @@ def _scores(title: str, rows: pd.DataFrame, canvas: Canvas) -> Panel:
 
 def _curves(board: Board, workload: Workload, looks: dict[str, Look]) -> Panel | None:
     rows = board.own[board.own.workload == workload.name].dropna(subset="speedup")
-    shown = {*rows.run[rows.seed == rows.seed.max()]}
+    shown = {*rows.run[rows.seed == rows.seed.min()]}
     curves = {
         str(listed.entrant): pd.DataFrame(
             {"seconds": column(run, "train_seconds"), "accuracy": levels(run, "first")}

@@ -2,3 +2,4 @@ description: Three entries of the leaderboard again, on new seeds, to check that
 entries: [sprint, cascade, orca]
 first_seed: 100
 seeds: 3
+train_on: false
