@@ -133,9 +133,9 @@ def scored(
 
 
 def _strategies_and_models(entry: Any, model: Any, plugins: Plugins) -> list[tuple[str, str | None]]:
-    """Return the (strategy, model) pairs that an entry stands for. The model is None for the closed leaderboard.
+    """Expand an entry into (strategy, model) specs. The model is None if the workloads' own models are meant.
 
-    A file stands for each strategy that it defines, or else for each of its models under fixed batches.
+    A file gives each strategy that it defines. A file with only models gives each model with the strategy `fixed`.
     """
     if isinstance(entry, Path) or (isinstance(entry, str) and entry.endswith(".py")):
         found = plugins.add_file(Path(entry))
@@ -183,9 +183,10 @@ def launcher_for(spec: str, folders: Folders) -> Launcher:
 
 @contextmanager
 def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
-    """Carry out a suite's runs and then its profiles. Yield whether all succeeded, with the results folder locked.
+    """Train a suite's runs, and then take its profiles. Yield whether all succeeded, with the results folder locked.
 
-    A failed tuning trial or target-setting run is not counted as a failure, since the comparison can do without it.
+    A suite of the kernel study is only profiled. A failed tuning trial or target-setting run does not count as a
+    failure, since the comparison can do without that run.
     """
     suite, folders, here = sweep.suite, sweep.folders, isinstance(sweep.launcher, Local)
     if suite.studies and not here:

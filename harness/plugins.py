@@ -30,10 +30,10 @@ GIVE_WAY = {
     *("recency", "graphmixer", "tpnet", "dygformer", "zebra", "tally"),
     *("sprint", "soap", "ema", "alternate", "clip", "mspipe", "taser"),
 }
-"""Built-in names that an earlier release lacked. A user's plugin with such a name replaces the built-in class."""
+"""The built-in names that a user's plugin may take, since release 0.1.0 lacked them. Other clashes are errors."""
 NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 JOIN = re.compile(r"\+(?!\d)")
-"""The + of a number such as 1e+3 is followed by a digit, and joins nothing."""
+"""Matches the + between a strategy's parts, but not the + in a number such as 1e+3."""
 Plugin = TypeVar("Plugin", Strategy, Model)
 PluginClass = type[Strategy] | type[Model]
 
@@ -134,7 +134,10 @@ class Plugins:
         return self.part(name, values), cuts == "true"
 
     def recut(self, spec: str, cut: str) -> str:
-        """Return `spec` with its batching rule replaced by the spec `cut`. The replaced part keeps its other hooks."""
+        """Return `spec` with its batch boundaries set by the spec `cut`.
+
+        The part that used to set them stays, with `next_end=false`, only if it also changes how a step trains.
+        """
         kept = [cut]
         for text in JOIN.split(spec):
             (part, cuts), (name, values) = self._part(text), parse_spec(text)

@@ -108,7 +108,7 @@ class Comparison:
 
     @cached_property
     def methods(self) -> dict[str, str]:
-        """The series for each name from `method`. A strategy may also stand for `best fixed`."""
+        """Maps each name from `method` to its series, and `best fixed` to the size that won the tuning."""
         found = {self.method(series): series for series in reversed(self.runs)}
         best = self.tuning.best_fixed
         if (
@@ -238,7 +238,7 @@ class Comparison:
 
     @cached_property
     def _costs(self) -> Callable[[str, Unit, Goal], Costs]:
-        """Nearly every cell of every table asks for them."""
+        """The cached function behind `costs`, which the report's tables call again and again."""
 
         def costs(series: str, unit: Unit, goal: Goal) -> Costs:
             runs = undisturbed(self.tried(series)) if unit == "train_seconds" else self.tried(series)
@@ -304,7 +304,7 @@ class Comparison:
 
     @property
     def longest(self) -> Record | None:
-        """The run that trained for longest, whose time the other strategies get under `equal_time`."""
+        """The finished run with the most training time. Under `--equal-time`, other strategies get that time."""
         finished = [run for run in (*self.trials, *self.pilots, *self.all_runs) if run.status == "ok"]
         return max(finished, key=lambda run: run.curve[-1].train_seconds, default=None)
 

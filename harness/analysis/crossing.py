@@ -71,7 +71,11 @@ class Goal:
         return cls(median(highest) - MARGIN, crossing)
 
     def cost(self, run: Record, unit: Unit = "train_seconds") -> Cost:
-        """Return the least and the most that the run can have spent to reach the target, in the given unit."""
+        """Return a lower and an upper bound on what the run spent to reach the target, in the given unit.
+
+        The bounds are usually equal. The lower bound is 0 if the first evaluation was already at the target, and the
+        upper bound is infinite if the run never got there.
+        """
         found, spent = levels(run, self.crossing), column(run, unit).tolist()
         reached = np.flatnonzero(found >= self.target)
         if not len(reached):
@@ -113,7 +117,8 @@ class Stop(NamedTuple):
 
     goal: Goal
     seconds: float | None = 0.0
-    """The run goes on until its sustained accuracy after this training time is known; with None, to its end."""
+    """The run stops only once its sustained accuracy at this training time is final. With None, it never stops early.
+    """
     limit: float | None = None
     """The training time that the run gets. The run passes the limit only to confirm that it has reached the goal."""
     sparse: bool = False
@@ -125,13 +130,13 @@ class Stop(NamedTuple):
     def is_out_of_time(self, run: Record) -> bool:
         if self.limit is None or not run.curve or run.curve[-1].train_seconds < self.limit:
             return False
-        return not self.is_close(run.curve[-1].val[run.metric]) or self.goal.is_settled(run, 0)
+        return not self.meets_target(run.curve[-1].val[run.metric]) or self.goal.is_settled(run, 0)
 
-    def is_close(self, result: float | None) -> bool:
-        """Return whether a result at an epoch's start or end makes the evaluations inside that epoch count.
+    def meets_target(self, result: float | None) -> bool:
+        """Return whether a result is at or above the target.
 
-        A sustained accuracy is never above the result at the end of its epoch. So an epoch that starts and ends below
-        the target holds no crossing, and confirms none.
+        The evaluations inside an epoch matter only if the result at the epoch's start or end is. That is because a
+        sustained accuracy is never above the result at the end of its epoch.
         """
         return (result or 0) >= self.goal.target
 
@@ -140,5 +145,5 @@ class Stop(NamedTuple):
         if not self.sparse or seconds >= (self.limit or math.inf):
             return False
         last = run.curve[-1] if run.curve else None
-        far = last is None or (last.epoch.is_integer() and not self.is_close(last.val[run.metric]))
+        far = last is None or (last.epoch.is_integer() and not self.meets_target(last.val[run.metric]))
         return far or self.goal.is_settled(run, 0)

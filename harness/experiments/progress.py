@@ -31,6 +31,8 @@ class SweepProgress:
             *columns, console=self._console, auto_refresh=False, transient=True, speed_estimate_period=3600
         )
         self._steps, self._ended, self._began = steps, 0, time.monotonic()
+        self._trained = 0
+        """The runs that have ended, without the skipped runs, which take no time."""
         self._sweep = self._bars.add_task("all runs", total=self._left)
         self._runs: dict[str, TaskID] = {}
         if already := sum(step.done for step in steps if step.record):
@@ -68,8 +70,10 @@ class SweepProgress:
         if step.record.id in self._runs:
             self._bars.remove_task(self._runs.pop(step.record.id))
         self._bars.update(self._sweep, completed=self._ended, total=self._ended + left)
-        minutes = (time.monotonic() - self._began) / self._ended * left / 60
-        estimate = f" (about {minutes:.1f} min left)" if left and not self._console.is_terminal else ""
+        self._trained += step.record.status != "skipped"
+        minutes = (time.monotonic() - self._began) / max(self._trained, 1) * left / 60
+        shown = left and self._trained and not self._console.is_terminal
+        estimate = f" (about {minutes:.1f} min left)" if shown else ""
         self._console.print(
             f"[{self._ended}/{self._ended + left}] {step.job.label}: {_outcome(step.record)}{estimate}"
         )

@@ -52,7 +52,7 @@ class Sweep:
         self.launcher, self.objects, self.share_data = launcher or Local(), objects, share_data
         provenance.read_plugins_afresh()
         self.unusable: dict[DataKey, str] = {}
-        """The reason, by dataset."""
+        """The error message for each dataset that could not be read or trained on."""
         self.readings: dict[str, None] = {}
         """Lines on how the user's own datasets were read."""
         self._own: list[Job] = []
@@ -96,7 +96,7 @@ class Sweep:
 
     # The standard benchmark's sweep overrides these three methods.
     def groups(self, machine: Machine, names: Mapping[DataKey, str]) -> list[list[Job]]:
-        """Return the jobs of each comparison. `names` renames the datasets that were named twice."""
+        """Return each comparison's jobs. `names` maps a dataset to an earlier dataset with the same content."""
         return expand(self.suite, self.plugins, machine, names)
 
     def steps(self, groups: Sequence[Sequence[Job]]) -> list[Step]:

@@ -91,7 +91,7 @@ class RunOptions(Stored):
     same_time_as: str | None = None
     """The ID of the run whose training time sets this run's time."""
     rivals_need: list[str] = []
-    """The parts of a step that ran without CUDA graphs, because some strategy of the comparison needs Python there."""
+    """The parts of a step that ran without CUDA graphs, because a compared strategy cannot capture them."""
     unfused: bool = False
     """Whether the CPU's fused network was turned off, because some strategy of the comparison cannot use it."""
     time_limit: float | None = None
@@ -100,7 +100,7 @@ class RunOptions(Stored):
     """The epochs after which a tuning trial ends, if that is before the epochs that its schedule is planned for."""
     stop_at: StopAt | None = None
     beside: str | None = None
-    """For the benchmark's reference: a hash of the entries that took turns with it."""
+    """For a run of the benchmark's reference: a hash of the methods whose runs alternated with this run."""
 
 
 class Record(Stored):
@@ -216,7 +216,7 @@ class Entry(Stored):
     """Whether tuning chose the best validation result, and not the shortest time to the target."""
     workload: str | None = None
     entrant: str | None = None
-    """With `workload`: the run's place in the standard benchmark, if the sweep scored entries."""
+    """The benchmark's method that the run belongs to, on the task `workload`. None outside the benchmark."""
 
 
 class Machine(BaseModel):

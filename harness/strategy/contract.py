@@ -117,7 +117,7 @@ class Strategy(Options):
     refresh: PositiveInt | None = None
     """Update node memory every so many events inside a batch. The weights are still updated once for each batch."""
     lag: NonNegativeInt | None = None
-    """Let each step read node memory that lacks so many of the last batches. Evaluation has no lag."""
+    """Delay each batch's update of node memory by this number of steps. Evaluation has no lag."""
     lr_scale: Literal["none", "sqrt", "linear"] = "none"
     """Multiply each step's learning rate by 1, by the square root of (its events / 900), or by that ratio itself."""
 
@@ -178,7 +178,7 @@ class Strategy(Options):
     def step_needs(self) -> Needs:
         """Return the parts of a step that need Python, and so cannot be captured in a CUDA graph.
 
-        The default is the most that the hooks which this strategy defines could need.
+        The default combines the needs of every hook that the strategy defines, and of the option `lag`.
         """
         own = Needs.HOST_IN_PASS if self.lag else Needs.NOTHING
         return reduce(operator.or_, (hook.needs for hook in hooks_of(self)), own)

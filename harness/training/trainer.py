@@ -80,7 +80,7 @@ class Trainer:
         self.position = self.steps = 0
         """The position of the next event to train, and the number of steps so far."""
         self.nodes = torch.stack([graph.src] * (1 + historical) + [graph.dst] * 2)
-        """[3 or 4, events]: sources, the negatives' sources if `historical`, and true and negative destinations."""
+        """Node ids. The rows are: source, negative source (only if `historical`), destination, negative destination."""
         rng, trainable = np.random.default_rng(seed), list[Tensor](self.weights.values())
         self.context = Context(
             self.shown_events(), model.facts(), graph.device, rng, planned_epochs, lr, dict(self.weights)
@@ -105,7 +105,7 @@ class Trainer:
         self._unfused = self.runner is not wrapped
         self._observes, self._edits = strategy.defines("observe"), strategy.defines("edit_gradients")
         self._unwritten: deque[Step] = deque()
-        """Under the option `lag`, the steps whose events are yet to be written to node memory."""
+        """The steps whose updates of node memory `strategy.lag` is delaying, oldest first."""
         self.execution = (
             Padded(
                 graph.device,

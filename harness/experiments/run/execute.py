@@ -31,7 +31,7 @@ class Pause(NamedTuple):
     snapshot: Snapshot
     counts: dict[str, Any]
     loss: float
-    """The sum over the events that were scored since the pause before."""
+    """The training loss, summed over the events that were scored since the previous pause."""
     scored: int
 
 
@@ -61,10 +61,10 @@ class Run:
         on_progress: Callable[[float], None],
         on_evaluation: Callable[[], None] = lambda: None,
     ) -> None:
-        """Train for the set epochs, or until early stopping, and in any case until the clock shows `seconds`.
+        """Train until the epochs or the patience run out, and at least `seconds` of training have passed.
 
-        A job with `stop_at` ends once its time to the target is known. If that job also has a time limit, then
-        `seconds` is the time at which the run ends even between two evaluation points.
+        The job's `stop_at` can end the run sooner, once the run has reached its target or its time limit. If there is
+        such a limit, `seconds` is also a hard maximum.
         """
         trainer, settings = self.trainer, self.settings
         per_epoch = len(trainer.graph.stream)
@@ -122,7 +122,10 @@ class Run:
         return curve[-1].events - curve[best].events < patience * len(self.trainer.graph.stream)
 
     def _evaluate(self) -> None:
-        """Evaluate the current weights, or postpone that. Postponed weights are evaluated only if they can matter."""
+        """Evaluate the current weights, unless `stop_at` lets that wait for the epoch's end.
+
+        Postponed weights are evaluated only if the epoch then ends at or above the target.
+        """
         trainer, record, stop = self.trainer, self.record, self.stop_at
         weights, began = trainer.evaluated_weights(), time.perf_counter()
         self._pauses.append(self._pause(weights))
@@ -132,7 +135,7 @@ class Run:
             if (
                 stop
                 and postponed
-                and stop.is_close(val[record.metric])
+                and stop.meets_target(val[record.metric])
                 and not stop.goal.is_settled(record, 0)
             ):
                 for pause in postponed:

@@ -51,14 +51,14 @@ class ModelFacts(NamedTuple):
     time_width: int = 0
     neighbours: int = 0
     rows_per_root: int = 1
-    """The most nodes that attend to their neighbours in order to embed one root."""
+    """The most attention queries that embedding one root takes, over all layers."""
     trains: bool = True
     values_per_root: int = 0
     """The number of floats that a step holds for each root, beyond those of attention and node memory."""
     bytes_per_event: int = 0
     """The bytes for each event in tables that the model keeps over the whole stream."""
     historical_negatives: bool = False
-    """Whether half of the training negatives are by default earlier pairs, under the protocols that test on those."""
+    """Whether half of the training negatives are by default pairs seen before, if evaluation uses such pairs too."""
 
     @property
     def layers(self) -> int:
@@ -210,7 +210,7 @@ class Model(Options):
 
     name: ClassVar[str]
     tally: bool = False
-    """Add the score of the model `tally` to this model's, and train the two together."""
+    """Add the score of `tally`, a small model over counts of earlier events, and train the two models together."""
     _memory_transform: Callable[[Graph, int], MemoryTransform] | None = None
 
     @abstractmethod
