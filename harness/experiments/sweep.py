@@ -85,7 +85,8 @@ class Sweep:
                 }
                 # Cells typed as flags are refused at once. In a suite, their runs fail and the rest go on.
                 if self.suite.benchmark:
-                    raise InputError(f"{error}\nTo score without this dataset, add --offline.") from None
+                    hint = "--offline leaves out the workloads whose data is missing, and --workload chooses some."
+                    raise InputError(f"{error}\n{hint}") from None
                 if self.suite.source is None or len(self.unusable) == len(
                     {job.data_key for job in chain(*groups)}
                 ):
@@ -166,7 +167,8 @@ class Sweep:
         for job in () if self.folders.published else self._own:
             self._keep_events(job, quiet)
         advance()
-        if not queue:  # an interrupted sweep is finished first, whatever the machine's load
+        # An interrupted sweep is finished first. Skipped and failed runs have records, but are always queued again.
+        if not rerun and all(self.folders.record(task.record.id).exists() for task in queue.values()):
             queue.update(self._disturbed(steps, machine, quiet))
         manifest = self._manifest(steps, machine)
         if kept := keep_earlier(self.folders, manifest):
@@ -204,9 +206,11 @@ class Sweep:
 
     def _disturbed(self, steps: list[Step], machine: Machine, quiet: bool) -> dict[Step, Task]:
         """Return tasks that repeat the runs which other work on the machine slowed during an earlier command."""
-        tasks = {}
+        tasks: dict[Step, Task] = {}
         for step in steps:
-            if (earlier := step.record) and earlier.in_series and was_disturbed(earlier):
+            if step.job.stop_at and step.job.stop_at.limit and tasks.keys() & step.needs:
+                step.record, step.done = None, False  # its time limit comes from a run that is being repeated
+            elif (earlier := step.record) and step.done and earlier.in_series and was_disturbed(earlier):
                 step.record, step.done = step.job.record_on(machine, self._data[step.job.data_key]), False
                 tasks[step] = self.task(step, rerun=True).again(earlier)
         if tasks:

@@ -21,6 +21,7 @@ SCORE = (
 )
 LEFT_OUT = {
     "disturbed": "other work on the machine disturbed them or their reference; the same command repeats them",
+    "failed": "they or their reference failed; the same command tries them again",
     "other engine": "either they or their reference fell back to the reference engine",
     "reference did not reach the target": "they are the reference's, and did not reach the target",
 }
@@ -151,8 +152,6 @@ def remarks(board: Board) -> Iterator[str]:
     for outcome, reason in LEFT_OUT.items():
         if count := (board.own.outcome == outcome).sum():
             yield f"Left out: {count} of the runs, since {reason}."
-    if count := (board.own.outcome == "failed").sum():
-        yield f"Failed: {count} of the runs, which count as 1/{TIME_LIMIT}. The same command tries them again."
     if board.device == "cuda" and not (board.ranking.source == "published").any():
         yield "A score on a GPU is not ranked against scores on a CPU."
     hardware = machines([run for _, run in board.runs])

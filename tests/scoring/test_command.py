@@ -84,6 +84,20 @@ def test_scoring_resumes_and_an_edited_entry_gets_a_new_reference(cli, unchecked
     assert not ids().keys() & first.keys()
 
 
+def test_a_disturbed_reference_is_repeated_with_its_entries_even_beside_a_skipped_run(cli, unchecked):
+    def runs():
+        assert cli(f"score orca --seeds 1 {QUICKLY}")[0] == 0
+        return {listed.entrant: run for listed, run in recorded("score-orca") if run.status == "ok"}
+
+    first = runs()
+    first[REFERENCE].disturbed_share = 0.5
+    first[REFERENCE].save(Folders.of_suite(Path(), "score-orca").record(first[REFERENCE].id))
+    second = runs()
+    assert second[REFERENCE].discarded_attempts == [0.5] and second["orca"].id != first["orca"].id
+    assert second["orca"].options.stop_at.limit == 3 * second[REFERENCE].curve[0].train_seconds
+    assert runs() == second
+
+
 def test_an_entry_with_a_model_goes_on_the_open_board(unchecked):
     board = harness.score(
         "fixed", model=f"tgat:{SMALL}", lr=0.002, workloads="shallow", seeds=1, threads=1, name="a"
@@ -114,6 +128,7 @@ def test_an_entry_that_breaks_the_contract_is_not_run(cli):
         ("score cascade --lr 0.1", "gets the reference's learning rate"),
         ("score fixed --model recency --offline", "has nothing to train"),
         ("score cascade --seeds 0", "seeds=0"),
+        ("run benchmark --offline --epochs 2", "turns the benchmark off"),
     ],
 )
 def test_bad_input_is_refused_before_any_run(cli, unchecked, line, message):

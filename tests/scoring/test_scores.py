@@ -50,13 +50,13 @@ def publish(board, workdir):
 def test_a_score_is_the_ratio_of_times_and_never_under_a_third():
     entries = {"copy": slower(1), "half": slower(2), "quick": slower(0.25), "late": slower(3.1)}
     entries |= {"stuck": slower(0.1, aps=FLAT), "collapsed": slower(0.1, aps=FALLING)}
-    entries["crashed"] = slower(0.1, status="failed", aps=[])
+    entries["overflowed"] = slower(0.1, status="failed", not_finite=True, aps=[])
     board = board_of(entries)
-    thirds = dict.fromkeys(["late", "stuck", "collapsed", "crashed"], 1 / 3)
+    thirds = dict.fromkeys(["late", "stuck", "collapsed", "overflowed"], 1 / 3)
     assert scores(board) == pytest.approx({"quick": 4, REFERENCE: 1, "copy": 1, "half": 0.5, **thirds})
     assert board.ranking.place.tolist() == [1, 2, 2, 4, 5, 5, 5, 5]
     outcomes = board.own.groupby("entry").outcome.first()
-    assert outcomes[[*thirds]].tolist() == ["not reached", "not reached", "diverged", "failed"]
+    assert outcomes[[*thirds]].tolist() == ["not reached", "not reached", "diverged", "diverged"]
 
 
 def test_a_narrow_method_counts_as_one_elsewhere_and_keeps_its_own_gain():
@@ -68,15 +68,18 @@ def test_a_narrow_method_counts_as_one_elsewhere_and_keeps_its_own_gain():
     assert (row.applies_to, row.runs, row.trained_in_full, row.lasted) == ("deep", 3, 1, 1)
 
 
-@pytest.mark.parametrize("fault", [{"aps": FLAT}, {"disturbed_share": 0.5, "epoch_seconds": 40}])
+@pytest.mark.parametrize(
+    "fault", [{"aps": FLAT}, {"status": "failed"}, {"disturbed_share": 0.5, "epoch_seconds": 40}]
+)
 def test_a_seed_whose_reference_is_unusable_is_left_out(fault):
     board = board_of({"half": slower(2)}, reference=lambda workload, seed: fault if seed == 1 else {})
     assert scores(board)["half"] == pytest.approx(0.5) and board.ranking.runs.tolist() == [6, 6]
     assert any(remark.startswith("Left out") for remark in leaderboard.remarks(board))
 
 
-def test_with_every_run_disturbed_there_is_no_score():
-    board = board_of({"busy": slower(2, disturbed_share=0.5)})
+@pytest.mark.parametrize("fault", [{"disturbed_share": 0.5}, {"status": "failed"}])
+def test_with_every_run_disturbed_or_crashed_there_is_no_score(fault):
+    board = board_of({"busy": slower(2, **fault)})
     assert board.ranking.empty and "no score yet" in next(leaderboard.remarks(board))
     assert [section.tables for section in leaderboard.sections(board, Labels([]))] == [[]] * 4
 
@@ -109,6 +112,21 @@ def test_results_agree_with_the_published_ones_where_their_intervals_overlap(wor
     assert found.set_index("entry").agree.to_dict() == {REFERENCE: True, "same": True, "moved": False}
     later = board_of({"same": noisy(1)}, seeds=seeds, reference=lambda *_: {"aps": [0.8, *RISING]}).agreement
     assert not later.agree[0] and later.result[0] == pytest.approx(2.5)
+
+
+def test_a_narrow_method_is_compared_with_its_published_score_without_a_reference_elsewhere(workdir):
+    def narrow(workload, seed):
+        return {} if workload == "deep" else {"status": "skipped", "aps": []}
+
+    publish(board_of({"narrow": narrow}, prefix="published "), workdir)
+    whole = board_of({"narrow": narrow})
+    runs = [
+        (listed, run)
+        for listed, run in whole.runs
+        if listed.entrant != REFERENCE or listed.workload == "deep"
+    ]
+    board = Board(whole.scoring, runs)
+    assert board.agreement.entry.tolist() == ["narrow"] and len(board.ranking) == 2
 
 
 def test_the_published_board_is_not_compared_with_itself(workdir):

@@ -111,4 +111,5 @@ class Board:
             rows.append([entry, measure, *here, *there, here.overlaps(there)])
         sides = [side + end for side in ("result", "published") for end in ("", "_low", "_high")]
         # The reference alone is no comparison of entries.
-        return pd.DataFrame(rows if len(rows) > 1 else [], columns=["entry", "measure", *sides, "agree"])
+        has_entry = any(entry != REFERENCE for entry, *_ in rows)
+        return pd.DataFrame(rows if has_entry else [], columns=["entry", "measure", *sides, "agree"])

@@ -49,6 +49,8 @@ def time_to_target(run: Record, goal: Goal) -> float:
 def _result(run: Record, reference: Record | None, goal: Goal) -> dict[str, Any]:
     if run.status == "skipped":
         return {"outcome": NOT_APPLICABLE, "speedup": 1.0}
+    if any(each and each.status == "failed" and not each.not_finite for each in (run, reference)):
+        return {"outcome": "failed"}  # a lost job or a lack of memory says nothing of the entry's speed
     if reference is None or math.isinf(pace := time_to_target(reference, goal)):
         return {"outcome": "reference did not reach the target"}
     if was_disturbed(run) or was_disturbed(reference):
@@ -57,7 +59,7 @@ def _result(run: Record, reference: Record | None, goal: Goal) -> dict[str, Any]
         return {"outcome": "other engine"}
     found = _per_epoch(run, reference) if run.status == "ok" else {}
     if (seconds := time_to_target(run, goal)) > TIME_LIMIT * pace:
-        outcome = "diverged" if has_diverged(run) else "not reached" if run.status == "ok" else "failed"
+        outcome = "diverged" if has_diverged(run) else "not reached"
         return found | {"outcome": outcome, "speedup": 1 / TIME_LIMIT}
 
     def ratio(unit: Unit) -> float:

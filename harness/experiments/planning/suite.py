@@ -166,6 +166,11 @@ def _load(suite: str | Path | None, flags: Mapping[str, Any]) -> Suite:
         spec = BenchmarkSpec.checked(shared | own, f"suite {path.name}")
         if own == flags:
             return _scoring(path.stem, spec)._replace(source=name)
+        if spec.offline or spec.first_seed:
+            other = min(flags.keys() - own.keys())
+            raise InputError(
+                f"Setting {other} turns the benchmark off, so offline and first_seed cannot be used."
+            )
         # The other flags change what is measured, so the workloads become ordinary comparisons, with no score.
         shared, flags = (
             {"comparisons": [*spec.as_comparisons()]},

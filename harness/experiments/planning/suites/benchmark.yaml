@@ -1,5 +1,5 @@
 description: The published leaderboard. Each paper's method has its paper's settings.
-seeds: 5
+seeds: 4
 entries:
   - sprint
   - cascade
