@@ -10,7 +10,7 @@ from harness.analysis.benchmark.board import Board
 from harness.report.labels import Labels
 from harness.report.notes import machines
 from harness.report.tables import Section
-from harness.store.benchmark import BEST_FIXED, TIME_LIMIT
+from harness.store.benchmark import BEST_FIXED, REFERENCE, TIME_LIMIT
 from harness.table import Table
 
 TITLES = {"closed": "Leaderboard", "open": "Open leaderboard, for any model"}
@@ -33,6 +33,8 @@ def figure(value: float, low: float = math.nan, high: float = math.nan) -> str:
 
 
 def score_text(row: Any) -> str:
+    if row.entry == REFERENCE:
+        return figure(row.score)
     return "≥ " * bool(row.at_first_evaluation) + figure(row.score, row.score_low, row.score_high)
 
 

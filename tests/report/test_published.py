@@ -60,7 +60,7 @@ def test_the_package_ships_the_published_board_of_the_current_benchmark():
 def test_a_pages_leaderboard_is_the_records(name):
     rows = [line for line in page(name).splitlines() if line.startswith("|")]
     for entry in board_of("benchmark").ranking.itertuples():
-        shown = "1" if entry.entry == REFERENCE else score_text(entry)
+        shown = score_text(entry)
         named = entry.entry.partition(" with ")[0].removesuffix(" (reference)")
         assert any(f"| {shown} |" in row and re.search(rf"\| `?{named}`?[ ,]", row) for row in rows), entry
 

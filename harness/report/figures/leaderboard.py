@@ -54,6 +54,9 @@ def _scores(title: str, rows: pd.DataFrame, canvas: Canvas) -> Panel:
 
 def _curves(board: Board, workload: Workload, looks: dict[str, Look]) -> Panel | None:
     rows = board.own[board.own.workload == workload.name].dropna(subset="speedup")
+    # Another model's curve can lie so much higher that the strategies' curves would merge.
+    if rows[rows.board == "closed"].entry.nunique() > 1:
+        rows = rows[rows.board == "closed"]
     shown = {*rows.run[rows.seed == rows.seed.min()]}
     curves = {
         str(listed.entrant): pd.DataFrame(

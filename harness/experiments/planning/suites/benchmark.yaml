@@ -11,5 +11,5 @@ entries:
   - mspipe
   - taser
   - best fixed
-  # The open leaderboard. This setting of tally was chosen before the benchmark, on other data.
+  # The open leaderboard. This setting of tally was chosen before the benchmark existed.
   - {model: tally, strategy: "fixed:size=200+soap+ema", lr: 0.001}
