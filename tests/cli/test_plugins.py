@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from harness.cli import checking
+from harness.experiments import checking
 from harness.training.contract_check import ContractCheck
 from harness.version import VERSION
 from tests.streams import EXAMPLES, SMALL, examples, plugins
@@ -51,7 +51,7 @@ def save_state(self): return {}""",
     "state restores: a restored run differs from an unbroken one in its evaluated weights": """
 def prepare(self, context): self._views = {name: weight.detach() for name, weight in context.weights.items()}
 def evaluated_weights(self): return self._views""",
-    "evaluation repeats: training goes on with other cuts": """
+    "evaluation repeats: training goes on with other batches": """
 def prepare(self, context): self._calls = 0
 def next_end(self, start): return start + 300 + self._calls
 def memory_versions(self, batch):

@@ -41,7 +41,8 @@ def test_every_public_name_has_an_entry():
 
 def test_every_key_of_a_suite_is_a_flag_or_is_listed():
     flags = {AXES.get(each.name, each.name) for each in typer.main.get_command(app).commands["run"].params}
-    listed = re.findall(r"(?m)^\| `(\w+)` \|", text_of("running.md").partition("| key |")[2])
+    table = text_of("running.md").partition("| key |")[2].partition("\n\n")[0]
+    listed = re.findall(r"(?m)^\| `(\w+)` \|", table)
     assert set(listed) == ComparisonSpec.model_fields.keys() - flags
 
 

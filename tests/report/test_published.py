@@ -16,7 +16,7 @@ from harness.experiments.planning.suite import load_suite
 from harness.report.figures.canvas import Canvas
 from harness.report.formats import Writer
 from harness.report.leaderboard import figure, score_text
-from harness.store.benchmark import REFERENCE, current
+from harness.store.benchmark import current
 from harness.store.folders import Folders
 
 ROOT = Path(__file__).parents[2]

@@ -14,6 +14,6 @@ comparisons:
   - &tgn {<<: *apan, models: [tgn], lr: 0.0003, seeds: 2}
   - {<<: *tgn, strategies: [sprint], seeds: 10}
   - &tgat {<<: *apan, models: [tgat], seeds: 2}
-  - {<<: *tgat, strategies: [sprint], seeds: 5}
+  - {<<: *tgat, strategies: [sprint], seeds: 10}
   - &dysat {datasets: [email-eu-dept3], models: [dysat], lr: 0.003, strategies: [fixed], seeds: 2}
-  - {<<: *dysat, strategies: [sprint], seeds: 5}
+  - {<<: *dysat, strategies: [sprint], seeds: 10}
