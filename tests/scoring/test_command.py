@@ -84,6 +84,13 @@ def test_scoring_resumes_and_an_edited_entry_gets_a_new_reference(cli, unchecked
     assert not ids().keys() & first.keys()
 
 
+def test_an_entry_is_scored_through_job_arrays(cli, unchecked):
+    status, out, _ = cli(f"score chunks --workload shallow --seeds 1 {QUICKLY} --launcher slurm:cluster=local")
+    assert status == 0 and out.splitlines()[-1].startswith("chunks scores ")
+    (_, reference), (_, entry) = recorded("score-chunks")
+    assert (entry.status, entry.options.same_time_as) == ("ok", reference.id)
+
+
 def test_a_disturbed_reference_is_repeated_with_its_entries_even_beside_a_skipped_run(cli, unchecked):
     def runs():
         assert cli(f"score orca --seeds 1 {QUICKLY}")[0] == 0

@@ -1,5 +1,4 @@
 description: The published leaderboard. Each paper's method has its paper's settings.
-seeds: 4
 entries:
   - sprint
   - cascade
