@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 
 from harness.analysis.benchmark.board import Board
+from harness.analysis.benchmark.pairs import NOT_APPLICABLE
+from harness.analysis.benchmark.scores import score_of
 from harness.analysis.comparison import read_comparisons
 from harness.experiments.planning.suite import load_suite
 from harness.report.figures.canvas import Canvas
@@ -52,7 +54,7 @@ def test_the_package_ships_the_published_board_of_the_current_benchmark():
     board = board_of("benchmark")
     assert board.scoring.benchmark == current() and not board.is_partial
     assert board.entries == [each.name for each in load_suite("benchmark", {}).benchmark.entries]
-    [(_, processor, threads)] = {(r.code["engine"], r.hardware["cpu"], r.threads) for _, r in board.runs}
+    [(processor, threads)] = {(run.hardware["cpu"], run.threads) for _, run in board.runs}
     assert threads == 2 and f"two {processor} cores" in page("README.md")
 
 
@@ -83,13 +85,27 @@ def test_the_workloads_are_those_that_the_survey_chose():
         assert re.search(rf"\| {workload.name} .*{re.escape(figures)}", page("docs/benchmark.md"))
 
 
-def test_the_page_quotes_the_checks_of_the_board():
-    text = page("docs/benchmark.md")
-    for row in board_of("benchmark-check").agreement[1:].itertuples():
-        assert figure(row.result, row.result_low, row.result_high) in text
-    controls = board_of("benchmark-controls")
-    for row in controls.ranking[controls.ranking.entry.isin(controls.entries)].itertuples():
-        assert score_text(row) in text
+def test_the_scores_of_the_two_days_agree_as_the_page_says():
+    runs = board_of("benchmark").own.dropna(subset="speedup")
+    first_day, second_day = runs[runs.seed < 4], runs[(runs.seed >= 4) | (runs.outcome == NOT_APPLICABLE)]
+    days = {
+        entry: [score_of(day[day.entry == entry]) for day in (first_day, second_day)]
+        for entry in runs.entry.unique()
+    }
+    assert all(first.overlaps(second) for first, second in days.values())
+    section = page("docs/benchmark.md").partition("Do the scores repeat?")[2]
+    quoted = re.findall(r"(?m)^\| `(.+)` \| (.+) \| (.+) \|$", section)
+    assert len(quoted) >= 3
+    for entry, *shown in quoted:
+        assert shown == [figure(*score) for score in days[entry]]
+
+
+@pytest.mark.parametrize(("entry", "true_score"), [("copy", 1), ("half-speed", 0.5)])
+def test_a_strategy_of_known_speed_got_its_true_score(entry, true_score):
+    ranking = board_of("benchmark-controls").ranking
+    [row] = ranking[ranking.entry == entry].itertuples()
+    assert row.score_low <= true_score <= row.score_high
+    assert score_text(row) in page("docs/benchmark.md")
 
 
 def last_epochs(run, metric):

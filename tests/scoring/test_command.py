@@ -85,7 +85,9 @@ def test_scoring_resumes_and_an_edited_entry_gets_a_new_reference(cli, unchecked
 
 
 def test_an_entry_is_scored_through_job_arrays(cli, unchecked):
-    status, out, _ = cli(f"score chunks --workload shallow --seeds 1 {QUICKLY} --launcher slurm:cluster=local")
+    status, out, _ = cli(
+        f"score chunks --workload shallow --seeds 1 {QUICKLY} --launcher slurm:cluster=local"
+    )
     assert status == 0 and out.splitlines()[-1].startswith("chunks scores ")
     (_, reference), (_, entry) = recorded("score-chunks")
     assert (entry.status, entry.options.same_time_as) == ("ok", reference.id)
