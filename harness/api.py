@@ -124,7 +124,7 @@ def scored(
     folders, quiet = Folders.of_suite(out, chosen.name), console is None
     sweep = sweep_for(chosen, plugins, folders, data_dir, {}, launcher, False, console)
     lines: list[str] = []
-    notices(quiet).print("Checking that each entry keeps the contract…")
+    notices(quiet).print("Running `cascade-bench check` on each entry…")
     if not all_pass(plugins, [pair for pair in pairs if pair[0] != BEST_FIXED], lines.append):
         raise RunError("\n".join(["An entry that fails `cascade-bench check` gets no score.", *lines]))
     with carried_out(sweep, rerun, quiet) as succeeded:

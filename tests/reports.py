@@ -17,7 +17,7 @@ def comparisons_of(records, target=None, design=None):
 
 def contents_of(records, target=None, design=None, profiles=(), plugins=(), **choices):
     comparisons, view = comparisons_of(records, target, design), View(**choices)
-    view.require_known(comparisons)
+    view.require_known(comparisons, [])
     labels = Labels(comparisons, view.labels, view.math, [profile.dataset for profile in profiles])
     shown = [*map(view.columns, view.rows(comparisons))]
     return Contents(comparisons, shown, list(profiles), with_built_in(plugins), view, labels)

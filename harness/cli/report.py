@@ -26,7 +26,8 @@ def report(
         ),
     ] = None,
     series: Annotated[
-        list[str] | None, Option(help=f"Show only this strategy or control, and the baseline. {ORDERED}")
+        list[str] | None,
+        Option(help=f"Show only this strategy, control or entry, and the baseline. {ORDERED}"),
     ] = None,
     datasets: Annotated[
         list[str] | None, Option("--dataset", help=f"Show only this dataset. {ORDERED}")

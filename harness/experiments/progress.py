@@ -30,9 +30,9 @@ class SweepProgress:
         self._bars = Progress(
             *columns, console=self._console, auto_refresh=False, transient=True, speed_estimate_period=3600
         )
-        self._steps, self._ended, self._began = steps, 0, time.monotonic()
-        self._trained = 0
-        """The runs that have ended, without the skipped runs, which take no time."""
+        self._steps, self._ended = steps, 0
+        self._finishes: list[float] = []
+        """When each run ended, without the skipped runs, which take no time."""
         self._sweep = self._bars.add_task("all runs", total=self._left)
         self._runs: dict[str, TaskID] = {}
         if already := sum(step.done for step in steps if step.record):
@@ -70,10 +70,12 @@ class SweepProgress:
         if step.record.id in self._runs:
             self._bars.remove_task(self._runs.pop(step.record.id))
         self._bars.update(self._sweep, completed=self._ended, total=self._ended + left)
-        self._trained += step.record.status != "skipped"
-        minutes = (time.monotonic() - self._began) / max(self._trained, 1) * left / 60
-        shown = left and self._trained and not self._console.is_terminal
-        estimate = f" (about {minutes:.1f} min left)" if shown else ""
+        self._finishes += [time.monotonic()] * (step.record.status != "skipped")
+        estimate = ""
+        # The first run may compile the kernels, so the pace is measured from the end of that run.
+        if left and len(self._finishes) > 1 and not self._console.is_terminal:
+            pace = (self._finishes[-1] - self._finishes[0]) / (len(self._finishes) - 1)
+            estimate = f" (about {pace * left / 60:.1f} min left)"
         self._console.print(
             f"[{self._ended}/{self._ended + left}] {step.job.label}: {_outcome(step.record)}{estimate}"
         )

@@ -50,7 +50,7 @@ def build_reports(folders: Sequence[Folders], console: Console | None, view: Vie
     if view.out:
         renamed = named_alike([suite.comparisons for suite in suites])
         suites = [suite._replace(comparisons=own) for suite, own in zip(suites, renamed, strict=True)]
-    view.require_known([comparison for suite in suites for comparison in suite.comparisons])
+    view.require_known([comparison for suite in suites for comparison in suite.comparisons], _entries(suites))
     labels, rows = _labels(suites, view), {suite.folders: view.rows(suite.comparisons) for suite in suites}
     if view.out is None:
         for suite in suites:
@@ -77,11 +77,15 @@ def build_claims(
             terminal.show_claims(claims, files.folder, console, f"\nOver all {len(folders)} suites: ")
 
 
+def _entries(suites: Sequence[_Suite]) -> list[str]:
+    return [entry for suite in suites if suite.board for entry in suite.board.ranking.entry]
+
+
 def _labels(suites: Sequence[_Suite], view: View) -> Labels:
     comparisons = [comparison for suite in suites for comparison in suite.comparisons]
-    entries = [entry for suite in suites if suite.board for entry in suite.board.ranking.entry]
+    workloads = [name for suite in suites if suite.board for name in suite.board.workloads]
     profiled = [profile.dataset for suite in suites for profile in suite.profiles]
-    return Labels(comparisons, view.labels, view.math, profiled, entries)
+    return Labels(comparisons, view.labels, view.math, profiled, _entries(suites), workloads)
 
 
 def _read(folders: Folders) -> _Suite:

@@ -46,7 +46,7 @@ def claims_section(figures: pd.DataFrame) -> Section:
     papers = [
         _paper(*each) for each in figures.groupby("source", sort=False) if any(each[1].mark != "not tested")
     ]
-    tables = [Table(f"Published claims: {totals}", headings, counts, KEY), *papers]
+    tables = [Table(f"The papers' claims: {totals}", headings, counts, KEY), *papers]
     return Section("claims", tables, figures.drop(columns=FOR_READING))
 
 

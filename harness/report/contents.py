@@ -42,6 +42,12 @@ class Contents:
     def trained(self) -> list[Comparison]:
         return [comparison for comparison in self.comparisons if comparison.trained]
 
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """The leaderboard's rows that the view shows. Each keeps its place among all entries."""
+        assert self.board
+        return self.board.ranking.loc[[*map(self.view.shows, self.board.ranking.entry)]]
+
     @cached_property
     def grids(self) -> dict[Grid, pd.DataFrame]:
         methods = [
@@ -74,7 +80,7 @@ class Contents:
         compared = [comparison for comparison in trained if comparison.others]
         scored = [run for _, run in self.board.runs] if self.board else []
         found = [
-            *(leaderboard.sections(self.board, labels) if self.board else ()),
+            *(leaderboard.sections(self.board, self.ranking, labels) if self.board else ()),
             *(grid_section(kind, cells, compared, labels) for kind, cells in self.grids.items()),
             MODELS.section("models", spanning(trained), labels),
             overviews.answers(trained, labels),

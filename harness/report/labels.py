@@ -21,6 +21,11 @@ def file_name(dataset: str) -> str:
     return "".join([PurePath(path).name or path, *keys])
 
 
+def short_name(entry: str) -> str:
+    """A second name for a leaderboard's entry: the reference's strategy, or the model of an open entry."""
+    return entry.removesuffix(" (reference)").partition(" with ")[0]
+
+
 def names_of(comparison: Comparison, series: str) -> list[str]:
     """The series' own name, and those of the methods that it stands for, such as `best fixed`."""
     return [series, *(method for method, own in comparison.methods.items() if own == series)]
@@ -35,16 +40,22 @@ class Labels:
         given: Iterable[str] = (),
         math: bool = False,
         datasets: Iterable[str] = (),
-        entries: Iterable[str] = (),
+        entries: Sequence[str] = (),
+        workloads: Iterable[str] = (),
     ) -> None:
         datasets = [*dict.fromkeys([*(each.dataset for each in comparisons), *datasets])]
         known = {name for each in comparisons for series in each.runs for name in names_of(each, series)}
         self._files = _distinct_file_names(datasets)
-        known |= {each.model for each in comparisons} | {*datasets, *self._files.values(), *entries}
+        known |= {each.model for each in comparisons} | {*datasets, *self._files.values()}
+        known |= {*entries, *map(short_name, entries), *workloads}
         self._chosen = dict(_split(text, known) for text in given)
-        by_file = {name: label for name in datasets if (label := self._chosen.get(self._files[name]))}
-        self._given = by_file | self._chosen
+        shorter = self._files | {
+            name: short_name(name) for name in entries if short_name(name) not in entries
+        }
+        by_shorter = {name: self._chosen[short] for name, short in shorter.items() if short in self._chosen}
+        self._given = by_shorter | self._chosen
         self._require_distinct(datasets, "datasets")
+        self._require_distinct({*entries}, "entries")
         self._formulas = [formula for label in self._chosen.values() if math for formula in _formulas(label)]
         for each in comparisons:
             self._label_controls(each)

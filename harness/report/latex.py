@@ -30,7 +30,8 @@ NAMED |= {
 SIGNS = {sign: f"\\text{name}{{}}" for sign, name in NAMED.items()} | {
     sign: f"\\{sign}" for sign in "&%$#_{}"
 }
-SIGNS |= {"×": r"$\times$", "±": r"$\pm$", "−": "$-$", "†": r"$^\dagger$", '"': r"\texttt{\char34}"}
+SIGNS |= {"×": r"$\times$", "±": r"$\pm$", "−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$"}
+SIGNS |= {"†": r"$^\dagger$", "‡": r"$^\ddagger$", '"': r"\texttt{\char34}"}
 SIGNS |= {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's end, these would be read as its arguments
 LETTER = re.compile("[ -~]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a\u030c\u0327]|[ßøØæÆœŒłŁµ§°]")
 """What pdflatex can set in its default fonts, in decomposed form. Other characters are given by their code points."""

@@ -14,10 +14,11 @@ from harness.store.benchmark import BEST_FIXED, REFERENCE, TIME_LIMIT
 from harness.table import Table
 
 TITLES = {"closed": "Leaderboard", "open": "Open leaderboard, for any model"}
+NOT_APPLICABLE = "A workload that an entry does not apply to counts as 1."
 SCORE = (
     "A score is the geometric mean over workloads of the speedup to the target accuracy, with its 95% interval. "
     f"A run that diverges, or needs over {TIME_LIMIT} times the reference's time, counts as 1/{TIME_LIMIT}. "
-    "A workload that an entry does not apply to counts as 1."
+    + NOT_APPLICABLE
 )
 LEFT_OUT = {
     "disturbed": "other work on the machine disturbed them or their reference; the same command repeats them",
@@ -38,12 +39,12 @@ def score_text(row: Any) -> str:
     return "≥ " * bool(row.at_first_evaluation) + figure(row.score, row.score_low, row.score_high)
 
 
-def entry_text(row: Any, labels: Labels) -> str:
-    return labels(row.entry) + " †" * (row.entry == BEST_FIXED) + " ‡" * bool(row.slow_path)
+def title_of(board: Board, kind: str) -> str:
+    return TITLES[kind] + f" (partial: {_share(board)})" * board.is_partial
 
 
-def sections(board: Board, labels: Labels) -> list[Section]:
-    ranking = board.ranking
+def sections(board: Board, ranking: pd.DataFrame, labels: Labels) -> list[Section]:
+    """`ranking` holds the rows of the board that are to be shown."""
     by_board = [(name, rows) for name, rows in ranking.groupby("board")]
     details = [speedups(board, ranking, labels), _papers_measures(ranking, labels)] if by_board else []
     return [
@@ -59,12 +60,15 @@ def sections(board: Board, labels: Labels) -> list[Section]:
 def _scores(board: Board, kind: str, rows: pd.DataFrame, labels: Labels) -> Table:
     def applies(row: Any) -> str:
         names = row.applies_to.split()
-        return "all" if names == board.workloads else ", ".join(names) or "none"
+        return "all" if names == board.workloads else ", ".join(map(labels, names)) or "none"
+
+    def entry(row: Any) -> str:
+        return labels(row.entry) + " †" * (row.entry == BEST_FIXED) + " ‡" * bool(row.slow_path)
 
     headings = ["place", "entry", "applies to", "score", "where it applies", "runs that reached the target"]
     cells = [
         [
-            *(str(row.place), entry_text(row, labels), applies(row), score_text(row)),
+            *(str(row.place), entry(row), applies(row), score_text(row)),
             *(figure(row.score_where_it_applies), f"{row.reached}/{row.runs}"),
         ]
         for row in rows.itertuples()
@@ -83,8 +87,8 @@ def _scores(board: Board, kind: str, rows: pd.DataFrame, labels: Labels) -> Tabl
     }
     mixed = (rows.source == "published").any()
     own = [(at, 1) for at, entry in enumerate(rows.entry) if mixed and entry in board.entries]
-    title = TITLES[kind] + f" (partial: {_share(board)})" * board.is_partial
-    return Table(title, headings, cells, [note for note, holds in notes.items() if holds], 3, kind, own)
+    needed = [note for note, holds in notes.items() if holds]
+    return Table(title_of(board, kind), headings, cells, needed, 3, kind, own)
 
 
 def _share(board: Board) -> str:
@@ -96,7 +100,9 @@ def speedups(board: Board, rows: pd.DataFrame, labels: Labels) -> Table:
         [labels(row["entry"]), *(figure(row[f"speedup.{name}"]) for name in board.workloads)]
         for _, row in rows.iterrows()
     ]
-    return Table("Speedup on each workload", ["entry", *board.workloads], cells, [], key="speedups")
+    return Table(
+        "Speedup on each workload", ["entry", *map(labels, board.workloads)], cells, [], key="speedups"
+    )
 
 
 def _papers_measures(rows: pd.DataFrame, labels: Labels) -> Table:
@@ -140,7 +146,7 @@ def agreement(board: Board, labels: Labels) -> Table:
     title = f"Your results and the published ones ({_share(board)}, {seeds} seed{'s' * (seeds > 1)})"
     notes = [
         "A score above 1 is faster to the target accuracy than fixed batches of 900 events. "
-        "Two results agree if their 95% intervals overlap."
+        f"{NOT_APPLICABLE} Two results agree if their 95% intervals overlap."
     ]
     notes += ["With one seed, your interval uses the spread of the published seeds."] * (seeds == 1)
     return Table(title, ["entry", "measure", "your result", "published", "agree"], cells, notes, 2)

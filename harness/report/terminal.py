@@ -26,7 +26,11 @@ def show_provisional(folders: Folders, console: Console) -> None:
             show(leaderboard.agreement(board, Labels([])), console)
         else:
             say(console, "", *(f"So far, {line}" for line in leaderboard.places(board, Labels([]))))
-        say(console, "This is provisional; more runs follow.", "")
+        say(
+            console,
+            f"This is provisional, from one seed of {', '.join(board.workloads)}. More runs follow.",
+            "",
+        )
 
 
 def show_report(contents: Contents, folders: Folders, page: Path, console: Console) -> None:

@@ -11,7 +11,8 @@ from harness.analysis.comparison import Comparison
 from harness.documents import read_yaml
 from harness.errors import InputError, unknown
 from harness.options import Options
-from harness.report.labels import file_name, names_of
+from harness.report.labels import file_name, names_of, short_name
+from harness.store.benchmark import REFERENCE
 from harness.store.design import Crossing
 from harness.store.folders import Folders
 
@@ -60,8 +61,8 @@ class View(Options):
             raise unknown("suite", missing[0], names)
         return [suite for name in self.suites for suite in suites if suite.results.name == name] or suites
 
-    def require_known(self, comparisons: Sequence[Comparison]) -> None:
-        """Refuse a name that none of the comparisons has."""
+    def require_known(self, comparisons: Sequence[Comparison], entries: Sequence[str]) -> None:
+        """Refuse a name that none of the comparisons has, and that no entry of a leaderboard has."""
         known = {
             "dataset": {name for each in comparisons for name in (each.dataset, file_name(each.dataset))},
             "model": {each.model for each in comparisons},
@@ -69,12 +70,24 @@ class View(Options):
                 name for each in comparisons for series in each.runs for name in names_of(each, series)
             },
         }
-        series = [*self.series, *([] if self.baseline is None else [self.baseline])]
-        for kind, names in (("dataset", self.datasets), ("model", self.models), ("series", series)):
+        if not comparisons and (self.datasets or self.models or self.baseline):
+            raise InputError(
+                "--dataset, --model and --baseline apply to ordinary comparisons, and there are none here."
+            )
+        if self.baseline is not None and self.baseline not in known["series"]:
+            raise unknown("series", self.baseline, known["series"])
+        known["series"] |= {*entries, *map(short_name, entries)}
+        for kind, names in (("dataset", self.datasets), ("model", self.models), ("series", self.series)):
             if missing := [name for name in names if name not in known[kind]]:
                 raise unknown(kind, missing[0], known[kind])
         if comparisons and not self.rows(comparisons):
             raise InputError("None of the chosen models ran on any of the chosen datasets.")
+
+    def shows(self, entry: str) -> bool:
+        """Whether a leaderboard shows this entry. The reference always stays."""
+        return (
+            not self.series or entry == REFERENCE or entry in self.series or short_name(entry) in self.series
+        )
 
     def rows(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
         """The comparisons of the chosen datasets and models, by dataset and then by model."""

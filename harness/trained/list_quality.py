@@ -108,7 +108,7 @@ def _verdict(found: dict[str, dict[str, Any]], k: int) -> str:
         # Among new destinations, the first two rules are only the third.
         rule = max((*RULES[2:], *RULES[:2]), key=lambda rule: found[rule][metric]["mean"])
         lead = found[rule]["model_ahead_by"][metric]
-        verb = "loses to" if lead["mean"] < 0 else "beats" if lead["mean"] > 0 else "ties with"
+        verb = "is behind" if lead["mean"] < 0 else "is ahead of" if lead["mean"] > 0 else "ties with"
         doubt = ", which may be chance" * (lead["mean"] != 0 and lead["low"] <= 0 <= lead["high"])
         figures = " against ".join(f"{found[method][metric]['mean']:.3f}" for method in (MODEL, rule))
         sentences.append(

@@ -136,7 +136,7 @@ def test_each_paper_has_a_line_of_the_summary_and_a_table_of_its_measured_claims
     runs = [run("fixed", 2.92, steps=4, seed=seed) for seed in (0, 1)]
     runs += [run("cascade", 1, 0.6, seed=seed) for seed in (0, 1)]
     [summary, cascade] = report(together(*runs)).tables
-    assert summary.title == "Published claims: 1 agree, 1 disagree, 44 open"
+    assert summary.title == "The papers' claims: 1 agree, 1 disagree, 44 open"
     assert summary.rows == [
         ["Cascade", "31", "1", "1", "29", "1", "1", "4", "25"],
         ["Orca", "9", "0", "0", "9", "0", "0", "0", "9"],

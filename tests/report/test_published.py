@@ -34,6 +34,11 @@ def test_every_published_run_opens(manifest):
     assert all(run.status != "failed" for _, run in runs if run.in_series)
 
 
+def test_latex_can_set_every_sign_of_the_published_tables():
+    tables = [*ROOT.glob("results/published/**/*.tex")]
+    assert tables and [path for path in tables if "(U+" in path.read_text(encoding="utf-8")] == []
+
+
 @cache
 def recorded(suite):
     return read_comparisons(Folders.of_suite(ROOT, suite, publish=True))

@@ -53,6 +53,16 @@ def test_a_new_strategy_gets_its_place_on_the_published_board(cli, drawn):
     assert cli("report results/all results/score-mine --out paper --label mine=Ours")[0] == 0
     assert {*pd.read_csv("paper/leaderboard.csv").entry} == {"Ours", "orca", "best fixed", REFERENCE}
 
+    chosen = "--series mine --series orca --label fixed=Plain --label deep=Deep"
+    assert cli(f"report results/score-mine {chosen} --out few")[0] == 0
+    few = pd.read_csv("few/leaderboard.csv").set_index("entry").rename({"Plain": REFERENCE})
+    assert few.place.to_dict() == board.place.drop("best fixed").to_dict()
+    assert "| orca | Deep |" in Path("few/leaderboard.md").read_text(encoding="utf-8")
+    assert {*pd.read_csv("few/figures/leaderboard.csv").entry} == {"mine", "orca", "Plain"}
+    assert "Did you mean 'orca'" in cli("report results/score-mine --series orka --out few")[2]
+    assert "apply to ordinary comparisons" in cli("report results/score-mine --model tgn --out few")[2]
+    assert "two entries" in cli("report results/score-mine --label mine=orca --out few")[2]
+
 
 def test_each_entry_takes_turns_with_a_reference_on_the_same_fast_paths(cli, unchecked):
     assert cli(["score", "chunks", "prism", "best fixed", "--workload", "shallow", "--threads", "1"])[0] == 0

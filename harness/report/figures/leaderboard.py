@@ -11,7 +11,7 @@ from harness.report.contents import Contents
 from harness.report.figures.axes import log_scale
 from harness.report.figures.canvas import Canvas, Panel
 from harness.report.figures.looks import Look, numbered
-from harness.report.leaderboard import TITLES, entry_text, score_text
+from harness.report.leaderboard import score_text, title_of
 from harness.store.benchmark import REFERENCE, Workload
 
 COLOURS = {"this run": "#0b62a4", "published": "0.55"}
@@ -23,13 +23,15 @@ CLOSEST_VIEW = 0.02
 def leaderboard(contents: Contents, canvas: Canvas) -> None:
     if board := contents.board:
         caption = "Each entry's score, with its 95% interval. A score above 1 is faster than the reference"
-        panels = (_scores(TITLES[str(kind)], rows, canvas) for kind, rows in board.ranking.groupby("board"))
+        by_board = contents.ranking.groupby("board")
+        panels = (_scores(title_of(board, str(kind)), rows, canvas) for kind, rows in by_board)
         canvas.publish("leaderboard", caption, panels, most=1)
         looks = {name: numbered(canvas.labels(name), place) for place, name in enumerate(board.entries)}
         looks[REFERENCE] = Look(canvas.labels(REFERENCE), "black")
         caption = "Validation accuracy against training time, on the first seed that was scored"
         workloads = (each for each in board.scoring.benchmark.workloads if each.name in board.workloads)
-        canvas.publish("workload_curves", caption, (_curves(board, each, looks) for each in workloads))
+        curves = (_curves(board, each, canvas.labels(each.name), looks) for each in workloads)
+        canvas.publish("workload_curves", caption, curves)
 
 
 def _scores(title: str, rows: pd.DataFrame, canvas: Canvas) -> Panel:
@@ -47,12 +49,12 @@ def _scores(title: str, rows: pd.DataFrame, canvas: Canvas) -> Panel:
         paint,
         "speedup to the target (log scale)",
         legend=sources if len(sources) > 1 else [],
-        rows=[entry_text(row, canvas.labels) for row in rows.itertuples()],
+        rows=[*map(canvas.labels, rows.entry)],
         values=[*map(score_text, rows.itertuples())],
     )
 
 
-def _curves(board: Board, workload: Workload, looks: dict[str, Look]) -> Panel | None:
+def _curves(board: Board, workload: Workload, title: str, looks: dict[str, Look]) -> Panel | None:
     rows = board.own[board.own.workload == workload.name].dropna(subset="speedup")
     # Another model's curve can lie so much higher that the strategies' curves would merge.
     if rows[rows.board == "closed"].entry.nunique() > 1:
@@ -87,4 +89,4 @@ def _curves(board: Board, workload: Workload, looks: dict[str, Look]) -> Panel |
         log_scale(ax, "x", data.seconds)
 
     legend = [*map(looks.__getitem__, curves), TARGET]
-    return Panel(workload.name, data, paint, "training time (s, log scale)", "validation AP", legend)
+    return Panel(title, data, paint, "training time (s, log scale)", "validation AP", legend)
