@@ -7,7 +7,9 @@ import pytest
 from harness.analysis.benchmark.board import Board
 from harness.analysis.benchmark.scores import score_of
 from harness.report import leaderboard
+from harness.report.contents import Contents
 from harness.report.labels import Labels
+from harness.report.view import View
 from harness.store.benchmark import REFERENCE, Entrant, Scoring, current
 from harness.store.record import Entry, StopAt
 from tests.records import record
@@ -81,7 +83,8 @@ def test_a_seed_whose_reference_is_unusable_is_left_out(fault):
 def test_with_every_run_disturbed_or_crashed_there_is_no_score(fault):
     board = board_of({"busy": slower(2, **fault)})
     assert board.ranking.empty and "no score yet" in next(leaderboard.remarks(board))
-    assert [section.tables for section in leaderboard.sections(board, Labels([]))] == [[]] * 4
+    sections = Contents([], [], [], [], View(), Labels([]), board=board).sections
+    assert not any(sections[name].tables for name in ("leaderboard", "workloads", "agreement"))
 
 
 def test_a_partial_score_is_ranked_among_scores_on_the_same_workloads(workdir):
