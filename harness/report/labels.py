@@ -10,6 +10,7 @@ from matplotlib.mathtext import MathTextParser
 
 from harness.analysis.comparison import Comparison
 from harness.errors import InputError, unknown
+from harness.store.benchmark import short_name
 
 NAME_COLUMNS = ("entry", "dataset", "model", "series", "method", "baseline", "control", "fresh", "winner")
 USUAL = {"protocol": "default", "engine": "tuned"}
@@ -19,11 +20,6 @@ def file_name(dataset: str) -> str:
     """The dataset without its folders. Any keys that follow a file's name stay."""
     path, *keys = re.split(r"(?=:\w+=)", dataset, maxsplit=1)
     return "".join([PurePath(path).name or path, *keys])
-
-
-def short_name(entry: str) -> str:
-    """A second name for a leaderboard's entry: the reference's strategy, or the model of an open entry."""
-    return entry.removesuffix(" (reference)").partition(" with ")[0]
 
 
 def names_of(comparison: Comparison, series: str) -> list[str]:

@@ -14,11 +14,11 @@ from harness.store.benchmark import BEST_FIXED, REFERENCE, TIME_LIMIT
 from harness.table import Table
 
 TITLES = {"closed": "Leaderboard", "open": "Open leaderboard, for any model"}
-NOT_APPLICABLE = "A workload that an entry does not apply to counts as 1."
+COUNTS_AS_ONE = "A workload that an entry does not apply to counts as 1."
 SCORE = (
     "A score is the geometric mean over workloads of the speedup to the target accuracy, with its 95% interval. "
     f"A run that diverges, or needs over {TIME_LIMIT} times the reference's time, counts as 1/{TIME_LIMIT}. "
-    + NOT_APPLICABLE
+    + COUNTS_AS_ONE
 )
 LEFT_OUT = {
     "disturbed": "other work on the machine disturbed them or their reference; the same command repeats them",
@@ -146,7 +146,7 @@ def agreement(board: Board, labels: Labels) -> Table:
     title = f"Your results and the published ones ({_share(board)}, {seeds} seed{'s' * (seeds > 1)})"
     notes = [
         "A score above 1 is faster to the target accuracy than fixed batches of 900 events. "
-        f"{NOT_APPLICABLE} Two results agree if their 95% intervals overlap."
+        f"{COUNTS_AS_ONE} Two results agree if their 95% intervals overlap."
     ]
     notes += ["With one seed, your interval uses the spread of the published seeds."] * (seeds == 1)
     return Table(title, ["entry", "measure", "your result", "published", "agree"], cells, notes, 2)

@@ -11,8 +11,8 @@ from harness.analysis.comparison import Comparison
 from harness.documents import read_yaml
 from harness.errors import InputError, unknown
 from harness.options import Options
-from harness.report.labels import file_name, names_of, short_name
-from harness.store.benchmark import REFERENCE
+from harness.report.labels import file_name, names_of
+from harness.store.benchmark import REFERENCE, short_name
 from harness.store.design import Crossing
 from harness.store.folders import Folders
 
@@ -63,23 +63,20 @@ class View(Options):
 
     def require_known(self, comparisons: Sequence[Comparison], entries: Sequence[str]) -> None:
         """Refuse a name that none of the comparisons has, and that no entry of a leaderboard has."""
-        known = {
-            "dataset": {name for each in comparisons for name in (each.dataset, file_name(each.dataset))},
-            "model": {each.model for each in comparisons},
-            "series": {
-                name for each in comparisons for series in each.runs for name in names_of(each, series)
-            },
-        }
         if not comparisons and (self.datasets or self.models or self.baseline):
             raise InputError(
                 "--dataset, --model and --baseline apply to ordinary comparisons, and there are none here."
             )
-        if self.baseline is not None and self.baseline not in known["series"]:
-            raise unknown("series", self.baseline, known["series"])
-        known["series"] |= {*entries, *map(short_name, entries)}
-        for kind, names in (("dataset", self.datasets), ("model", self.models), ("series", self.series)):
-            if missing := [name for name in names if name not in known[kind]]:
-                raise unknown(kind, missing[0], known[kind])
+        datasets = {name for each in comparisons for name in (each.dataset, file_name(each.dataset))}
+        series = {name for each in comparisons for own in each.runs for name in names_of(each, own)}
+        for kind, names, known in (
+            ("series", [] if self.baseline is None else [self.baseline], series),
+            ("dataset", self.datasets, datasets),
+            ("model", self.models, {each.model for each in comparisons}),
+            ("series", self.series, {*series, *entries, *map(short_name, entries)}),
+        ):
+            if missing := [name for name in names if name not in known]:
+                raise unknown(kind, missing[0], known)
         if comparisons and not self.rows(comparisons):
             raise InputError("None of the chosen models ran on any of the chosen datasets.")
 

@@ -67,6 +67,11 @@ class Entrant(Options):
         return f"{self.model} with {self.strategy}{rate}" if self.model else self.strategy
 
 
+def short_name(entry: str) -> str:
+    """A second name for a leaderboard's entry: the reference's strategy, or the model of an open entry."""
+    return entry.removesuffix(" (reference)").partition(" with ")[0]
+
+
 class Scoring(Options):
     """What a sweep scored. The whole benchmark is stored, so that the records outlive its version."""
 

@@ -18,7 +18,7 @@ from harness.experiments.planning.suite import load_suite
 from harness.report.figures.canvas import Canvas
 from harness.report.formats import Writer
 from harness.report.leaderboard import figure, score_text
-from harness.store.benchmark import current
+from harness.store.benchmark import current, short_name
 from harness.store.folders import Folders
 
 ROOT = Path(__file__).parents[2]
@@ -61,6 +61,9 @@ def test_the_package_ships_the_published_board_of_the_current_benchmark():
     assert board.entries == [each.name for each in load_suite("benchmark", {}).benchmark.entries]
     [(processor, threads)] = {(run.hardware["cpu"], run.threads) for _, run in board.runs}
     assert threads == 2 and f"two {processor} cores" in page("README.md")
+    # Seeds 0-3 ran on one day and the others on the next. Each day's runs must all come from one engine.
+    engines = {(run.seed < 4, run.code["engine"]) for _, run in board.runs}
+    assert sorted(is_first_day for is_first_day, _ in engines) == [False, True]
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/benchmark.md"])
@@ -68,7 +71,7 @@ def test_a_pages_leaderboard_is_the_records(name):
     rows = [line for line in page(name).splitlines() if line.startswith("|")]
     for entry in board_of("benchmark").ranking.itertuples():
         shown = score_text(entry)
-        named = entry.entry.partition(" with ")[0].removesuffix(" (reference)")
+        named = short_name(entry.entry)
         assert any(f"| {shown} |" in row and re.search(rf"\| `?{named}`?[ ,]", row) for row in rows), entry
 
 

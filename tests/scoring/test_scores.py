@@ -84,7 +84,8 @@ def test_with_every_run_disturbed_or_crashed_there_is_no_score(fault):
     board = board_of({"busy": slower(2, **fault)})
     assert board.ranking.empty and "no score yet" in next(leaderboard.remarks(board))
     sections = Contents([], [], [], [], View(), Labels([]), board=board).sections
-    assert not any(sections[name].tables for name in ("leaderboard", "workloads", "agreement"))
+    names = "leaderboard", "workloads", "agreement", "scored_runs"
+    assert [sections[name].tables for name in names] == [[]] * 4
 
 
 def test_a_partial_score_is_ranked_among_scores_on_the_same_workloads(workdir):
