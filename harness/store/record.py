@@ -161,6 +161,8 @@ class Record(Stored):
     """On a GPU: whether its matrix products were allowed TF32."""
     earlier_tie_rule: bool = False
     """Whether the record is from before 0.3.0, when node memory could hold events of the time being evaluated."""
+    replayed_memory: bool = False
+    """Whether the record is from before 0.4.0, when evaluation rebuilt node memory with the evaluated weights."""
     not_finite: bool = False
     """Whether the run failed because its loss or its scores were no longer finite."""
     disturbed_share: float | None = None

@@ -29,6 +29,7 @@ def upgrade_record(record: Content) -> Content:
         parts = options["strategy"]
         record["only_cuts"] = all(p["name"] in BATCHING_RULES_OF_0_1_0 and not p["refresh"] for p in parts)
     record.setdefault("earlier_tie_rule", record["protocol"] not in UNCHANGED_PROTOCOLS)
+    record.setdefault("replayed_memory", True)
     record.setdefault("not_finite", "try a lower learning rate" in (record.get("reason") or ""))
     if "content" not in (data := record["data"]):  # a copy of the events was then named after the dataset
         facts = (record["dataset"], *(data[key] for key in ("sha256", "naming") if key in data))

@@ -1,10 +1,8 @@
 """A finished run's best weights, with all that it takes to use them again."""
 
-import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,21 +11,19 @@ from harness.data.loading import DATA_DIR
 from harness.data.tgb import is_tgb
 from harness.errors import InputError
 from harness.evaluation.evaluator import Evaluator, Snapshot
-from harness.experiments import provenance
 from harness.experiments.machine import placed
 from harness.experiments.run.setup import evaluator_for, training_graph
 from harness.plugins import Plugins
 from harness.store.events import PRIVATE, SHARED, find_events
 from harness.store.folders import Folders
-from harness.store.record import Manifest, Metrics, Plugin, Record, read
+from harness.store.record import Manifest, Metrics, Record, read
 from harness.store.settings import Settings
 from harness.store.weights import load_weights
 from harness.strategy.additions import InBatchRule, assign, with_transform
 from harness.strategy.contract import Strategy
 from harness.trained.later import load_later
+from harness.trained.plugin_code import rebuilt
 from harness.training.trainer import Trainer
-
-Built = TypeVar("Built")
 
 
 def no_weights(folders: Folders) -> InputError:
@@ -76,9 +72,9 @@ class Saved:
             raise InputError(
                 f"{name} is not the data that {path.name} was trained on; give that with --dataset."
             )
-        self.model = self._plugin(plugins.model, record.options.model)
+        self.model = rebuilt(record, plugins.model, record.options.model)
         for stored in (part for part in record.options.strategy if part.name == record.transformed_by):
-            self.model = with_transform(self.model, self._plugin(plugins.part, stored))
+            self.model = with_transform(self.model, rebuilt(record, plugins.part, stored))
         self.rule = self._rule(plugins)
 
     def _own_events(self, folders: Folders) -> EventStream:
@@ -100,18 +96,6 @@ class Saved:
         except InputError as error:
             remedy = "Give the run's data with --dataset, or ask for a folder made with --share-data."
             raise InputError(f"{error} {remedy}") from None
-
-    def _plugin(self, build: Callable[[str, dict[str, Any]], Built], stored: Plugin) -> Built:
-        try:
-            built = build(stored.name, stored.values)
-        except InputError as error:
-            raise InputError(f"{error} Give the file of a plugin of your own with --plugin.") from None
-        if self.record.own_code.get(stored.name, now := provenance.own_digest(type(built))) != now:
-            print(
-                f"Warning: the code of {stored.name} has changed since training, and so may its scores.",
-                file=sys.stderr,
-            )
-        return built
 
     def as_trained(self, events: EventStream) -> EventStream:
         whole = events.with_placeholders() if self.record.data.get("keeps_zero_features") else events
@@ -148,7 +132,7 @@ class Saved:
             name = stored.name
             known = plugins.strategies.get(name, Strategy)
             if name == record.refined_by or known.memory_versions is not Strategy.memory_versions:
-                part, graph = self._plugin(plugins.part, stored), training_graph(self.stream, settings)
+                part, graph = rebuilt(record, plugins.part, stored), training_graph(self.stream, settings)
                 trainer = Trainer(
                     graph, self.model, part, record.seed, record.lr, planned_epochs=settings.epochs
                 )
