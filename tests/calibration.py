@@ -57,14 +57,7 @@ CASES = (
 )
 
 
-def _evaluations():
-    events = [0]
-    while events[-1] < EPOCHS * EVENTS:
-        events.append(Settings().next_evaluation(events[-1], EVENTS))
-    return np.array(events[1:]) / EVENTS
-
-
-EVALUATIONS = _evaluations()
+EVALUATIONS = np.arange(1.0, EPOCHS + 1)
 OPTIONS = {lr: RunOptions(settings=Settings(lr=lr), model={"name": "m"}, strategy=[]) for lr in RATES}
 
 

@@ -61,11 +61,11 @@ class Comparison:
 
     @classmethod
     def all_of(cls, runs: Iterable[tuple[Entry, Record]], command: str | None = None) -> list[Self]:
-        """Sort runs into comparisons. Runs with different engines, or different rules for equal times, stay apart."""
+        """Sort runs into comparisons. Runs with different engines, or different rules of evaluation, stay apart."""
         found: dict[tuple[object, ...], Self] = {}
         for entry, run in runs:
             cell = (run.dataset, run.model, run.protocol, run.engine)
-            if (key := (*cell, run.earlier_tie_rule)) not in found:
+            if (key := (*cell, run.evaluation_rules)) not in found:
                 found[key] = cls(
                     *cell, design=entry.design, tuned_for_accuracy=entry.tuned_for_accuracy, command=command
                 )
@@ -333,7 +333,7 @@ def spanning(comparisons: list[Comparison]) -> list[Comparison]:
     alike: dict[tuple[object, ...], list[Comparison]] = {}
     for each in (each for each in comparisons if each.trained and each.given_target):
         key: tuple[object, ...] = (each.dataset, each.protocol, each.engine, each.given_target, each.crossing)
-        key += (each.earlier_tie_rule,)
+        key += each.all_runs[0].evaluation_rules
         alike.setdefault(key, []).append(each)
     return [
         replace(

@@ -50,6 +50,7 @@ def _conditions(comparison: Comparison) -> dict[str, Any]:
         "the hardware": " and ".join(str(name) for name in map(run.hardware.get, ("cpu", "gpu")) if name),
         "the version of torch": run.versions.get("torch"),
         "the rule for events with equal times": "the earlier one" if run.earlier_tie_rule else "today's",
+        "the node memory in evaluation": "replayed" if run.replayed_memory else "from training",
         "the harness's training code": run.code.get("engine"),
         **run.options.settings.model_dump(mode="json", exclude={"lr", "slice_events"}),
         "the fused network": "off" if run.options.unfused else "allowed",

@@ -79,6 +79,7 @@ def runs_table(comparisons: Iterable[Comparison]) -> pd.DataFrame:
             "outcome": outcome_of(run, comparison.tuning.goal if run.role == "tuning" else comparison.goal),
             "disturbed_share": run.disturbed_share,
             "earlier_tie_rule": run.earlier_tie_rule,
+            "replayed_memory": run.replayed_memory,
             **_options(run),
             **{f"metric.{each.metric}": each.value for each in numbers_of(run) if each.by == "run"},
         }

@@ -1,10 +1,13 @@
-"""One evaluator for every strategy: frozen weights, memory rebuilt from the events, no cache, fixed negatives."""
+"""One evaluator for every strategy: frozen weights, no cache, and fixed negatives.
+
+Validation starts from the node memory that training left, and the test goes on from validation.
+"""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,29 +15,21 @@ from torch import Tensor
 
 from harness.choices import SLICE_EVENTS
 from harness.data.split import Split
-from harness.errors import Diverged, InputError
+from harness.errors import Diverged
 from harness.evaluation.batches import KEY, EvaluationBatch, safe_to_write, scoring_order
 from harness.evaluation.candidates import Candidates
+from harness.evaluation.carrying import Carried, built_in_paths, find_carried, has_own_state, memory_of
 from harness.evaluation.protocols import Protocol
+from harness.evaluation.snapshot import Snapshot
 from harness.fused.network import fuse
 from harness.kernels.gpu.replays import Replays, Result
-from harness.models.building import network_of
+from harness.models.building import spare_network
 from harness.models.parts.base import Model, Needs, Network, Pass
 from harness.models.parts.graph import Graph
 from harness.models.recency import Recency
-from harness.strategy.additions import OWN, InBatchRule
+from harness.strategy.additions import InBatchRule
 
 Part = Literal["val", "test"]
-
-
-class Snapshot(NamedTuple):
-    """What an evaluation starts from."""
-
-    weights: dict[str, Any]
-    memory: dict[str, Tensor] | None = None
-    """Only where the protocol carries memory over from training."""
-    position: int = 0
-    """The training events that `memory` has taken in."""
 
 
 class Evaluator:
@@ -54,10 +49,15 @@ class Evaluator:
         batch_size: int | None = None,
         slice_events: int = SLICE_EVENTS,
         trained: slice | np.ndarray | None = None,
+        boundaries: Sequence[int] = (),
     ) -> None:
-        """`trained` are the events that the weights learned from, if not those that the protocol gives."""
-        with torch.random.fork_rng(devices=[]):
-            self.network = network_of(model, graph).eval()
+        """`trained` are the events that the weights learned from, if not those that the protocol gives.
+
+        On the way to the test events, a new batch starts at each position in `boundaries`.
+        """
+        self.network = spare_network(model, graph)
+        self._model, self._boundaries = model, boundaries
+        self._carried: Carried | None = None
         self.runner = fuse(self.network, model)
         """What runs the passes: the network, or the fused network round it."""
         self.protocol, self.batch_size = protocol, batch_size or protocol.batch_size
@@ -83,13 +83,27 @@ class Evaluator:
         """Events with the same value here are hidden from each other."""
         self._held = graph.src.new_zeros(self.batch_size)
         """The events of the batch that a CUDA graph reads."""
+        self.untied_events = int((stream.time[trained] < stream.time[split.train_end]).sum())
+        """The number of training events before validation's first time. A snapshot's memory must hold no others."""
+
+    def carried(self, training_graph: Graph) -> Carried:
+        """Return which of the network's attributes go from training to evaluation."""
+        if self._carried is None and has_own_state(self.network):
+            spare = spare_network(self._model, training_graph)
+            with torch.random.fork_rng(devices=[]):
+                self._carried = find_carried(spare, self.network, self._events["train"], self.batch_size)
+        return self._carried or Carried(built_in_paths(self.network), [])
 
     def snapshot(self, trained: Network, position: int, weights: Mapping[str, Any] | None = None) -> Snapshot:
-        """Copy a network that has trained `position` events of this epoch, with `weights` in place of its own."""
-        carried = trained.state_buffers() if self.protocol.carries_memory else None
-        return copy.deepcopy(
-            Snapshot(dict(weights or trained.state_dict()), carried or None, position if carried else 0)
-        )
+        """Copy a network whose memory holds `position` training events, with `weights` in place of its own."""
+        weights = copy.deepcopy(dict(weights or trained.state_dict()))
+        if position and (paths := self.carried(trained.graph).paths):
+            return Snapshot(weights, memory_of(trained, paths, self._events["train"]), position)
+        return Snapshot(weights)
+
+    def start_from(self, snapshot: Snapshot) -> Tensor:
+        """Give the network the snapshot, and return the training events that its memory still lacks."""
+        return snapshot.load_into(self.network, self._events["train"], self.batch_size, self.rule)
 
     def evaluate(self, snapshot: Snapshot, part: Part) -> dict[str, float | None]:
         """Return the protocol's metrics; for the test, also those over events with a node unseen in training."""
@@ -112,15 +126,13 @@ class Evaluator:
         """Whether some event is scored while the model's state holds another event of the same time."""
         time = self.network.graph.time
         firsts = torch.cat([self._events[part][:: self.batch_size] for part in ("val", "test")])
-        keeps_state = self.network.state_buffers() or type(self.network).remember is not Network.remember
         tied = (time[firsts] == time[firsts - 1]) & (self.moments[firsts] != self.moments[firsts - 1])
-        return bool(keeps_state and tied.any())
+        return bool(self.network.keeps_state() and tied.any())
 
     def heuristic_baseline(self) -> float | None:
         """Return the validation result of the untrained `recency` model, on the same pairs."""
         other = copy.copy(self)
-        with torch.random.fork_rng(devices=[]):
-            other.network = other.runner = Recency().build(self.network.graph)
+        other.network = other.runner = spare_network(Recency(), self.network.graph)
         other.rule = other.replays = None
         return other.evaluate(Snapshot(other.network.state_dict()), "val")[self.protocol.metric]
 
@@ -163,18 +175,17 @@ class Evaluator:
             yield from self._caught_up(snapshot, part)
 
     def _caught_up(self, snapshot: Snapshot, part: Part) -> Iterator[EvaluationBatch]:
-        """Give the network these weights and the events before the part, and return the batches that remain."""
-        network, snapshot = self.network, snapshot if part == "val" else Snapshot(snapshot.weights)
-        load_into(network, snapshot.weights)
-        for name, contents in (snapshot.memory or {}).items():
-            network.state_buffers()[name].copy_(contents)
+        """Give the network the snapshot and the events before the part, and return the batches that remain."""
+        network, size = self.network, self.batch_size
+        before = [self.start_from(snapshot)]
+        if part == "test":
+            before += self._events["val"].tensor_split([each - self._first for each in self._boundaries])
 
         def remember(batch: EvaluationBatch) -> None:
             self.runner.remember(Pass(batch.written, KEY, rule=self.rule))
 
-        scored, size, waiting = self._events[part], self.batch_size, list[Tensor]()
-        unseen = self._events["train"][snapshot.position :]
-        for earlier in [unseen] if part == "val" else [unseen, self._events["val"]]:
+        scored, waiting = self._events[part], list[Tensor]()
+        for earlier in before:
             safe = safe_to_write(earlier, scored[0], self.moments, size)
             waiting += earlier[safe:].split(size)
             if self._graphs and network.state_buffers() and safe:
@@ -202,19 +213,6 @@ class Evaluator:
                 yield graphs.run(work.__name__, lambda: work(EvaluationBatch(self._held, self._held)))
             else:
                 yield work(batch)
-
-
-def load_into(network: Network, weights: Mapping[str, Any]) -> None:
-    """Load the weights, and return the network to before the first event."""
-    try:
-        network.load_state_dict({name: each for name, each in weights.items() if not name.startswith(OWN)})
-    except RuntimeError as error:
-        problem = " ".join(str(error).split())
-        raise InputError(
-            f"The weights do not fit the model: its code has changed, or it has weights for each node, "
-            f"and cannot take new ones. {problem}"
-        ) from None
-    network.forget()
 
 
 def _finite(logits: Tensor) -> Tensor:

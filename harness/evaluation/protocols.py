@@ -20,8 +20,6 @@ class Protocol:
     metric: ClassVar[str] = "ap"
     """What the best point and the target go by."""
     batch_size: ClassVar[int] = 200
-    carries_memory: ClassVar[bool] = False
-    """Whether validation starts from the training run's memory. The test always replays."""
     hides_equal_times: ClassVar[bool] = True
     """False where it keeps a library's rule, by which a model's state may hold events of the time being scored."""
 
@@ -116,7 +114,6 @@ class DyGLib(Protocol):
 
 class TGL(Protocol):
     batch_size = 900
-    carries_memory = True
     hides_equal_times = False
 
     def random_destinations(self, stream: EventStream, first: int, key: int) -> np.ndarray:

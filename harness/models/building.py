@@ -1,7 +1,9 @@
 """From a model's options to its network, as the trainer and the evaluator use it."""
 
+import copy
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from harness.errors import InputError, RunError
@@ -38,6 +40,21 @@ def network_of(model: Model, graph: Graph) -> Network:
         network.added_tally = Tally().build(graph)
         network.register_forward_hook(with_tally)
     return network.to(graph.device)
+
+
+def is_built_in(model: Model) -> bool:
+    """Return whether the harness's own code builds the model's network."""
+    return type(model).build.__module__.startswith("harness.models.")
+
+
+def spare_network(model: Model, graph: Graph) -> Network:
+    """Build a network that is not trained, in evaluation mode, without any effect on training.
+
+    A plugin may keep what it computes in `build`. So a copy of the model builds the network, and what the copy keeps
+    never reaches a network on another graph.
+    """
+    with torch.random.fork_rng(devices=[]):
+        return network_of(copy.deepcopy(model), graph).eval()
 
 
 def with_tally(network: Any, asked: tuple[Any, ...], logits: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ class TrainingSteps:
         graph, pool = training_graph(stream, job.settings), negative_pool(stream, job.settings)
         graph.engine = copy.copy(graph.engine)  # its kernels get wrapped, and engines are shared
         # A CUDA graph, or a fused network, would show no phases.
-        self.trainer = trainer_for(job, stream, graph, job.strategy, pool=pool, replay=False, fused=False)
+        self.trainer = trainer_for(job, stream, graph, pool=pool, replay=False, fused=False)
         if self.trainer.cache:
             self.trainer.cache.audited_events.clear()  # an audit is no part of training
         # Early steps find no neighbours and cold caches.

@@ -172,6 +172,11 @@ class Record(Stored):
     _pooled: str | None = None
 
     @property
+    def evaluation_rules(self) -> tuple[bool, bool]:
+        """What differed in the evaluation of earlier releases. Runs that differ in this are never pooled."""
+        return self.earlier_tie_rule, self.replayed_memory
+
+    @property
     def in_series(self) -> bool:
         """Whether the run is a result or a control. Tuning trials and target-setting runs only prepare a comparison."""
         return self.role in ("result", "control")

@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 HIGHEST_RATE = 10
 Rate = Annotated[float, Field(ge=0, le=HIGHEST_RATE)]
-EVALUATIONS = (8, 4, 4, 4, 2, 2, 2, 2)
-"""Evaluations in each of the first epochs: close together where a curve is steep and a crossing would be missed."""
 
 
 class Settings(Options):
@@ -29,8 +27,8 @@ class Settings(Options):
     """From a pool that grows with the stream, from the training events' destinations, or half from earlier pairs."""
     scale: bool = True
     """Show models times and features in units that come from the training events."""
-    evals_per_epoch: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """By default EVALUATIONS, and then one."""
+    evals_per_epoch: Annotated[int, Field(ge=1, le=1000)] | None = 1
+    """Only at an epoch's end has training left a whole node memory, so further evaluations are less steady."""
     eval_batch: Annotated[int, Field(ge=1, le=100_000)] | None = None
     """By default the protocol's."""
     untrained: bool = False
@@ -55,8 +53,7 @@ class Settings(Options):
 
     def next_evaluation(self, events: int, per_epoch: int) -> int:
         """The count of events at which the next evaluation is due. Every epoch ends on one."""
-        epoch = events // per_epoch
-        points = self.evals_per_epoch or (EVALUATIONS[epoch] if epoch < len(EVALUATIONS) else 1)
+        points = self.evals_per_epoch or 1
         return -(-(events * points // per_epoch + 1) * per_epoch // points)
 
     def with_features(self, stream: "EventStream") -> "EventStream":

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from harness.errors import RunError
-from harness.strategy.contract import BASE_SIZE, Batch, Step, Strategy
+from harness.strategy.contract import BASE_SIZE, Step, Strategy
 from harness.strategy.hooks import factors
 
 LR_POWERS = {"none": 0.0, "sqrt": 0.5, "linear": 1.0}
@@ -50,18 +50,3 @@ def scored_events(strategy: Strategy, step: Step) -> np.ndarray | None:
         f"scored_events returned {np.array2string(given, threshold=6)} for the events from {step.start} to "
         f"{step.end - 1}; it must return distinct positions among them, or a mask of {size} booleans."
     )
-
-
-def show(strategy: Strategy, batch: Batch) -> None:
-    """Call `observe`, and refuse an edit of the batch's writes, which are copies of what is already stored."""
-
-    def marks() -> list[tuple[int, int]]:
-        return [(id(tensor), tensor._version) for write in batch.writes for tensor in write]  # noqa: SLF001
-
-    before = marks()
-    strategy.observe(batch)
-    if marks() != before:
-        raise RunError(
-            "observe edited batch.writes, which changes no memory. To change what is stored, define memory_transform; "
-            "to compute in place, clone the tensor first."
-        )

@@ -56,7 +56,7 @@ class Epoch:
     number: int
     """The number of earlier epochs."""
     negatives: np.ndarray
-    """The false destination that each training event is paired with in this epoch, as an array [events]."""
+    """The false destination that each training event is paired with in this epoch, as a read-only array [events]."""
     neighbours: Callable[[Queries, int], Neighbours]
     """Given nodes with times and a layer (from 1), return the neighbours that the layer will attend to."""
 
@@ -91,7 +91,9 @@ class Batch:
     @property
     def events(self) -> np.ndarray:
         """The positions of the scored events, ascending."""
-        return np.arange(self.start, self.end) if self._positions is None else self._positions
+        events = np.arange(self.start, self.end) if self._positions is None else self._positions.view()
+        events.flags.writeable = False
+        return events
 
     @cached_property
     def logits(self) -> Tensor:
@@ -223,7 +225,8 @@ class Strategy(Options):
     def memory_transform(self, graph: Graph, width: int) -> MemoryTransform:
         """Return a module that changes each node's new memory, whose width is `width`, before the memory is used.
 
-        The harness calls this method before `prepare`, and again for evaluation, so only the options may be read.
+        The harness calls this method before `prepare`, with the training events. For evaluation it calls the method
+        again with all events, on a copy of the strategy that has not been prepared. So only the options may be read.
         """
         raise NotImplementedError
 

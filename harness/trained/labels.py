@@ -15,8 +15,8 @@ from harness.data import EventStream, chronological_split
 from harness.data.read.ids import plain_names
 from harness.errors import InputError
 from harness.evaluation.batches import scoring_order
-from harness.evaluation.evaluator import load_into
 from harness.evaluation.metrics import roc_auc
+from harness.evaluation.snapshot import Snapshot
 from harness.experiments.run.setup import exact_slice
 from harness.trained.saved import Saved
 
@@ -65,17 +65,29 @@ def probe_labels(saved: Saved) -> dict[str, Any]:
 
 @torch.no_grad()
 def source_embeddings(saved: Saved) -> Tensor:
-    """[events, width], from one replay in which no node is held out."""
-    evaluator, rows = saved.evaluator(), []
+    """Return each event's source embedding, [events, width].
+
+    Validation and test events go on from the saved memory. That memory has seen the training events, so those are
+    embedded in a replay from empty memory, in which no node is held out.
+    """
+    evaluator, rows = saved.evaluator(), list[Tensor]()
     network, size = evaluator.network, exact_slice(saved.stream, saved.model, saved.settings)
-    load_into(network, saved.snapshot.weights)
     events = torch.arange(len(saved.stream), device=network.graph.device)
-    parts = events.tensor_split(chronological_split(saved.stream))
-    written = [batch for part in parts for batch in part.split(evaluator.batch_size)]
-    for batch in scoring_order(events, written, evaluator.moments):
-        steps, write = batch.passes(size, saved.rule)
-        rows += [network.embed_sources(step).cpu() for step in steps]
-        evaluator.runner.remember(write)
+    training, *later = events.tensor_split(chronological_split(saved.stream))
+
+    def embed(scored: Tensor, written: list[Tensor]) -> None:
+        batches = [batch for part in written for batch in part.split(evaluator.batch_size)]
+        for batch in scoring_order(scored, batches, evaluator.moments):
+            steps, write = batch.passes(size, saved.rule)
+            rows.extend(network.embed_sources(step).cpu() for step in steps)
+            evaluator.runner.remember(write)
+
+    evaluator.start_from(Snapshot(saved.snapshot.weights))
+    if saved.snapshot.memory is None:
+        embed(events, [training, *later])
+    else:
+        embed(training, [training])
+        embed(torch.cat(later), [evaluator.start_from(saved.snapshot), *later])
     return torch.cat(rows)
 
 

@@ -15,12 +15,11 @@ from harness.data.read.columns import ends_among
 from harness.data.scale import usual_gap
 from harness.errors import InputError, RunError
 from harness.evaluation.batches import KEY
-from harness.evaluation.evaluator import load_into
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments.run.setup import exact_slice, training_graph
 from harness.fused.network import fuse
 from harness.kernels.reference.neighbours import Queries
-from harness.models.building import network_of
+from harness.models.building import spare_network
 from harness.models.parts.base import Network, Pass
 from harness.models.parts.pairs import PairNetwork
 from harness.plugins import Plugins
@@ -65,7 +64,7 @@ class Restored:
     def __init__(self, saved: Saved, events: EventStream | None = None) -> None:
         self._saved, self.record = saved, saved.record
         self._slice = 3 * exact_slice(saved.stream, saved.model, saved.settings)  # an event has three roots
-        self._replay(events or saved.events)
+        self._catch_up(events or saved.events)
 
     def __repr__(self) -> str:
         run, events = self.record, self.events
@@ -187,30 +186,30 @@ class Restored:
         return pd.DataFrame(self._embed(nodes, self._move_to(at)).numpy(), index=index)
 
     def update(self, new_events: Any, **described: Any) -> None:
-        """Take in later events, which may bring new nodes. The weights stay, and the whole log is replayed.
+        """Take in later events, which may bring new nodes. The weights are not trained further.
 
-        They are a DataFrame or a file, read as the first log was. Keywords are the keys of a description.
+        The events are a DataFrame or a file, read as the first log was. Keywords are the keys of a description.
         """
-        self._replay(load_later(self.events, new_events, self._saved.data_dir, **described))
+        self._catch_up(load_later(self.events, new_events, self._saved.data_dir, **described))
 
     @torch.no_grad()
-    def _replay(self, events: EventStream) -> None:
-        """As the evaluator does before a later log. If it fails, the model stays as it was."""
+    def _catch_up(self, events: EventStream) -> None:
+        """Go on from the saved memory to the last event, as the test did. If that fails, the model stays as it was."""
         saved, protocol = self._saved, PROTOCOLS[self._saved.settings.protocol]
         # A network takes its queries' time from an event, so one more stands for the question. None can see it.
         asked = saved.as_trained(events).select(np.append(np.arange(len(events)), 0))
         asked = replace(asked, time=np.append(events.time, np.inf))
         graph = training_graph(saved.stream, saved.settings, asked)
         graph.time[-1] = events.time[-1]
-        with torch.random.fork_rng(devices=[]):
-            network = network_of(saved.model, graph).eval()
-        load_into(network, saved.snapshot.weights)
+        network = spare_network(saved.model, graph)
         runner = fuse(network, saved.model)
         split, positions = chronological_split(saved.stream), torch.arange(len(events))
-        for part in (positions[protocol.training_events(saved.stream, split)], positions[split.train_end :]):
-            runner.catch_up(
-                Pass(part, KEY, rule=saved.rule), saved.settings.eval_batch or protocol.batch_size
-            )
+        trained = positions[protocol.training_events(saved.stream, split)]
+        size = saved.settings.eval_batch or protocol.batch_size
+        lacking = saved.snapshot.load_into(network, trained, size, saved.rule)
+        _, *later = positions.tensor_split([split.train_end, *saved.boundaries])
+        for part in (lacking, *later):
+            runner.catch_up(Pass(part, KEY, rule=saved.rule), size)
         self.events, self._network, self._runner, self._directory = events, network, runner, Directory(events)
         self.habits = Habits(events)
 

@@ -1,16 +1,18 @@
-"""A finished run's best weights, with all that it takes to use them again."""
+"""A finished run's best weights and node memory, with all that it takes to use them again."""
 
+import copy
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.data import EventStream, load
+from harness.data import EventStream, chronological_split, load
 from harness.data.loading import DATA_DIR
 from harness.data.tgb import is_tgb
 from harness.errors import InputError
-from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.snapshot import Snapshot
 from harness.experiments.machine import placed
 from harness.experiments.run.setup import evaluator_for, training_graph
 from harness.plugins import Plugins
@@ -49,19 +51,12 @@ class Saved:
         folders, self.data_dir = Folders.around(path.resolve().parents[1]), data_dir
         if not folders.weights(record.id).exists():
             raise no_weights(folders)
-        self.snapshot = Snapshot(*load_weights(folders.weights(record.id), Snapshot._fields))
         here = {"device": "auto", "threads": None}
         self.settings = placed(Settings.checked(dict(record.options.settings) | here | changes, "evaluate"))
         if (self.settings.protocol == "dyglib") != (record.protocol == "dyglib"):
             raise InputError(
                 "The dyglib protocol trains on fewer events, so weights cannot move to it or from it."
             )
-        if self.settings.protocol != record.protocol:
-            if self.settings.protocol == "tgl":
-                raise InputError(
-                    "The tgl protocol needs the training run's memory, which only a tgl run saves."
-                )
-            self.snapshot = Snapshot(self.snapshot.weights)
 
         self.events = self._own_events(folders) if dataset is None else load(dataset, data_dir)
         """As they were read. The run may have changed their features."""
@@ -72,6 +67,14 @@ class Saved:
             raise InputError(
                 f"{name} is not the data that {path.name} was trained on; give that with --dataset."
             )
+        self.snapshot = self._validated = Snapshot(*load_weights(folders.weights(record.id), self.stream))
+        self.boundaries = [chronological_split(self.stream).val_end]
+        """Where a new batch starts after the training events: at the first test event, as in the run's own test."""
+        if record.replayed_memory:
+            # Such a run used saved memory only to validate under `tgl`, and replayed the events for all else.
+            self.snapshot, self.boundaries = Snapshot(self.snapshot.weights), []
+            if self.settings.protocol != record.protocol:
+                self._validated = self.snapshot
         self.model = rebuilt(record, plugins.model, record.options.model)
         for stored in (part for part in record.options.strategy if part.name == record.transformed_by):
             self.model = with_transform(self.model, rebuilt(record, plugins.part, stored))
@@ -104,7 +107,7 @@ class Saved:
     def evaluator(self, later: Any = None) -> Evaluator:
         """With a `later` log, that is its test part."""
         longer = None if later is None else self.as_trained(load_later(self.events, later, self.data_dir))
-        evaluator = evaluator_for(self.stream, self.model, self.settings, longer)
+        evaluator = evaluator_for(self.stream, self.model, self.settings, longer, self.boundaries)
         evaluator.rule = self.rule
         return evaluator
 
@@ -113,7 +116,8 @@ class Saved:
         if later is not None:
             return {"protocol": protocol, "later": evaluator.evaluate(self.snapshot, "test")}
         results: dict[str, Metrics] = {
-            part: evaluator.evaluate(self.snapshot, part) for part in ("val", "test")
+            "val": evaluator.evaluate(self._validated, "val"),
+            "test": evaluator.evaluate(self.snapshot, "test"),
         }
         ours, recorded = results["test"].get(record.metric) or 0, record.test[record.metric] or 0
         cause = "the model's code, or its evaluation, has changed."
@@ -134,7 +138,12 @@ class Saved:
             if name == record.refined_by or known.memory_versions is not Strategy.memory_versions:
                 part, graph = rebuilt(record, plugins.part, stored), training_graph(self.stream, settings)
                 trainer = Trainer(
-                    graph, self.model, part, record.seed, record.lr, planned_epochs=settings.epochs
+                    graph,
+                    copy.deepcopy(self.model),
+                    part,
+                    record.seed,
+                    record.lr,
+                    planned_epochs=settings.epochs,
                 )
                 assign(trainer.own_weights, self.snapshot.weights)
                 return trainer.rule

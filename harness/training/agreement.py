@@ -10,8 +10,9 @@ from torch import Tensor
 from harness.choices import SLICE_EVENTS
 from harness.data.split import Split
 from harness.errors import describe
-from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
+from harness.evaluation.snapshot import Snapshot
 from harness.kernels.engine import ENGINES
 from harness.models.parts.base import Model, Needs
 from harness.models.parts.graph import Graph

@@ -1,5 +1,6 @@
 """Checks that a strategy, or a model, keeps the contract on which a fair comparison rests."""
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -9,10 +10,12 @@ import torch
 
 from harness.data import EventStream, Split, load
 from harness.errors import describe
-from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
+from harness.evaluation.snapshot import Snapshot
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
+from harness.strategy.additions import with_transform
 from harness.strategy.contract import Strategy
 from harness.training.planning import plan
 from harness.training.probe import TOLERANCE, Probe, Trace, first_difference
@@ -52,7 +55,7 @@ class ContractCheck:
                 return  # the others would only repeat it
 
     def _probe(self, stream: EventStream | None = None, view: Trainer | None = None) -> Probe:
-        return Probe(stream or self._stream, self._model, self._strategy(), view)
+        return Probe(stream or self._stream, copy.deepcopy(self._model), self._strategy(), view)
 
     @cached_property
     def _usual(self) -> list[Trace]:
@@ -61,7 +64,7 @@ class ContractCheck:
         return [probe.epoch(), probe.epoch()]
 
     def _in_order(self) -> str | None:
-        ends = plan(self._stream, self._strategy(), self._model)
+        ends = plan(self._stream, self._strategy(), copy.deepcopy(self._model))
         # A rule with very short batches is checked on fewer events.
         self._stream = self._stream.select(slice(max(ends[:MOST_BATCHES][-1], 200)))
         trained = torch.cat((probe := self._probe()).epoch().remembered)
@@ -129,7 +132,7 @@ class ContractCheck:
         split = Split(len(stream) // 2, len(stream) - 1)
         evaluator = Evaluator(
             Graph(stream, probe.graph.engine, probe.graph.device),
-            probe.model,
+            with_transform(self._model, self._strategy()),
             split,
             PROTOCOLS["default"],
             EVALUATION_BATCH,

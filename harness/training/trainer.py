@@ -25,13 +25,15 @@ from harness.models.building import network_of
 from harness.models.parts.base import Model, Needs, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
-from harness.strategy import answers, run_state
+from harness.models.parts.read_only import read_only
+from harness.strategy import answers, run_state, shown
 from harness.strategy.additions import InBatchRule, assign, detached, own_weights, with_transform
 from harness.strategy.combined import holder, parts_of
 from harness.strategy.contract import Batch, Context, Epoch, Step, Strategy
 from harness.strategy.hooks import terms
 from harness.training.clock import Clock
 from harness.training.execution import Execution, Feed, Learned, Slice, Span
+from harness.training.idle_parts import idle_parts
 from harness.training.padded import Padded
 from harness.training.reuse_audit import AuditedCache
 
@@ -69,21 +71,30 @@ class Trainer:
         self.graph, self.strategy, self.protocol, self.seed, self.lr = graph, strategy, protocol, seed, lr
         model = with_transform(model, strategy)
         self.model, self.pool, self._others_need = model, pool, others_need
+        self.clock = Clock(graph.device)
         torch.manual_seed(seed)
-        self.network = network_of(model, graph)
+        with self.clock.running(), self.clock.phase("prepare"):
+            self.network = network_of(model, graph)
         self.weights = {
             name: weight for name, weight in self.network.named_parameters() if weight.requires_grad
         }
-        self.clock = Clock(graph.device)
         self.epochs = 0
         """The number of complete epochs."""
         self.position = self.steps = 0
         """The position of the next event to train, and the number of steps so far."""
+        self.remembered = 0
+        """The number of training events that node memory holds."""
         self.nodes = torch.stack([graph.src] * (1 + historical) + [graph.dst] * 2)
         """Node ids. The rows are: source, negative source (only if `historical`), destination, negative destination."""
         rng, trainable = np.random.default_rng(seed), list[Tensor](self.weights.values())
         self.context = Context(
-            self.shown_events(), model.facts(), graph.device, rng, planned_epochs, lr, dict(self.weights)
+            self.shown_events(),
+            model.facts(),
+            graph.device,
+            rng,
+            planned_epochs,
+            lr,
+            shown.Weights(self.weights),
         )
         with self.clock.running(), self.clock.phase("prepare"):
             strategy.prepare(self.context)
@@ -104,6 +115,8 @@ class Trainer:
         """The module that computes the scores: the network itself, or the fused network that wraps it."""
         self._unfused = self.runner is not wrapped
         self._observes, self._edits = strategy.defines("observe"), strategy.defines("edit_gradients")
+        self._used: set[str] = set()
+        """The hooks that depend on the model, and that have had something to work on."""
         self._unwritten: deque[Step] = deque()
         """The steps whose updates of node memory `strategy.lag` is delaying, oldest first."""
         self.execution = (
@@ -124,17 +137,12 @@ class Trainer:
         """The number of events trained so far, over all epochs."""
         return self.epochs * len(self.graph.stream) + self.position
 
-    @property
-    def remembered(self) -> int:
-        """The number of this epoch's events that have been written to node memory."""
-        return (
-            self._unwritten[0].start
-            if self._unwritten
-            else self.position or min(self.events, len(self.graph.stream))
-        )
-
     def train_until(
-        self, events: int, on_step: Callable[[Batch], None] = lambda batch: None, seconds: float = math.inf
+        self,
+        events: int,
+        on_step: Callable[[Batch], None] = lambda batch: None,
+        seconds: float = math.inf,
+        before_step: Callable[[Step], None] = lambda step: None,
     ) -> None:
         """Train until `events` events are done, or the clock shows `seconds`. The last batch is never shortened."""
         with self.clock.running():
@@ -145,22 +153,26 @@ class Trainer:
                     progress = min(self.events / max(self.context.epochs * len(self.graph.stream), 1), 1.0)
                     step = Step(self.position, self.next_end(), self.epochs, self.steps, progress)
                     factor, scored = self.choices(step)
+                before_step(step)
                 batch = self._step(step, factor, scored)
                 if self._observes:
                     self.clock.synchronise()  # it would wait for the step anyway, which is not its own work
                     with self.clock.phase("feedback"):
-                        answers.show(self.strategy, batch)
+                        shown.show(self.strategy, batch)
                 self.epochs, self.position = divmod(
                     self.events + step.end - step.start, len(self.graph.stream)
                 )
                 self.steps += 1
                 on_step(batch)
+        self.graph.require_unchanged()
 
     def begin_epoch(self) -> None:
         self.network.forget()
         self._unwritten.clear()
+        self.remembered = 0
         epoch_key = self.epoch_key()
         self.neighbour_key = draw(epoch_key, 1)
+        self._lookup = shown.NeighbourLookup(partial(self.network.neighbours, key=self.neighbour_key))
         negatives = self.negatives(draw(epoch_key, 0))
         if len(self.nodes) == 4:
             sources, negatives = half_historical(self.graph.stream, negatives, draw(epoch_key, 2))
@@ -168,6 +180,7 @@ class Trainer:
         self.nodes[-1] = torch.from_numpy(negatives)
         with self.clock.phase("prepare"):
             self.strategy.begin_epoch(self.shown_epoch(negatives))
+        self._lookup.require_unedited()
 
     def _step(self, step: Step, factor: float, scored: np.ndarray | None) -> Batch:
         """Train on one batch. If no event is scored, node memory is updated and the weights are not."""
@@ -181,9 +194,13 @@ class Trainer:
             loss, write, scores = self.execution.learn(span, self._learn)
             if self.strategy.lag:
                 write = self._write_late(step, self.strategy.lag, report)
+            else:
+                self.remembered = last
             losses.append(loss)
             logits += scores
             writes += [self._without_repeats(write)] if write else []
+        if writes:
+            self._used.add("wants_memory")
         if count:
             with self.clock.phase("optimiser"):
                 self.update(factor)
@@ -195,6 +212,7 @@ class Trainer:
         if len(self._unwritten) <= lag:
             return None
         due = self._unwritten.popleft()
+        self.remembered = due.end
         with self.clock.phase("memory"):
             events = torch.arange(due.start, due.end, device=self.graph.device)
             return self.runner.remember(Pass(events, self.neighbour_key), report)
@@ -208,7 +226,7 @@ class Trainer:
             loss, scores = self._accumulate(step, part)
             losses.append(loss)
             logits += [scores.detach()] if self._observes else []
-        with self.clock.phase("memory"):
+        with self.clock.phase("memory"), read_only("The model or the strategy", {"events": feed.batch}):
             write = None if self.strategy.lag else self.runner.remember(step.whole(), feed.report)
         return reduce(torch.add, losses or [torch.zeros((), device=self.graph.device)]), write, logits
 
@@ -216,7 +234,8 @@ class Trainer:
         """Accumulate one slice's gradients, weighted by its share of the batch. Return its weighted loss and logits."""
         with self.clock.phase("embed"):
             nodes = self.nodes.index_select(1, step.events)
-            logits = self.runner(nodes[:-2], nodes[-2:], step)
+            with read_only("The model", {"step.events": step.events}):
+                logits = self.runner(nodes[:-2], nodes[-2:], step)
             if not logits.requires_grad:
                 raise RunError(
                     "The model's scores depend on no weight. A heuristic sets trains=False in its facts."
@@ -225,7 +244,12 @@ class Trainer:
                 self.graph.engine.link_loss(logits) if part.real is None else part.mean(event_losses(logits))
             )
             own = None if step.losses is None else part.mean(step.losses)
-            extra = terms([own, self.strategy.extra_loss(step.events, logits)])
+            with read_only("extra_loss", {"events": step.events, "logits": logits}):
+                extra = terms([own, self.strategy.extra_loss(step.events, logits)])
+        if step.versions:
+            self._used.add("memory_versions")
+        if self.cache and self.cache.was_used:
+            self._used.add("embedding_cache")
         with self.clock.phase("backward"):
             share = torch.as_tensor(part.share, dtype=loss.dtype, device=loss.device)
             (loss if extra is None else (loss + extra).reshape(())).backward(share)
@@ -304,7 +328,7 @@ class Trainer:
         return self.graph.stream.read_only()
 
     def shown_epoch(self, negatives: np.ndarray) -> Epoch:
-        return Epoch(self.epochs, negatives, partial(self.network.neighbours, key=self.neighbour_key))
+        return Epoch(self.epochs, shown.frozen(negatives), self._lookup)
 
     def warnings(self) -> list[str]:
         needs = {"the model, or a feature matrix that stays there,": self.network.step_needs()}
@@ -318,6 +342,10 @@ class Trainer:
             if need in needs[who] and isinstance(self.execution, Padded)
         ]
 
+    def idle_parts(self) -> list[str]:
+        """Return a sentence for each part of the strategy that has had no effect on this model so far."""
+        return idle_parts(self.strategy, self.model, self.network, self._used) if self.steps else []
+
     def metrics(self) -> dict[str, Any]:
         return {**self.strategy.metrics(), **(self.cache.metrics() if self.cache else {})}
 
@@ -328,6 +356,7 @@ class Trainer:
         state = {
             "epochs": self.epochs,
             "steps": self.steps,
+            "used": self._used,
             "weights": self.network.state_dict(),
             "own weights": detached(self.own_weights),
             "optimiser": self.optimiser.state_dict(),
@@ -340,6 +369,7 @@ class Trainer:
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.epochs, self.steps = state["epochs"], state["steps"]
+        self._used |= state["used"]
         self.network.load_state_dict(state["weights"])
         assign(self.own_weights, state["own weights"])
         self.optimiser.load_state_dict(state["optimiser"])

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -44,19 +42,6 @@ def test_without_memory_scores_do_not_depend_on_the_batch_size(model):
     small, large = (evaluator_of(random_stream(0), Split(60, 100), model, batch_size=n) for n in (7, 40))
     snapshot = small.snapshot(small.network, 0)
     torch.testing.assert_close(small.logits(snapshot, "val"), large.logits(snapshot, "val"))
-
-
-@pytest.mark.parametrize("position", [40, 80])
-@pytest.mark.parametrize(("size", "same"), [(10, True), (40, False)])
-def test_only_tgls_validation_carries_the_training_memory(size, same, position):
-    stream = random_stream(0)
-    stream = replace(stream, time=stream.time + np.arange(len(stream)))  # the two differ on equal times too
-    trainer = trainer_of(stream.select(slice(80)), strategy=f"fixed:size={size}", lr=0)
-    trainer.train_until(position)
-    evaluators = [evaluator_of(stream, Split(80, 100), protocol=name) for name in ("default", "tgl")]
-    for part, equal in (("val", same), ("test", True)):
-        replayed, carried = (e.logits(e.snapshot(trainer.network, position), part)[0] for e in evaluators)
-        assert torch.allclose(replayed, carried, atol=1e-6) == equal
 
 
 def test_results_on_unseen_nodes():

@@ -7,8 +7,9 @@ import torch
 
 from harness import InputError, load
 from harness.data import Split, chronological_split
-from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
+from harness.evaluation.snapshot import Snapshot
 from tests.streams import MODELS, NEWER, graph_of, plugins, random_stream, stream_of
 
 STREAM = random_stream(2, events=200, nodes=12)

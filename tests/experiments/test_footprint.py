@@ -17,8 +17,8 @@ def estimate(stream, model, strategy="fixed", **settings):
 
 def test_node_memory_follows_the_model():
     stream = stream_of([(0, 1, 0)], nodes=1_000_000)
-    assert estimate(stream, "tgn").resting["node memory"] == pytest.approx(2 * 2 * 400e6, rel=0.1)
-    assert estimate(stream, "apan").resting["node memory"] == pytest.approx(2 * 21 * 400e6, rel=0.1)
+    assert estimate(stream, "tgn").resting["node memory"] == pytest.approx(6 * 2 * 400e6, rel=0.1)
+    assert estimate(stream, "apan").resting["node memory"] == pytest.approx(6 * 21 * 400e6, rel=0.1)
     assert estimate(stream, "tgat").resting["node memory"] < 100e6
     unlimited, budgeted = (
         estimate(stream, "tgn:layers=3", s).resting["the strategy"] for s in ("orca", "orca:budget=1000")

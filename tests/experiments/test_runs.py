@@ -58,19 +58,17 @@ def test_a_record_holds_the_run(workdir):
     assert stored["tied_cuts"] == 2 * sum(times[cut - 1] == times[cut] for cut in range(100, n, 100))
 
 
-def test_marks_start_close_together_and_every_epoch_ends_on_one(workdir):
+def test_by_default_a_run_is_evaluated_at_the_ends_of_its_epochs(workdir):
     [record] = sweep(workdir, strategies=["fixed:size=10"], epochs=10, evals_per_epoch=None)
-    epochs = [point.epoch for point in record.curve]
-    assert np.bincount(np.ceil(epochs).astype(int))[1:].tolist() == [8, 4, 4, 4, 2, 2, 2, 2, 1, 1]
-    assert set(range(1, 11)) <= set(epochs)
+    assert [point.epoch for point in record.curve] == [*range(1, 11)]
 
 
-def test_the_first_crossing_brings_its_marks_and_negatives_unless_they_are_set():
+def test_the_first_crossing_brings_its_negatives_unless_they_are_set():
     def measure(suite=None, **flags):
         first = load_suite(suite, flags).comparisons[0]
         return first.crossing, first.evals_per_epoch, first.train_negatives
 
-    assert measure(models=["tgn"]) == ("held", None, "auto")
+    assert measure(models=["tgn"]) == ("held", 1, "auto")
     assert measure(models=["tgn"], crossing="first", evals_per_epoch=3) == ("first", 3, "training")
     assert measure("cascade-paper") == measure("orca-paper") == ("first", 1, "training")
 

@@ -11,8 +11,9 @@ from torch import nn
 from harness import Graph, Pass, TimeEncoding
 from harness.data import Split
 from harness.data.scale import Scale
-from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
+from harness.evaluation.snapshot import Snapshot
 from harness.fused.network import FusedNetwork
 from harness.kernels.engine import ENGINES, use_threads
 from harness.models.apan import APAN

@@ -7,8 +7,9 @@ import torch
 
 from harness import Graph, Pass, load
 from harness.data import Split
-from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
+from harness.evaluation.snapshot import Snapshot
 from harness.kernels.gpu.engine import StaticEngine, TunedGpuEngine
 from harness.training.agreement import disagreement, self_check
 from tests.streams import (
@@ -116,7 +117,7 @@ def test_features_over_the_budget_stay_on_the_host(name):
         network.remember(Pass(events[:60], 0))
         logits.append(network(graph.src[None, 60:80], graph.dst[None, 60:80], Pass(events[60:], 0)))
     torch.testing.assert_close(*logits)
-    assert graph.edge_features._table.data_ptr() == stream.edge_features.ctypes.data
+    assert graph.edge_features.table.data_ptr() == stream.edge_features.ctypes.data
     assert graph.node_features.on_host and len(graph.edge_features.rows(events[:5].repeat(3)).table) == 5
 
 

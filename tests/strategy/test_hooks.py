@@ -10,8 +10,9 @@ import torch
 
 from harness import InputError, Needs, RunError, Strategy
 from harness.data import Split
-from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
+from harness.evaluation.snapshot import Snapshot
 from harness.kernels.gpu.engine import StaticEngine
 from harness.kernels.reference.scoring import event_losses
 from harness.strategy.combined import combine

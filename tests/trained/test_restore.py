@@ -11,7 +11,7 @@ import torch
 
 import harness
 from harness import InputError
-from harness.evaluation.evaluator import Evaluator, Snapshot
+from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
 from harness.experiments import provenance
 from harness.experiments.run.setup import training_graph
@@ -61,12 +61,10 @@ def evaluators_logits(model, known):
     joined = harness.load(f"joined.csv:{KEYS}")
     split = harness.data.Split(saved.record.data["train_end"], known)
     graph = training_graph(saved.stream, saved.settings, joined)
-    evaluator = Evaluator(graph, saved.model, split, PROTOCOLS["default"], 25)
+    evaluator = Evaluator(graph, saved.model, split, PROTOCOLS["default"], 25, boundaries=saved.boundaries)
     evaluator.rule, shops = saved.rule, np.unique(joined.dst[:known])
     evaluator.pairs[1] = torch.from_numpy(shops)[:, None].expand(-1, known + 1 - split.train_end)
-    return pd.Series(
-        evaluator.logits(Snapshot(saved.snapshot.weights), "test")[:, 0], joined.ids.take(shops).to_pylist()
-    )
+    return pd.Series(evaluator.logits(saved.snapshot, "test")[:, 0], joined.ids.take(shops).to_pylist())
 
 
 @pytest.mark.parametrize(
@@ -87,7 +85,7 @@ def evaluators_logits(model, known):
         (MODELS["jodie"], "prism:size=50"),
     ],
 )
-def test_answers_are_the_evaluators_and_an_update_is_a_replay_of_the_joined_log(workdir, spec, strategy):
+def test_answers_are_the_evaluators_and_an_update_goes_on_as_in_the_joined_log(workdir, spec, strategy):
     model = trained(spec, strategy)
     LOG[TRAINED:503].to_csv("monday.csv", index=False)
     steps = {
@@ -192,7 +190,8 @@ def test_a_later_log_is_scored_as_the_test_part_of_the_joined_one(workdir, cli):
     LOG.to_csv("joined.csv", index=False)
     graph = training_graph(saved.stream, saved.settings, harness.load(f"joined.csv:{KEYS}"))
     split = harness.data.Split(saved.record.data["train_end"], TRAINED)
-    expected = Evaluator(graph, saved.model, split, PROTOCOLS["default"], 25).evaluate(saved.snapshot, "test")
+    evaluator = Evaluator(graph, saved.model, split, PROTOCOLS["default"], 25, boundaries=saved.boundaries)
+    expected = evaluator.evaluate(saved.snapshot, "test")
     assert found == pytest.approx(expected, abs=1e-5) and found["unseen_share"] > 0
 
 

@@ -22,8 +22,8 @@ class Candidate(NamedTuple):
         return paper_dataset(self.pair), model_of(self.pair)
 
     @property
-    def tie_rule(self) -> bool:
-        return self.pair.first.earlier_tie_rule
+    def rules(self) -> tuple[bool, bool]:
+        return self.pair.first.evaluation_rules
 
 
 def _candidates(claim: RunClaim, strategy: Selector, comparisons: list[Comparison]) -> list[Candidate]:
@@ -58,7 +58,7 @@ def _distance(claim: RunClaim, pair: Paired, case: Case) -> tuple[Any, ...]:
         model_of(pair) not in claim.models,
         -options.model.values.get("layers", 0) if claim.deepest else 0,
         len(case.differences),
-        pair.first.earlier_tie_rule,
+        pair.first.evaluation_rules,
         -len(pair.runs),
         -options.settings.epochs,
         case.engine != "reference",
@@ -73,8 +73,8 @@ def run_finding(claim: RunClaim, comparisons: list[Comparison]) -> Finding:
     """
     cells = list(product(claim.datasets, claim.models))
     rankings = [_candidates(claim, strategy, comparisons) for strategy in claim.strategies]
-    # A figure is a mean over cells, so it takes all of them from runs that treat equal times as the nearest run does.
-    rankings = [[each for each in ranked if each.tie_rule == ranked[0].tie_rule] for ranked in rankings]
+    # A figure is a mean over cells, so it takes all of them from runs that were evaluated as the nearest run was.
+    rankings = [[each for each in ranked if each.rules == ranked[0].rules] for ranked in rankings]
     measured = [{candidate.cell for candidate in ranked} for ranked in rankings if ranked]
     shared = [cell for cell in cells if all(cell in own for own in measured)]
     cases: list[list[Case]] = []

@@ -10,9 +10,8 @@ from harness.data import EventStream
 from harness.data.limits import total_memory
 from harness.data.rows import is_large
 from harness.errors import InputError
-from harness.evaluation.protocols import PROTOCOLS
 from harness.kernels.engine import ENGINES
-from harness.models.building import network_of
+from harness.models.building import is_built_in
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.models.tally import Tally
@@ -23,6 +22,8 @@ BYTES_PER_EVENT = 260
 """The stream, its negatives and the neighbour index, once for training and once for evaluation."""
 LIBRARY_BYTES = 500 * 2**20
 """Python, torch and the compiled kernels, on the host."""
+COPIES_OF_MEMORY = {"cpu": 6, "cuda": 2}
+"""Training and evaluation each have node memory. The host also holds two snapshots, and two copies for saving one."""
 STEP_SHARE = 0.25
 """How much of the device's memory the activations of one slice may take."""
 CPU_SLICE_BYTES = 384 * 2**20
@@ -75,12 +76,8 @@ def feature_budget(settings: Settings) -> int | None:
 
 def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Settings) -> Footprint:
     facts, edge_width = model.facts(), stream.edge_features.shape[1]
-    two_nodes = EventStream.from_events([0], [1], [0], stream.edge_features[:1], stream.node_features[[0, 0]])
-    with torch.random.fork_rng(devices=[]):
-        two_nodes = replace(two_nodes, origin=stream.origin)
-        network = network_of(model, Graph(two_nodes, ENGINES["reference"], torch.device("cpu")))
-    memory = sum(buffer.nbytes for buffer in network.state_buffers().values()) // 2
-    copies = 4 if PROTOCOLS[settings.protocol].carries_memory else 2
+    memory, weights = _network_bytes(stream, model)
+    copies = COPIES_OF_MEMORY["cuda" if settings.device == "cuda" else "cpu"]
     # Raw features on a CPU are mapped from the cache, and need not all be resident. Nor are large scaled ones.
     sizes, budget = (stream.edge_features.nbytes, stream.node_features.nbytes), feature_budget(settings) or 0
     on_host = settings.scales and settings.device != "cuda"
@@ -103,12 +100,26 @@ def estimate(stream: EventStream, model: Model, strategy: Strategy, settings: Se
             "the libraries": LIBRARY_BYTES * (settings.device != "cuda"),
             "node memory": stream.num_nodes * (copies * memory + 40),
             "the stream and its index": len(stream) * event_bytes + features,
-            "weights": 7 * sum(weight.nbytes for weight in network.parameters()),
+            "weights": 7 * weights,
             "the strategy": strategy.bytes_needed(stream.num_nodes, len(stream), facts),
         },
         slice_bytes=CPU_SLICE_BYTES if facts.values_per_root and settings.device == "cpu" else math.inf,
         per_event=3 * (max(rows, 1) * row + 4 * facts.values_per_root),
     )
+
+
+def _network_bytes(stream: EventStream, model: Model) -> tuple[int, int]:
+    """Return the bytes of one node's memory, and the bytes of the weights."""
+    if not is_built_in(model):
+        # A plugin could mistake a graph of two nodes for its data, so it is taken to have TGN's memory.
+        facts = model.facts()
+        return (8 * facts.width + 25 if facts.has_memory else 0), 0
+    two_nodes = EventStream.from_events([0], [1], [0], stream.edge_features[:1], stream.node_features[[0, 0]])
+    graph = Graph(replace(two_nodes, origin=stream.origin), ENGINES["reference"], torch.device("cpu"))
+    with torch.random.fork_rng(devices=[]):
+        network = model.build(graph)
+    memory = sum(buffer.nbytes for buffer in network.state_buffers().values()) // 2
+    return memory, sum(weight.nbytes for weight in network.parameters())
 
 
 def _gib(size: int) -> str:

@@ -25,7 +25,7 @@ AXES = ("datasets", "models", "strategies", "workloads")
 MOST_RUNS = 100_000
 CELL_KEYS = ("datasets", "models", "protocol", "engine")
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
-WITH_FIRST_CROSSING = {"evals_per_epoch": 1, "train_negatives": "training"}
+WITH_FIRST_CROSSING = {"train_negatives": "training"}
 """The defaults that go with `crossing: first`, which is the measure of most papers."""
 Steps = Annotated[int, Field(ge=1, le=1000)]
 

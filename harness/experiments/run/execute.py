@@ -1,10 +1,12 @@
 """Carry out one run: train, evaluate at set counts of events, and test the weights that were best on validation."""
 
+import copy
 import math
 import sys
 import time
 from array import array
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +16,14 @@ from pydantic_core import to_jsonable_python
 
 from harness.data import EventStream
 from harness.errors import Diverged, describe
-from harness.evaluation.evaluator import Snapshot
+from harness.evaluation.snapshot import Snapshot
 from harness.experiments.planning.job import Job
 from harness.experiments.run.load import OtherLoad
 from harness.experiments.run.setup import set_up
 from harness.store.record import Metrics, Point, Record
-from harness.strategy.contract import Batch
+from harness.store.sealing import key_of
+from harness.store.weights import snapshot_fields, stored_form
+from harness.strategy.contract import Batch, Step
 
 PROGRESS_SECONDS = 0.5
 SO_FAR = ("curve", "best", "off_clock", "peak_memory", "resumed_at", "scored_events")
@@ -50,6 +54,9 @@ class Run:
         self.steps = array("q")
         """The first event and the exclusive end of each batch, in one flat list."""
         self.best = Snapshot({})
+        self._stream, self._stored_best = stream, dict[str, Any]()
+        self._before_ties = Snapshot({})
+        """This epoch's last memory that held no event of validation's first time."""
         self._pauses: list[Pause] = []
         self._load = OtherLoad(self.trainer.graph.device, job.settings.threads or 1)
         # A sum, since small tensors that outlive their steps fragment the heap.
@@ -92,7 +99,12 @@ class Run:
                 self.record.stopped_at_target = stop.has_arrived(self.record)
                 break
             with self._load.watching(trainer.clock):
-                trainer.train_until(settings.next_evaluation(trainer.events, per_epoch), on_step, cutoff)
+                trainer.train_until(
+                    settings.next_evaluation(trainer.events, per_epoch),
+                    on_step,
+                    cutoff,
+                    self._keep_untied_memory,
+                )
             self._evaluate()
             on_evaluation()
         self._finish()
@@ -103,17 +115,35 @@ class Run:
         return {
             "trainer": self.trainer.save_state(),
             "steps": self.steps,
-            "best": self.best,
+            "best": self.stored_best(),
             "load": self._load.totals,
             "record": so_far,
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.trainer.load_state(state["trainer"])
-        self.steps, self.best, self._load.totals = state["steps"], state["best"], state["load"]
+        self.steps, self._load.totals = state["steps"], state["load"]
+        self.best = Snapshot(*snapshot_fields(state["best"], self._key))
         for name, value in state["record"].items():
             setattr(self.record, name, [Point(**point) for point in value] if name == "curve" else value)
         self.record.resumed_at.append(self.trainer.epochs)
+
+    def stored_best(self) -> dict[str, Any]:
+        """Return the best snapshot as a file holds it, with its memory encrypted."""
+        if not self._stored_best:
+            self._stored_best = stored_form(*self.best, self._key)
+        return self._stored_best
+
+    @cached_property
+    def _key(self) -> bytes:
+        return key_of(self._stream)
+
+    def _keep_untied_memory(self, step: Step) -> None:
+        """A dataset's own split may fall among events of one time, which validation must not find in memory."""
+        trainer = self.trainer
+        if trainer.remembered <= self.evaluator.untied_events < step.end:
+            with trainer.clock.paused("audit"):
+                self._before_ties = self.evaluator.snapshot(trainer.network, trainer.remembered)
 
     def _patient(self) -> bool:
         curve, best, patience = self.record.curve, self.record.best, self.settings.patience
@@ -153,7 +183,10 @@ class Run:
         if not math.isfinite(loss):
             raise Diverged(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
         counts = {"epoch": epoch, "events": trainer.events, "steps": trainer.steps}
-        snapshot = self.evaluator.snapshot(trainer.network, trainer.remembered, weights)
+        if trainer.remembered <= self.evaluator.untied_events:
+            snapshot = self.evaluator.snapshot(trainer.network, trainer.remembered, weights)
+        else:
+            snapshot = self._before_ties._replace(weights=copy.deepcopy(weights))
         return Pause(snapshot, counts | {"train_seconds": trainer.clock.seconds}, loss, scored)
 
     def _add_point(self, pauses: list[Pause], val: Metrics) -> None:
@@ -163,6 +196,7 @@ class Run:
             record.curve[record.best].val[record.metric] or 0
         ):
             record.best, self.best = len(record.curve), pauses[-1].snapshot
+            self._stored_best = {}
         loss = sum(pause.loss for pause in pauses) / scored if scored else None
         record.curve.append(Point(**pauses[-1].counts, train_loss=loss, val=val))
 
@@ -180,6 +214,7 @@ class Run:
         if record.seed == 0:
             record.floor = self.evaluator.heuristic_baseline()
         self._note_memory()
+        record.warnings += trainer.idle_parts()
         record.phases = dict(trainer.clock.phases)
         record.off_clock |= trainer.clock.off_clock
         try:

@@ -1,7 +1,9 @@
-"""From a job's settings to its evaluator and its trainer. All of this is off the clock."""
+"""From a job's settings to its trainer and its evaluator."""
 
 import copy
-import gc
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -14,20 +16,18 @@ from harness.evaluation.negatives import GrowingPool, is_sparse
 from harness.evaluation.protocols import PROTOCOLS, Historical
 from harness.experiments.planning.footprint import estimate, feature_budget
 from harness.experiments.planning.job import Job
+from harness.experiments.run.warm_up import check_engine, warm_up
 from harness.kernels.engine import engine_for, use_tf32, use_threads
-from harness.kernels.gpu.replays import EngineFailed
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.store.record import Record
 from harness.store.settings import Settings
 from harness.strategy.additions import with_transform
-from harness.strategy.combined import holder
-from harness.strategy.contract import BASE_SIZE, Strategy
-from harness.training.agreement import EVENTS, UnevenBatches, self_check
+from harness.strategy.combined import holder, parts_of
+from harness.strategy.contract import Strategy
+from harness.training.agreement import UnevenBatches
+from harness.training.clock import Clock
 from harness.training.trainer import Trainer
-
-WARM_STEPS = 3
-"""On a GPU the first step runs without a CUDA graph and the second captures one, however large the batches are."""
 
 
 def training_graph(stream: EventStream, settings: Settings, shown: EventStream | None = None) -> Graph:
@@ -67,7 +67,11 @@ def exact_slice(stream: EventStream, model: Model, settings: Settings) -> int:
 
 
 def evaluator_for(
-    stream: EventStream, model: Model, settings: Settings, longer: EventStream | None = None
+    stream: EventStream,
+    model: Model,
+    settings: Settings,
+    longer: EventStream | None = None,
+    boundaries: Sequence[int] = (),
 ) -> Evaluator:
     """Of weights that were trained on `stream`, over that or over a `longer` one that starts with it."""
     use_threads(settings.threads or 1)
@@ -76,62 +80,70 @@ def evaluator_for(
     protocol, shown = PROTOCOLS[settings.protocol], longer or stream
     graph, exact = training_graph(stream, settings, shown), exact_slice(shown, model, settings)
     trained = protocol.training_events(stream, chronological_split(stream))
-    return Evaluator(graph, model, chronological_split(shown), protocol, settings.eval_batch, exact, trained)
+    return Evaluator(
+        graph, model, chronological_split(shown), protocol, settings.eval_batch, exact, trained, boundaries
+    )
 
 
-def trainer_for(job: Job, stream: EventStream, graph: Graph, strategy: Strategy, **more: Any) -> Trainer:
-    """Build a trainer with the job's settings and a copy of `strategy`. `more` goes to `Trainer`."""
-    settings, slices = job.settings, slice_size(stream, job.model, strategy, job.settings)
+def trainer_for(job: Job, stream: EventStream, graph: Graph, **more: Any) -> Trainer:
+    """Build a trainer with the job's settings, and copies of its model and its strategy. `more` goes to `Trainer`."""
+    model, strategy, settings = copy.deepcopy(job.model), copy.deepcopy(job.strategy), job.settings
+    slices = slice_size(stream, job.model, job.strategy, settings)
     given = (job.seed, settings.lr, slices, PROTOCOLS[settings.protocol])
     more["historical"] = trains_on_earlier_pairs(job.model, settings)
-    return Trainer(graph, job.model, copy.deepcopy(strategy), *given, planned_epochs=settings.epochs, **more)
+    return Trainer(graph, model, strategy, *given, planned_epochs=settings.epochs, **more)
+
+
+def _time_constructors(job: Job, clock: Clock) -> None:
+    """Construct the model and the strategy once more on the clock, as their first construction was not timed."""
+    with clock.running(), clock.phase("prepare"):
+        for plugin in (job.model, *parts_of(job.strategy)):
+            # A validator may refuse the value that it has itself converted an option to.
+            with suppress(ValueError, TypeError, AttributeError):
+                type(plugin).model_validate({name: getattr(plugin, name) for name in plugin.model_fields_set})
 
 
 def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Evaluator]:
     """Notes the split in `record`. Raises EngineFailed where a GPU's engine fails its check."""
     settings, model, split = job.settings, job.model, chronological_split(stream)
-    trains = model.facts().trains
+    trains, on_gpu = model.facts().trains, settings.device == "cuda"
     use_threads(settings.threads or 1)
     graph, pool = training_graph(stream, settings), negative_pool(stream, settings)
     record.data |= split._asdict() | {"training_events": len(graph.stream), "growing_negatives": bool(pool)}
     record.data["historical_negatives"] = trains_on_earlier_pairs(model, settings)
     record.data["scale"] = graph.scale and graph.scale.recorded()
     record.peak_memory = {"estimate": estimate(stream, model, job.strategy, settings).peak()}
-    if on_gpu := settings.device == "cuda":
-        use_tf32(False)  # its rounding would pass for a fault
-    if graph.engine.static and trains:
-        plain = settings.model_copy(update={"engine": "reference"})
-        if problem := self_check(graph, model, job.strategy, exact_slice(stream, model, plain)):
-            raise EngineFailed(problem)
-    if on_gpu:
-        gc.collect()
-        torch.cuda.empty_cache()  # what the check reserved is no part of the run's peak
-    evaluator = evaluator_for(stream, with_transform(model, job.strategy) if trains else model, settings)
 
-    def trainer_of(strategy: Strategy) -> Trainer:
-        return trainer_for(
-            job, stream, graph, strategy, pool=pool, others_need=job.rivals_need, fused=not job.unfused
-        )
+    def trainer_of(model: Model, strategy: Strategy) -> Trainer:
+        own = replace(job, model=model, strategy=strategy)
+        return trainer_for(own, stream, graph, pool=pool, others_need=job.rivals_need, fused=not job.unfused)
 
-    if trains:
-        # A few throwaway steps start thread pools and libraries, which the first timed run would pay for.
-        # A GPU loads each kernel at its first use, so there they are the strategy's own steps.
-        warming, events = (job.strategy, 4 * BASE_SIZE) if on_gpu else (UnevenBatches(), EVENTS // 2)
-        throwaway = trainer_of(warming)
-        throwaway.train_until(min(events, len(graph.stream)))
-        while throwaway.steps < WARM_STEPS:
-            throwaway.train_until(throwaway.events + 1)
-        del throwaway
+    strategy = job.strategy if trains else UnevenBatches()
+    trainer = trainer_of(model, strategy)
+    # Making a trainer has seeded the random generators, and training must find them as they are now.
+    with torch.random.fork_rng(devices=[graph.device] if on_gpu else []):
+        _time_constructors(job, trainer.clock)
+        if graph.engine.static and trains:
+            plain = settings.model_copy(update={"engine": "reference"})
+            check_engine(graph, model, strategy, exact_slice(stream, model, plain))
+        evaluator = evaluator_for(stream, with_transform(model, strategy), settings)
+        if trains:
+            warm_up(graph, model, strategy, trainer_of)
     if on_gpu:
         record.tf32 = torch.backends.cuda.matmul.allow_tf32
         torch.cuda.reset_peak_memory_stats()
-    trainer = trainer_of(job.strategy if trains else UnevenBatches())
     if refining := holder(trainer.strategy, "memory_versions"):
         evaluator.rule, evaluator.rule_needs = trainer.rule, trainer.rule_needs
         record.refined_by = refining.name
     if transforming := holder(trainer.strategy, "memory_transform"):
         record.transformed_by = transforming.name
-    record.warnings += trainer.warnings() if trains else []
+    if trains:
+        record.warnings += trainer.warnings()
+    if trains and (rebuilt := evaluator.carried(graph).rebuilt):
+        record.warnings.append(
+            f"Evaluation cannot take {', '.join(rebuilt)} over from training, and rebuilds that state from the events. "
+            "If that state depends on the weights, the results may be too low: keep it in a row for each node."
+        )
     if evaluator.shows_equal_times():
         record.warnings.append(
             f"Some events have equal times. As in its source, the {settings.protocol} protocol lets the model's "

@@ -117,7 +117,7 @@ class Task:
 
         run.train(job.seconds, send, on_evaluation)
         if self.folders.saves_weights(record):
-            save_weights(run.best._asdict(), self.folders.weights(record.id))
+            save_weights(run.stored_best(), self.folders.weights(record.id))
 
     def _require_unchanged(self, stream: EventStream) -> None:
         changed = [path.name for path, digest in self.sources.items() if provenance.has_changed(path, digest)]

@@ -19,6 +19,7 @@ from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Neighbours, Queries
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import Memory, MemoryTransform, MemoryWrite, Recalled
+from harness.models.parts.read_only import read_only
 from harness.models.parts.recurrent_memory import RecurrentMemory
 from harness.models.parts.reuse import EmbeddingCache
 from harness.models.parts.scorer import Scorer
@@ -152,7 +153,8 @@ class Network(nn.Module, ABC):
     def _refine(self, step: Pass, recalled: Recalled | None) -> tuple[BatchMemory, Tensor]:
         assert isinstance(self.memory, RecurrentMemory) and step.rule
         batch = BatchMemory(self.memory, step.events, recalled)
-        return batch, step.rule(batch)
+        with read_only("memory_versions", batch.tensors()):
+            return batch, step.rule(batch)
 
     @torch.no_grad()
     def remember(self, step: Pass, report: bool = False) -> MemoryWrite | None:
@@ -187,6 +189,10 @@ class Network(nn.Module, ABC):
             for owner, state in self._all_states.items()
             for name, buffer in state.contents().items()
         }
+
+    def keeps_state(self) -> bool:
+        """Return whether `remember` stores anything."""
+        return bool(self._all_states) or type(self).remember is not Network.remember
 
     def step_needs(self) -> Needs:
         """Return the parts of a step that cannot be captured in a CUDA graph.

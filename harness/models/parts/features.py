@@ -17,13 +17,13 @@ class Features:
         with warnings.catch_warnings(
             action="ignore", category=UserWarning
         ):  # read-only is fine: it is only read
-            self._table = torch.as_tensor(values, device="cpu" if self.on_host else device)
+            self.table = torch.as_tensor(values, device="cpu" if self.on_host else device)
 
     def rows(self, at: Tensor) -> Rows:
         if not self.on_host:
-            return Rows(self._table, at)
+            return Rows(self.table, at)
         wanted, at = torch.unique(at, return_inverse=True)
-        return Rows(self._table.index_select(0, wanted.cpu()).to(self._device), at)
+        return Rows(self.table.index_select(0, wanted.cpu()).to(self._device), at)
 
     def gather(self, at: Tensor) -> Tensor:
         return self.rows(at).gather()

@@ -12,6 +12,7 @@ from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.engine import Engine
 from harness.kernels.reference.neighbours import NeighbourIndex, Neighbours, Queries, Sampling
 from harness.models.parts.features import Features
+from harness.models.parts.read_only import refusal, writes_to
 
 
 class Graph:
@@ -28,7 +29,7 @@ class Graph:
         feature_bytes: int | None = None,
         scale: Scale | None = None,
     ) -> None:
-        self.stream, self.engine, self.device = stream, engine, device
+        self.stream, self.engine, self.device = stream.read_only(), engine, device
         self.scale, self.time_unit = scale, scale.time_unit if scale else 1.0
         edges, nodes = stream.edge_features, stream.node_features
         if scale:
@@ -45,6 +46,15 @@ class Graph:
         self.index = NeighbourIndex(stream, device)
         # Only the entries of a batch's own nodes are ever touched, so no step costs time in the node count.
         self.scratch = torch.zeros(self.num_nodes, dtype=torch.int64, device=device)
+        shared = {"src": self.src, "dst": self.dst, "time": self.time}
+        shared |= {"edge_features": self.edge_features.table, "node_features": self.node_features.table}
+        self._shared = {name: (tensor, writes_to(tensor)) for name, tensor in shared.items()}
+
+    def require_unchanged(self) -> None:
+        """Raise an error if a plugin has written to the events, which every network of the graph shares."""
+        for name, (tensor, count) in self._shared.items():
+            if writes_to(tensor) != count:
+                raise refusal("The model or the strategy", f"graph.{name}")
 
     def neighbours(self, roots: Queries, sampling: Sampling) -> Neighbours:
         """Return each root's events from strictly before its time, those of its own batch included."""

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from harness.kernels.reference.attention import Rows
 from harness.models.parts.graph import Graph
+from harness.models.parts.read_only import read_only
 from harness.models.parts.state import State
 
 
@@ -72,7 +73,10 @@ class Memory(State, ABC):
     def current(self, nodes: Tensor) -> Tensor:
         """Return what `read` does, after the strategy's transform if there is one."""
         states = self.read(nodes)
-        return states if self.transform is None else self.transform(nodes, states, self.state)
+        if self.transform is None:
+            return states
+        with read_only(f"{type(self.transform).__name__}.forward", {"nodes": nodes, "stored": self.state}):
+            return self.transform(nodes, states, self.state)
 
     @abstractmethod
     def read(self, nodes: Tensor) -> Tensor:

@@ -42,6 +42,12 @@ class BatchMemory:
         self._hidden = linear(self.before, cell.weight_hh, cell.bias_hh)
         self._gated = isinstance(cell, nn.GRUCell)
 
+    def tensors(self) -> dict[str, Tensor]:
+        """Return the public tensors, by name."""
+        return {
+            name: getattr(self, name) for name in ("nodes", "times", "before", "previous", "previous_times")
+        }
+
     def preceding(self, versions: Tensor) -> Tensor:
         """Each endpoint's version just before its event."""
         earlier = versions.index_select(0, self.previous.clamp(min=0))
