@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from harness.data.read.columns import natural
 from harness.data.read.description import Description
+from harness.data.read.table_logs import require_no_table_log
 from harness.errors import InputError, require_utf8
 
 File = Path | zipfile.Path
@@ -93,6 +94,8 @@ def locate(path: Path, description: Description) -> Files:
             table = _table_among(path, members, description.member)
         elif description.member:
             raise InputError(f"{path} is neither a zip archive nor a folder, so `member:` does not apply.")
+        if parts or Path(plain_name(table)).suffix.lower() in PARQUET:
+            require_no_table_log(parts or [table])
     require_utf8(str(table))
     edges, nodes = _companions(table)
     if description.edge_features or description.features is not None:
@@ -121,6 +124,8 @@ def _table_among(container: Path, entries: list[Any], member: str | None) -> Fil
         kinds = ([f for f in files if kind.fullmatch(plain_name(f))] for kind in (DYGLIB, TGL, TGB, TABLE))
         found = next(filter(None, kinds), files)
     if len(found) != 1:
+        # Naming one file would be the wrong remedy for a table with a transaction log.
+        require_no_table_log(found or container.rglob("*"))
         names = ", ".join(sorted(file.name for file in found or files)[:10]) or "no files"
         raise InputError(f"{container} holds {names}. Name the event file with `member:` in a description.")
     return found[0]
