@@ -14,6 +14,7 @@ from harness.data.limits import require_memory
 from harness.data.read.description import Description, expanded, keys_in_spec, read_description
 from harness.data.read.files import locate
 from harness.data.read.reader import read_files, read_frame, read_temporal_data
+from harness.data.read.unpacked import NeedsUnpacking
 from harness.data.stream import EventStream
 from harness.data.synthetic import Synthetic
 from harness.data.tgb import is_tgb, load_tgb
@@ -116,6 +117,8 @@ def _published(name: str, data_dir: Path) -> EventStream:
         hashes = {file: cache.sha256(file) for file in files.on_disk()}
         entry.check_hashes(hashes, data_dir)
         stream = cache.parsed_once(files, hashes, entry.read, data_dir, entry.check_counts)
+    except NeedsUnpacking:
+        raise  # another download would not help
     except InputError as error:
         # A download with no checksum may be sound and very large, with the fault elsewhere.
         again = "The file is kept; remove it to download it again."

@@ -15,6 +15,7 @@ from typing import IO, Any
 from harness.data.read.columns import natural
 from harness.data.read.description import Description
 from harness.data.read.table_logs import require_no_table_log
+from harness.data.read.unpacked import readable
 from harness.errors import InputError, require_utf8
 
 File = Path | zipfile.Path
@@ -75,8 +76,10 @@ def reading(file: File, *more: type[Exception]) -> Iterator[None]:
 def opened(file: File) -> Iterator[IO[bytes]]:
     """The file's bytes, decompressed."""
     decompress = DECOMPRESS.get(Path(file.name).suffix.lower())
-    with reading(file), file.open("rb") as raw:
-        yield decompress(raw) if decompress else raw
+    with reading(file):
+        source = readable(file) if isinstance(file, zipfile.Path) else file
+        with source.open("rb") as raw:
+            yield decompress(raw) if decompress else raw
 
 
 def locate(path: Path, description: Description) -> Files:
