@@ -66,6 +66,14 @@ def test_idle_nodes_need_no_event(publish, data_dir):
     assert load("toy", data_dir).num_nodes == 3
 
 
+@pytest.mark.parametrize("name", ["gdelt", "mag"])
+def test_tgls_count_of_nodes_is_only_a_bound(read, name):
+    entry = catalogue.entries()[name].model_copy(update={"events": 3})
+    entry.check_counts(read(BODY))
+    with pytest.raises(InputError, match="has 3 nodes"):
+        entry.model_copy(update={"nodes": 2}).check_counts(read(BODY))
+
+
 def test_a_passing_failure_is_retried(publish, server, data_dir):
     publish(FAILURES["503"], FAILURES["cut off"], GOOD)
     assert (len(load("toy", data_dir)), len(server.requests)) == (3, 3)

@@ -39,7 +39,7 @@ class Entry(Options):
     """The installed distribution that ships the files, so that nothing is downloaded."""
     nodes: int
     has_idle_nodes: bool = False
-    """Whether `nodes` counts some that may have no event, and so is only a bound."""
+    """Whether `nodes` counts some that may have no event, and so is only a bound. TGL counts to the largest id."""
     events: int
     edge_features: int | None = 0
     """None where the width is known only once the file is read."""

@@ -252,6 +252,7 @@ datasets:
     source: TGL
     citation: *tgl
     nodes: 16_682
+    has_idle_nodes: true
     events: 191_290_882
     edge_features: null
     node_features: 413
