@@ -9,7 +9,7 @@ import numpy as np
 from harness.analysis.estimator import Estimate, t_limit, widened
 from harness.store.design import FIRST_SEEDS
 
-Answer = Literal["faster", "slower", "tie", "undecided", "diverged", "failed"]
+Answer = Literal["faster", "slower", "tie", "undecided", "diverged", "failed", "skipped"]
 TIE = 1.25
 """A tie's interval lies between 1 over this and this."""
 MISSES_IN_A_TIE = 0.1

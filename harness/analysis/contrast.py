@@ -123,11 +123,13 @@ class Contrast:
 
     @property
     def _breakdown(self) -> Answer | None:
-        """The answer for a series of which half the runs or more diverged, or all crashed."""
+        """The answer for a series that was skipped, or of which half the runs or more diverged, or all crashed."""
         comparison, tried = self.comparison, len(self.comparison.tried(self.series))
-        if 2 * comparison.diverged(self.series) >= tried > 0:
+        if not tried:
+            return "skipped"
+        if 2 * comparison.diverged(self.series) >= tried:
             return "diverged"
-        return "failed" if tried and not comparison.finished(self.series) else None
+        return None if comparison.finished(self.series) else "failed"
 
     @property
     def verdict(self) -> str:
@@ -186,6 +188,8 @@ class Contrast:
         comparison = self.comparison
         if self.machine_busy:
             return "machine busy"
+        if not comparison.tried(self.rival):
+            return f"{self.rival} was skipped"
         if not all(map(comparison.finished, self._sides)):
             return "runs failed"
         if any(map(self._never_reached, self._sides)):

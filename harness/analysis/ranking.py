@@ -28,7 +28,7 @@ def lead_of(comparison: Comparison) -> Contrast | None:
     """The best-placed strategy against the baseline. A control leads only where there is no other strategy."""
 
     def place(pair: Contrast) -> tuple[bool, bool, float]:
-        value, sound = pair.to_target.value, pair.answer not in ("diverged", "failed")
+        value, sound = pair.to_target.value, pair.answer not in ("diverged", "failed", "skipped")
         return pair.answer == "faster", sound, -math.inf if math.isnan(value) else value
 
     names = [name for name in comparison.others if not comparison.first(name).control] or comparison.others

@@ -123,7 +123,7 @@ def _row(pair: Contrast) -> dict[str, Any]:
         "events_ratio": pair.ratio("events"),
         "on_any_device": pair.on_any_device,
         "finding": pair.finding,
-        "brief_finding": pair.brief_finding if comparison.tried(series) else "skipped",
+        "brief_finding": pair.brief_finding,
         "seconds": pair.needs("train_seconds"),
         "steps": pair.needs("steps"),
         "events": pair.needs("events"),

@@ -7,6 +7,7 @@ from harness.analysis.comparison import read_comparisons
 from harness.analysis.estimator import Estimate
 from harness.analysis.summary import summarise
 from harness.errors import InputError
+from harness.report.build import build_report
 from harness.report.cells import interval, with_interval
 from harness.store.record import Manifest, read
 from tests.records import control, record, saved, timed, trial
@@ -107,6 +108,19 @@ def test_a_users_target_and_a_skipped_first_strategy(tmp_path):
         tmp_path, [record("orca", 0, [], 1, status="skipped", reason="x"), *BASELINE], target=0.899
     ).loc["base"]
     assert (row.baseline, row.target, row.seconds_to_target) == ("base", 0.899, pytest.approx(38))
+
+
+def test_a_skipped_strategy_is_only_called_skipped(tmp_path):
+    skipped = [
+        record("orca", seed, [], 1, status="skipped", reason="No layer to reuse.") for seed in range(3)
+    ]
+    folders = saved(tmp_path, [*BASELINE, *skipped])
+    assert summarise(read_comparisons(folders)).verdict.tolist() == ["baseline", "skipped"]
+    build_report(folders, None)
+    pages = [path for path in folders.results.iterdir() if path.suffix in (".md", ".csv", ".tex")]
+    said = " ".join(path.read_text(encoding="utf-8") for path in pages).lower()
+    assert "orca was skipped: no layer to reuse" in said
+    assert "runs failed" not in said and "undecided" not in said
 
 
 def test_pilots_or_else_the_first_seeds_set_the_target(tmp_path):
