@@ -91,7 +91,11 @@ def predict(
     record: Run,
     source: Annotated[list[str] | None, Option(help="An id from your data. Repeat for more.")] = None,
     sources: Annotated[
-        Path | None, Option(help="A file with one id on each line, or a table with a column of sources.")
+        str | None,
+        Option(
+            help="A file with one id on each line, or a table with a column of sources. "
+            "Settings can follow, as in FILE:src=buyer,encoding=utf-16."
+        ),
     ] = None,
     everyone: Annotated[bool, Option("--all", help="Every source of the log, or of --sources.")] = False,
     top: Annotated[int, Option(min=1, help="How many destinations for each source.")] = TOP,
@@ -117,9 +121,10 @@ def predict(
 ) -> None:
     """Print each source's likeliest next destinations as CSV."""
     from harness.trained.choice import record_of
-    from harness.trained.list_files import read_sources, require_replaceable, write_lists
+    from harness.trained.list_files import require_replaceable, write_lists
     from harness.trained.restored import Restored
     from harness.trained.saved import Saved
+    from harness.trained.source_file import SourceFile
 
     if not (source or sources or everyone) or (source and everyone):
         raise InputError("Say whose lists you want: either --all, or --source ID and --sources FILE.")
@@ -131,10 +136,9 @@ def predict(
         model = Restored(Saved(record_of(record), plugins, data_dir, dataset, device="cpu"))
         if later:
             model.update(later)
-        ids = [
-            *(source or ()),
-            *(read_sources(sources, model.events.origin, model.unknown) if sources else ()),
-        ]
+        ids = list(source or ())
+        if sources:
+            ids += SourceFile(model.events).read(sources, data_dir)
         parts = model.top_k_in_parts(ids or model.sources, top, at, new_only, _with_progress)
         write_lists(parts, out or stdout, spreadsheet)
         print(model)

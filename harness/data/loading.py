@@ -58,8 +58,33 @@ def load(
         raise InputError(
             f"A dataset is a name, a path, a DataFrame or a TemporalData, not {type(dataset).__name__}."
         )
-    path, keys = _path_and_keys(os.fspath(dataset), data_dir)
-    return _own(_find(path, data_dir), data_dir, keys | described, defaults)
+    given = _path_and_keys(os.fspath(dataset), data_dir)[0]
+    is_bare_name = not expanded(given).suffix and len(expanded(given).parts) <= 1
+    if is_bare_name and not _find(given, data_dir):
+        raise unknown("dataset", given, [*catalogue.entries(), "synthetic"])
+    path, description = described_file(os.fspath(dataset), data_dir, described, defaults)
+    files = locate(path, description)
+    hashes = {file: cache.sha256(file) for file in files.on_disk()}
+    return cache.with_origin(cache.parsed_once(files, hashes, description, data_dir), str(path), hashes)
+
+
+def described_file(
+    spec: str, data_dir: Path, described: dict[str, Any], defaults: dict[str, Any]
+) -> tuple[Path, Description]:
+    """Return the table's path and its description. `spec` is a path, `PATH:key=value` or a YAML description."""
+    given, keys = _path_and_keys(spec, data_dir)
+    path = _find(given, data_dir)
+    if path is None:
+        places = "" if expanded(given).is_absolute() else f", here or in {data_dir}"
+        raise InputError(f"There is no file {given}{places}.")
+    owner, described = "description", keys | described
+    if path.suffix.lower() in (".yaml", ".yml"):
+        owner = str(path)
+        path, values = read_description(path)
+        if all(isinstance(each.get("columns"), dict) for each in (values, described)):
+            described = described | {"columns": values["columns"] | described["columns"]}
+        described = values | described
+    return path, Description.checked(defaults | described, owner)
 
 
 def _path_and_keys(dataset: str, data_dir: Path) -> tuple[str, dict[str, Any]]:
@@ -70,31 +95,13 @@ def _path_and_keys(dataset: str, data_dir: Path) -> tuple[str, dict[str, Any]]:
     return found[1], keys_in_spec(found[2])
 
 
-def _find(dataset: str, data_dir: Path) -> Path:
+def _find(dataset: str, data_dir: Path) -> Path | None:
     given = expanded(dataset)
     for path in (given, data_dir / given):
         # Unlike Path.exists, this is False for a folder that may not be entered.
         if dataset and os.path.exists(path):  # noqa: PTH110
             return path
-    if given.suffix or len(given.parts) > 1:
-        raise InputError(
-            f"There is no file {dataset}" + ("." if given.is_absolute() else f", here or in {data_dir}.")
-        )
-    raise unknown("dataset", dataset, [*catalogue.entries(), "synthetic"])
-
-
-def _own(path: Path, data_dir: Path, described: dict[str, Any], defaults: dict[str, Any]) -> EventStream:
-    owner = "description"
-    if path.suffix.lower() in (".yaml", ".yml"):
-        owner = str(path)
-        path, values = read_description(path)
-        if all(isinstance(each.get("columns"), dict) for each in (values, described)):
-            described = described | {"columns": values["columns"] | described["columns"]}
-        described = values | described
-    description = Description.checked(defaults | described, owner)
-    files = locate(path, description)
-    hashes = {file: cache.sha256(file) for file in files.on_disk()}
-    return cache.with_origin(cache.parsed_once(files, hashes, description, data_dir), str(path), hashes)
+    return None
 
 
 def _published(name: str, data_dir: Path) -> EventStream:

@@ -115,7 +115,7 @@ def test_files_of_sources(workdir, cli):
     refused = {
         b"": "names no source",
         b"Title\na,b\nc1,c2\n": "several columns",
-        "c1".encode("utf-16"): "cannot be read",
+        "c1".encode("utf-16"): "not UTF-8",
     }
     for content, cause in refused.items():
         Path("ids.csv").write_bytes(content)
@@ -131,7 +131,7 @@ def test_predict_replaces_only_earlier_lists_and_only_by_whole_ones(workdir, cli
         "--all --out lists.xlsx": ".csv or .parquet",
         "": "whose lists",
         "--all --source c1": "whose lists",
-        "--sources nowhere.txt": "cannot be read",
+        "--sources nowhere.txt": "no file nowhere.txt",
     }.items():
         status, _, error = cli(f"predict results/mine {flags}")
         assert status == 2 and cause in error

@@ -163,8 +163,13 @@ def ends_among(header: list[str], usual: dict[str, str]) -> list[int]:
     return [*range(len(header))]
 
 
-def source_among(header: list[str], usual: dict[str, str]) -> int | None:
-    """Return the position of the sources in a table without destinations. The `usual` name for src comes first."""
+def source_among(header: list[str], description: Description, usual: dict[str, str]) -> int | None:
+    """Return the position of the sources in a table without destinations.
+
+    Unless the description names the column, the `usual` name for src comes first.
+    """
+    if "src" in description.named:
+        return next(iter(_called(header, description.named["src"])), None)
     patterns = (re.escape(key(usual.get("src", "src"))), *(pair[0] for pair in PAIRS), "id")
     return next((place for pattern in patterns for place in _matching(header, pattern)), None)
 

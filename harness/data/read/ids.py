@@ -40,6 +40,12 @@ def node_codes(
     return codes[: len(src.cells)], codes[len(src.cells) :], ids
 
 
+def distinct_ids(column: Column, are_names: bool) -> pa.Array:
+    """Return each id of a column once, in order of first appearance, and spelt as a log's ids are."""
+    codes, ids = _codes([column], are_names)
+    return ids.take(pd.unique(codes))
+
+
 def _codes(columns: list[Column], are_names: bool) -> tuple[np.ndarray, pa.Array]:
     cells = cells_of(columns)
     if pa.types.is_integer(cells.type):

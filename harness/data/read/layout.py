@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from harness.data.read import fields
@@ -29,12 +30,8 @@ NAME_THEM = "Add a header, or name the columns in a description, as in `columns:
 
 def find_layout(head: list[str], description: Description, name: str) -> Layout:
     """Work out the layout of the file that starts with these lines."""
-    if any("\0" in line for line in head):
-        raise InputError(
-            f"{name} is not UTF-8 text. Save it as CSV in UTF-8, give a compressed file its ending "
-            "(.gz, .zip), or set `encoding: utf-16` in a description."
-        )
-    layout = _under_known_header(head, description, name) or _by_shape(head, description, name)
+    layout = under_known_header(head, lambda cells: is_header(cells, description), name)
+    layout = layout or _by_shape(head, description, name)
     lines = [line for line in head[layout.skip :] if not COMMENT.match(line)]
     lines = lines if layout.separator == ";" else [line for line in lines if line.strip(BLANK)][:1]
     body = [row for line in lines if (row := without_trailing_blanks(fields.cells(line, layout.separator)))]
@@ -69,14 +66,16 @@ def _shape(cells: list[str]) -> list[bool]:
     return [is_value(cell) for cell in cells if cell]
 
 
-def _under_known_header(head: list[str], description: Description, name: str) -> Layout | None:
+def under_known_header(
+    head: list[str], is_known: Callable[[list[str]], bool], name: str, separators: Sequence[str] = SEPARATORS
+) -> Layout | None:
     """The header is a line of known names with as many cells as the rows below, or else the first such."""
     found = []
     for index, line in enumerate(head):
-        for separator in SEPARATORS if re.search(r"[^\W\d]", line) else ():
+        for separator in separators if re.search(r"[^\W\d]", line) else ():
             # numpy and SNAP write the header as a comment.
             header = fields.cells(line.lstrip("#%"), separator)
-            if not is_header(header, description):
+            if not is_known(header):
                 continue
             below = (
                 fields.cells(later, separator) for later in head[index + 1 :] if not COMMENT.match(later)

@@ -3,7 +3,8 @@
 import io
 import json
 import re
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -21,7 +22,7 @@ from harness.data.read.columns import Roles, assign, distinct, key, time_parts
 from harness.data.read.description import Description
 from harness.data.read.files import DYGLIB, JSON_LINES, PARQUET, TGL, File, Files, opened, plain_name
 from harness.data.read.ids import FILL_ID, node_codes
-from harness.data.read.layout import DATE
+from harness.data.read.layout import DATE, find_layout
 from harness.data.read.matrices import first_index, read_matrix, row_numbers, take_rows
 from harness.data.read.reshaping import with_joined, without_missing_ids
 from harness.data.read.spreadsheets import (
@@ -31,7 +32,7 @@ from harness.data.read.spreadsheets import (
     without_thousands,
 )
 from harness.data.read.table import Block, Column, Table, cells_of, frame_table
-from harness.data.read.text import text_table
+from harness.data.read.text import FindLayout, text_table
 from harness.data.read.time_column import require_no_better_time, require_time_last
 from harness.data.read.times import read_times
 from harness.data.split import at_quantiles
@@ -47,13 +48,18 @@ PARTS = {
 
 def read_files(files: Files, description: Description) -> EventStream:
     """Parse a table and the matrices beside it."""
+    with opened_table(files, description, find_layout) as table:
+        return _stream(table, description, files.edge_features, files.node_features, plain_name(files.table))
+
+
+@contextmanager
+def opened_table(files: Files, description: Description, layout_of_text: FindLayout) -> Iterator[Table]:
+    """Open the table in whichever format it has. Its rows can be read until the context ends."""
     name, ending = str(files.table), Path(plain_name(files.table)).suffix.lower()
-    matrices = files.edge_features, files.node_features
     with nullcontext(io.BytesIO()) if files.parts else opened(files.table) as raw:
         if not (files.parts or ending in PARQUET + JSON_LINES):
-            return _stream(
-                text_table(raw, name, description), description, *matrices, plain_name(files.table)
-            )
+            yield text_table(raw, name, description, layout_of_text)
+            return
         try:
             if ending in JSON_LINES:
                 text = io.TextIOWrapper(raw, description.encoding)
@@ -63,7 +69,7 @@ def read_files(files: Files, description: Description) -> EventStream:
         except (pa.ArrowException, OSError, ValueError, TypeError, RecursionError) as error:
             kind = "JSON Lines, with an object on each line" if ending in JSON_LINES else "Parquet"
             raise InputError(f"{name} cannot be read as {kind}: {error}") from None
-    return _stream(frame_table(frame, name, description), description, *matrices)
+    yield frame_table(frame, name, description)
 
 
 def read_frame(

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 from typing import IO
@@ -14,15 +14,17 @@ import pyarrow.compute as pc
 
 from harness.data.read import fields
 from harness.data.read.description import Description
-from harness.data.read.layout import COMMENT, find_layout, is_value, without_trailing_blanks
+from harness.data.read.layout import COMMENT, is_value, without_trailing_blanks
 from harness.data.read.table import Block, Column, Layout, Table
 from harness.errors import InputError
 
 HEAD_LINES = 100
 BLOCK_CELLS = 500_000
+FindLayout = Callable[[list[str], Description, str], Layout]
+"""Takes a file's first lines, its description and its name."""
 
 
-def text_table(file: IO[bytes], name: str, description: Description) -> Table:
+def text_table(file: IO[bytes], name: str, description: Description, find_layout: FindLayout) -> Table:
     """Read the layout now, and the rows as the table's blocks are asked for."""
     # Ids are only compared, so a byte from another encoding can stay as its escape.
     text = io.TextIOWrapper(file, description.encoding, errors="backslashreplace")
@@ -32,6 +34,11 @@ def text_table(file: IO[bytes], name: str, description: Description) -> Table:
         if line.strip() and not COMMENT.match(line):
             break
     head += islice(text, HEAD_LINES)
+    if any("\0" in line for line in head):
+        raise InputError(
+            f"{name} is not UTF-8 text. Save it as CSV in UTF-8, give a compressed file its ending "
+            "(.gz, .zip), or set `encoding: utf-16` in a description or as FILE:encoding=utf-16."
+        )
     layout = find_layout(head, description, name)
     rows = _Rows(chain(head[layout.skip :], text), layout, name, description.comments)
     return Table(name, layout, rows.blocks(), rows.set_aside)
