@@ -29,6 +29,6 @@ def assert_names_and_flags_remain(release):
         assert set(flags.split()) <= {o for p in command.params for o in (*p.opts, *p.secondary_opts)}
 
 
-def assert_columns_remain(release, folder):
-    for name, columns in _surface(release)["columns"].items():
+def assert_columns_remain(release, folder, key="columns"):
+    for name, columns in _surface(release)[key].items():
         assert set(columns.split(",")) <= set(pd.read_csv(Path(folder, name)).columns), name
