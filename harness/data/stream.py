@@ -123,7 +123,9 @@ class EventStream:
     @cached_property
     def destinations(self) -> np.ndarray:
         """The distinct ones, sorted."""
-        return np.unique(self.dst)
+        distinct = np.unique(self.dst)
+        distinct.flags.writeable = self.dst.flags.writeable
+        return distinct
 
     def select(self, events: slice | np.ndarray) -> Self:
         """Some of the events, under the same ids and times. A split of the whole no longer applies."""
