@@ -4,10 +4,8 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from harness.plugins import Plugins
@@ -16,6 +14,7 @@ from harness.store.folders import Folders
 from harness.store.record import Manifest, Record, read
 from tests.streams import EXAMPLES, SMALL
 from tests.sweeps import sweep, without_seconds
+from tests.waiting import eventually, is_gone
 
 pytestmark = pytest.mark.usefixtures("processes")
 PLUGIN = """
@@ -51,13 +50,6 @@ def logged():
 def whole(record):
     metrics = {key: value for key, value in record.strategy_metrics.items() if "seconds" not in key}
     return without_seconds(record), record.best, record.batch_sizes, record.tied_cuts, metrics
-
-
-def eventually(holds):
-    deadline = time.monotonic() + 240
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.mark.parametrize(
@@ -163,13 +155,6 @@ def command():
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_sweep_outlasts_ctrl_c_and_kill_9_and_a_rival_in_its_folder(workdir, known):

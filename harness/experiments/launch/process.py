@@ -6,10 +6,9 @@ import os
 import pickle
 import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -20,6 +19,7 @@ import cloudpickle
 import torch
 
 from harness.errors import InputError, RunError, describe
+from harness.experiments.launch.keeper import keep
 from harness.kernels.gpu.replays import EngineFailed
 from harness.plugins import import_path
 
@@ -57,13 +57,19 @@ class Ended(NamedTuple):
 
 
 class Process:
-    """Calls the parcel's function with one that sends messages back. The process never outlives this one."""
+    """Calls the parcel's function with one that sends messages back.
+
+    Neither the process nor any that it starts outlives this one, or a call of `stop`. See `keeper`.
+    """
 
     def __init__(self, parcel: Parcel, environment: Mapping[str, str] | None = None) -> None:
-        context = _context()
-        self.connection, theirs = context.Pipe(duplex=False)
-        with theirs:
-            self._process = _started(context, _serve, parcel, {**os.environ, **(environment or {})}, theirs)
+        context = _context(os.getpid())
+        work = pickle.dumps(partial(_serve, parcel, {**os.environ, **(environment or {})}))
+        start_method = "fork" if context.get_start_method() == "forkserver" else "spawn"
+        self.connection, messages = context.Pipe(duplex=False)
+        self._orders, orders = context.Pipe()
+        with messages, orders:
+            self._keeper = _started(context, keep, work, start_method, messages, orders)
 
     def messages(self, wait: bool = False) -> Iterator[Any]:
         """Those that have arrived; with `wait`, all up to `Ended`."""
@@ -71,28 +77,39 @@ class Process:
             try:
                 message = self.connection.recv()
             except (EOFError, OSError):
-                self._process.join()
-                status = self._process.exitcode
+                status = self._exit_status()
                 message = Ended(error=(Terminated if status == -signal.SIGTERM else RunError)(_death(status)))
             yield message
             if isinstance(message, Ended):
                 return
 
     def stop(self) -> None:
-        self._process.kill()
-        self._process.join()
+        with suppress(OSError):  # the keeper may have ended already
+            self._orders.send("stop")
+        self._keeper.join()
+        self._orders.close()
         self.connection.close()
+
+    def _exit_status(self) -> int:
+        try:
+            return self._orders.recv()
+        except (EOFError, OSError):  # the keeper itself was killed
+            self._keeper.join()
+            return self._keeper.exitcode
 
 
 def _started(context: Any, target: Callable[..., Any], *arguments: Any) -> Any:
-    process = context.Process(target=target, args=arguments)
+    process = context.Process(target=target, args=arguments, daemon=False)
     # multiprocessing imports the main module again, which would run a user's script a second time.
     main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    # A pool's worker is daemonic, and so may have no children, which it would orphan. A keeper ends with its parent.
+    current = multiprocessing.current_process()
+    was_daemonic, current.daemon = current.daemon, False
     try:
         with _start_up_environment():
             process.start()
     finally:
-        sys.modules["__main__"] = main
+        sys.modules["__main__"], current.daemon = main, was_daemonic
     return process
 
 
@@ -113,10 +130,11 @@ def _start_up_environment() -> Iterator[None]:
 
 
 @cache
-def _context() -> Any:
+def _context(pid: int) -> Any:
     """A server that has only imported the libraries saves each process seconds.
 
     CUDA does not survive a fork, so the server must never have started it. One trial shows whether an import did.
+    The answer is cached by `pid`, since a process that was forked from this one cannot use this one's server.
     """
     if sys.platform == "linux":
         context = multiprocessing.get_context("forkserver")
@@ -129,6 +147,8 @@ def _context() -> Any:
             before = signal.pthread_sigmask(signal.SIG_BLOCK, held)
             try:
                 forkserver.ensure_running()
+            except ChildProcessError:
+                return multiprocessing.get_context("spawn")
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, before)
         if not torch.cuda.is_available():
@@ -159,10 +179,8 @@ def _death(status: int) -> str:
 def _serve(parcel: Parcel, environment: Mapping[str, str], connection: Connection) -> None:
     os.environ.clear()
     os.environ.update(environment)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which stops this process
     faulthandler.enable()
     multiprocessing.set_start_method(None, force=True)  # or numba's lock would be reported as leaked
-    threading.Thread(target=_follow_parent, daemon=True).start()
     try:
         ended = Ended(parcel.open()(connection.send))
     except EngineFailed as error:
@@ -171,9 +189,3 @@ def _serve(parcel: Parcel, environment: Mapping[str, str], connection: Connectio
         ended = Ended(error=(InputError if isinstance(error, InputError) else RunError)(describe(error)))
     sys.stdout.flush()
     connection.send(ended)
-
-
-def _follow_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
