@@ -13,7 +13,8 @@ from rich.console import Console
 from harness.errors import InputError, RunError, unknown
 from harness.experiments.checking import all_pass
 from harness.experiments.launch.launcher import Launcher, Local
-from harness.experiments.launch.slurm import Slurm, SlurmOptions
+from harness.experiments.launch.slurm import Slurm
+from harness.experiments.launch.slurm_options import SlurmOptions
 from harness.experiments.planning.suite import Suite, load_suite
 from harness.experiments.progress import notices
 from harness.experiments.scoring import ScoringSweep
@@ -64,7 +65,7 @@ def run(
     chosen = load_suite(suite, settings | {axis: names for axis, names in axes.items() if names}, name)
     folders = Folders.of_suite(Path(out), chosen.name)
     objects = {key: d for key, d in named.items() if not isinstance(d, str | Path)}
-    sweep = sweep_for(chosen, known, folders, Path(data_dir), objects, launcher, share_data)
+    sweep = sweep_for(chosen, known, folders, Path(data_dir), objects, launcher, share_data, quiet=quiet)
     with carried_out(sweep, rerun, quiet):
         return build_report(folders)
 
@@ -122,7 +123,7 @@ def scored(
         None, given | {"entries": listed}, name or "-".join(["score", *words])[:80].rstrip("-")
     )
     folders, quiet = Folders.of_suite(out, chosen.name), console is None
-    sweep = sweep_for(chosen, plugins, folders, data_dir, {}, launcher, False, console)
+    sweep = sweep_for(chosen, plugins, folders, data_dir, {}, launcher, False, console, quiet)
     lines: list[str] = []
     notices(quiet).print("Running `cascade-bench check` on each entry…")
     if not all_pass(plugins, [pair for pair in pairs if pair[0] != BEST_FIXED], lines.append):
@@ -158,6 +159,7 @@ def sweep_for(
     launcher: str,
     share_data: bool,
     console: Console | None = None,
+    quiet: bool = False,
 ) -> Sweep:
     """Build the suite's sweep. A sweep of the benchmark shows a provisional score on `console` early on."""
 
@@ -167,14 +169,14 @@ def sweep_for(
         if console:
             show_provisional(folders, console)
 
-    given = (suite, plugins, folders, data_dir, objects, launcher_for(launcher, folders), share_data)
+    given = (suite, plugins, folders, data_dir, objects, launcher_for(launcher, folders, quiet), share_data)
     return ScoringSweep(*given, on_first_score=provisional) if suite.benchmark else Sweep(*given)
 
 
-def launcher_for(spec: str, folders: Folders) -> Launcher:
+def launcher_for(spec: str, folders: Folders, quiet: bool) -> Launcher:
+    if spec.partition(":")[0].strip() == "slurm":
+        return Slurm(SlurmOptions.parse(spec), folders, quiet)
     name, options = parse_spec(spec)
-    if name == "slurm":
-        return Slurm(SlurmOptions.checked(options, name), folders)
     if name != "local":
         raise unknown("launcher", name, ["local", "slurm"])
     Options.checked(options, name)

@@ -40,7 +40,11 @@ RandomEdgeFeatures = Annotated[
     int | None, typer.Option(help="Replace the edge features with this many standard normal ones.")
 ]
 Launcher = Annotated[
-    str, typer.Option(help="Where to run: local, or a cluster, as in slurm:partition=gpu,gpus=1.")
+    str,
+    typer.Option(
+        help="Where to run: local, or a cluster, as in slurm:partition=gpu,gpus=1. "
+        "Options of sbatch keep their dashes, as in slurm:cpus=8,--gres=gpu:a100:1."
+    ),
 ]
 Out = Annotated[Path, typer.Option(help="The folder in which results/ and figures/ are written.")]
 Rerun = Annotated[

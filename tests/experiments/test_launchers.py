@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import InputError
 from harness.experiments.launch.launcher import Local
 from harness.experiments.launch.process import Parcel
-from harness.experiments.launch.slurm import Slurm, SlurmOptions, _on_node
+from harness.experiments.launch.slurm import Slurm, _on_node
+from harness.experiments.launch.slurm_options import SlurmOptions
 from harness.experiments.machine import placed, this_machine
 from harness.plugins import Plugins
 from harness.store.folders import Folders
@@ -26,7 +26,7 @@ def test_one_run_per_gpu_and_a_cpu_run_alone(monkeypatch):
     @dataclass
     class Where:
         record: SimpleNamespace
-        job = SimpleNamespace(timeout=None)
+        job = SimpleNamespace(timeout=None, stop_at=None)
 
         def __call__(self, send):
             return record(os.environ.get("CUDA_VISIBLE_DEVICES", "all"), 0, [], 1)
@@ -94,6 +94,14 @@ def test_a_node_unlike_the_first_does_not_run(workdir):
         ("--launcher slrum", "Did you mean 'slurm'"),
         ("--launcher slurm:partiton=a", "Did you mean 'partition'"),
         ("--launcher slurm:partition=a;b", "partition='a;b'"),
+        ("--launcher slurm:mem_per_cpu=2G", "as in slurm:--mem-per-cpu=2G"),
+        ("--launcher slurm:--gres=gpu:1,minuts=5", "Did you mean 'minutes'"),
+        ("--launcher slurm:partition=a,exclusive", "'exclusive' is not of the form key=value"),
+        ("--launcher slurm:--time=5", "write minutes=N"),
+        ("--launcher slurm:--array=1-3", "cannot be passed to sbatch"),
+        ("--launcher slurm:-p=a", "as --name=value"),
+        ("--launcher slurm:memory_gb=4,--mem=8G", "set the same thing"),
+        ("--launcher slurm:--nice=1,--nice=2", "set twice"),
         ("--launcher local:cpus=2", "option 'cpus'"),
         ("--launcher slurm", "Slurm cannot be used here"),
         ("--timeout 0", "greater than 0"),
@@ -120,13 +128,13 @@ def test_a_refused_array_is_halved_and_cancels_nothing(workdir, monkeypatch):
     def submit(work):
         sizes.append(len(work))
         if len(work) + len(cluster._running) > 3 or len(sizes) <= 4:
-            raise InputError("Slurm refused the job: QOSMaxSubmitJobPerUserLimit")
+            raise RuntimeError("QOSMaxSubmitJobPerUserLimit")
         return [SimpleNamespace() for _ in work]
 
-    monkeypatch.setattr(cluster, "_submit", submit)
+    monkeypatch.setattr(cluster._executor, "submit_array", submit)
     monkeypatch.setattr("harness.experiments.launch.slurm.RETRY_SECONDS", 0)
     assert [cluster.start([print] * 100, []) for _ in range(4)] == [1, 1, 1, 0] and max(sizes) == 8
-    assert SlurmOptions(cpus=6).parameters()["slurm_srun_args"] == ["--cpus-per-task=6"]
+    assert SlurmOptions(cpus=6).parameters("name")["slurm_srun_args"] == ["--cpus-per-task=6"]
 
 
 PREEMPTED = """

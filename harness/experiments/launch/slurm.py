@@ -1,79 +1,57 @@
 """Runs as Slurm job arrays, through submitit. The nodes share this machine's files and Python environment."""
 
-import subprocess
+import re
+import sys
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import Field, NonNegativeInt, PositiveInt
+from typing import Any
+from uuid import uuid4
 
 from harness.errors import InputError, RunError
+from harness.experiments.launch import slurm_commands
 from harness.experiments.launch.launcher import Launcher, Local, OnProgress
 from harness.experiments.launch.process import Parcel
+from harness.experiments.launch.slurm_options import SlurmOptions
 from harness.experiments.machine import this_machine
 from harness.experiments.run.task import Task
-from harness.options import Options, as_spec
 from harness.store.folders import Folders
 from harness.store.record import Machine, Record
 
 POLL_SECONDS = 1.0
 QUEUE_SECONDS = 15.0
-SQUEUE = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
 LONGEST_ARRAY = 1000
 """Slurm's default limit."""
 RETRIES, RETRY_SECONDS = 3, 20.0
 """For a refused job, when none of the sweep's jobs is left to wait for."""
-Word = Annotated[str, Field(pattern=r"^[\w.&|*()\[\]-]+$")]
-
-
-class SlurmOptions(Options):
-    partition: Word | None = None
-    account: Word | None = None
-    qos: Word | None = None
-    constraint: Word | None = None
-    gpus: Annotated[NonNegativeInt, Field(le=1)] = 0
-    cpus: PositiveInt = 2
-    memory_gb: PositiveInt | None = None
-    minutes: PositiveInt = 240
-    """For each run."""
-    parallel: PositiveInt = 16
-    """The most runs that are submitted at a time. Many sites limit a user's pending jobs too."""
-    exclusive: bool = False
-    """A whole node for each run, so that no other job disturbs its time."""
-    cluster: Literal["slurm", "local"] = "slurm"
-    """`local` is submitit's stand-in, which starts every job at once on this machine. Its times mean nothing."""
-
-    def parameters(self) -> dict[str, Any]:
-        own = self.model_dump(include={"partition", "account", "qos", "constraint", "exclusive"})
-        named = {f"slurm_{key}": value for key, value in own.items()} | {
-            "name": "cascade-bench",
-            "gpus_per_node": self.gpus,
-            "cpus_per_task": self.cpus,
-            "mem_gb": self.memory_gb,
-            "timeout_min": self.minutes,
-            "slurm_array_parallelism": self.parallel,
-            # From 22.05, srun does not take this from sbatch.
-            "slurm_srun_args": [f"--cpus-per-task={self.cpus}"],
-            "slurm_setup": ["export PYTHONSAFEPATH=1"],  # or the job would import from the current folder
-        }
-        return {key: value for key, value in named.items() if value}
 
 
 class Slurm(Launcher):
-    def __init__(self, options: SlurmOptions, folders: Folders) -> None:
+    def __init__(self, options: SlurmOptions, folders: Folders, quiet: bool = False) -> None:
         try:
             import submitit
         except ImportError:
             raise InputError('Slurm needs submitit: pip install ".[slurm]" in a clone.') from None
-        self.spec = as_spec("slurm", options.model_dump(exclude_unset=True))
+        self.spec, self._options, self._quiet = options.spec, options, quiet
         self._logs, self._real = folders.state / "slurm", options.cluster == "slurm"
+        if special := re.search(r"[%\\\n]", str(self._logs.absolute())):
+            raise InputError(
+                f"Slurm cannot write its logs to {self._logs.absolute()}, since {special[0]!r} has a meaning "
+                "in its file names. Give --out a folder without that character in its path."
+            )
         try:
             self._executor = submitit.AutoExecutor(self._logs, cluster=options.cluster)
         except RuntimeError as error:
             raise InputError(f"Slurm cannot be used here: {error}") from None
-        self._executor.update_parameters(**options.parameters())
+        self._name = f"{options.sbatch.get('job-name', 'cascade-bench')}-{uuid4().hex[:8]}"
+        """The name of this sweep's jobs, and of no others."""
+        self._executor.update_parameters(**options.parameters(self._name))
+        self._canceller: slurm_commands.Canceller | None = None
+        self._in_doubt = False
+        """Whether a submission has failed, which it may do after Slurm has taken the job."""
+        self._awaited: str | None = None
         self._asked, self._most = time.monotonic(), min(options.parallel, LONGEST_ARRAY)
         self._absent: set[str] = set()
         self._machine: Machine | None = None
@@ -82,8 +60,8 @@ class Slurm(Launcher):
     def machine(self) -> Machine:
         """A first small job describes a node, since a run's ID holds its hardware."""
         if self._machine is None:
-            [job] = self._submit([this_machine])
-            self._running.append((job, None))
+            [job] = self._submit([this_machine], [None])
+            self._say(f"Waiting for Slurm job {job.job_id}, which finds out what hardware the nodes have.")
             while not self._ended():
                 pass
             self._machine = self._result(job)
@@ -95,7 +73,7 @@ class Slurm(Launcher):
         work = [partial(_on_node, Parcel.of(task, plugin_files)) for task in taken]
         while work:
             try:
-                self._running += zip(self._submit(work), taken, strict=False)
+                self._submit(work, taken)
                 break
             except InputError:
                 if len(work) > 1 or self._running:
@@ -116,8 +94,14 @@ class Slurm(Launcher):
         return records
 
     def stop(self) -> None:
-        while self._running:
-            self._running.pop()[0].cancel(check=False)
+        jobs, self._running = [job for job, _ in self._running], []
+        if not self._real:
+            for job in jobs:
+                job.cancel(check=False)
+        elif self._canceller:
+            canceller, self._canceller = self._canceller, None
+            cancelled = slurm_commands.cancel([job.job_id for job in jobs])
+            canceller.close(cancel=self._in_doubt or not cancelled)
 
     def _ended(self) -> list[tuple[Any, Any]]:
         """Wait a moment, and take out the jobs that have a result or have left the queue without one."""
@@ -126,10 +110,9 @@ class Slurm(Launcher):
         # submitit would ask sacct, which knows nothing on a cluster that keeps no accounts.
         if self._real and time.monotonic() - self._asked >= QUEUE_SECONDS:
             self._asked = time.monotonic()
-            asked = subprocess.run(SQUEUE, capture_output=True, text=True)
-            absent = {job.job_id for job, _ in self._running if not asked.returncode} - set(
-                asked.stdout.split()
-            )
+            queue, own = slurm_commands.queue(), [job.job_id for job, _ in self._running]
+            absent = set() if queue is None else {*own} - queue.keys()
+            self._name_awaited([job_id for job_id in own if job_id not in absent], queue or {})
             # Absent twice, since a shared file system can be slow to show a result.
             gone, self._absent = absent & self._absent, absent
 
@@ -140,11 +123,33 @@ class Slurm(Launcher):
         self._running = [entry for entry in self._running if entry not in ended]
         return ended
 
-    def _submit(self, work: Sequence[Any]) -> list[Any]:
+    def _name_awaited(self, job_ids: list[str], queue: dict[str, str]) -> None:
+        """Name the first job, with Slurm's word on its state, unless the last such line said the same."""
+        if not job_ids:
+            return
+        state = f" ({queue[job_ids[0]]})" if queue.get(job_ids[0]) else ""
+        awaited = f"Waiting for Slurm job {job_ids[0]}{state}"
+        if awaited != self._awaited:
+            self._awaited = awaited
+            self._say(f"{awaited} and {len(job_ids) - 1} more." if job_ids[1:] else f"{awaited}.")
+
+    def _say(self, line: str) -> None:
+        if not self._quiet:
+            print(line, file=sys.stderr)
+
+    def _submit(self, work: Sequence[Any], tasks: Sequence[Task | None]) -> list[Any]:
+        """Submit a job for each function of `work`, and note the jobs as running the first of `tasks`."""
+        if self._real and self._canceller is None:
+            self._canceller = slurm_commands.Canceller(self._name)
+        was_in_doubt, self._in_doubt = self._in_doubt, True
         try:
-            return self._executor.submit_array(work)
+            with slurm_commands.for_submission(self._options.sbatch_names) if self._real else nullcontext():
+                jobs = self._executor.submit_array(work)
         except RuntimeError as error:
             raise InputError(f"Slurm refused the job: {' '.join(str(error).split())}") from None
+        self._running += zip(jobs, tasks, strict=False)
+        self._in_doubt = was_in_doubt
+        return jobs
 
     def _result(self, job: Any) -> Any:
         cause = "it was cancelled, or ran out of time or memory"
