@@ -4,13 +4,43 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
+from contextvars import ContextVar
+from typing import NamedTuple, Self
 
 import torch
 
 from harness.kernels import compiling
 
 OFF_CLOCK = ("compilation", "audit")
+
+
+class Reading(NamedTuple):
+    """What a clock shows when it starts, pauses or stops, and whether the run's training time passes from then on."""
+
+    seconds: float
+    counts: bool
+
+
+_watcher: ContextVar[Callable[[Reading], None]] = ContextVar("watcher", default=lambda reading: None)
+
+
+@contextmanager
+def watched(tell: Callable[[Reading], None]) -> Iterator[None]:
+    """`tell` gets the readings of all clocks."""
+    token = _watcher.set(tell)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+@contextmanager
+def untimed() -> Iterator[None]:
+    """Mark work whose clocks are thrown away, such as a warm-up. None of its time counts toward a run's limit."""
+    tell, stopped = _watcher.get(), Reading(0.0, counts=False)
+    tell(stopped)
+    with watched(lambda reading: tell(stopped)):
+        yield
 
 
 class Clock:
@@ -34,9 +64,8 @@ class Clock:
     @contextmanager
     def running(self) -> Iterator[None]:
         self.synchronise()
-        with compiling.watched(self._compiling), self.phase("other"):
+        with compiling.watched(self._compiling), self._stretch("other"):
             yield
-            self.synchronise()
 
     def phase(self, name: str) -> Self:
         """Use it in `with`, which ends the phase."""
@@ -53,9 +82,27 @@ class Clock:
     def paused(self, name: str) -> Iterator[None]:
         """For the harness's own measurements inside a step. `name` is one of OFF_CLOCK."""
         self.synchronise()
-        with self.phase(name):
+        with self._stretch(name):
             yield
-            self.synchronise()
+
+    @contextmanager
+    def _stretch(self, name: str) -> Iterator[None]:
+        """A phase that starts or pauses the clock, and so is announced."""
+        try:
+            with self.phase(name):
+                self._announce()
+                yield
+                self.synchronise()
+        finally:
+            self._announce()
+
+    def _announce(self) -> None:
+        tell = _watcher.get()
+        tell(Reading(self.seconds, counts=bool(self._open) and not self._is_paused))
+
+    @property
+    def _is_paused(self) -> bool:
+        return any(name in OFF_CLOCK for name in self._open)
 
     def enter(self, name: str) -> None:
         self._charge()
@@ -80,6 +127,6 @@ class Clock:
         if not began:
             return self.leave()
         # What a GPU has yet to do is training. A pause has waited for that already, and may be capturing.
-        if not any(map(OFF_CLOCK.__contains__, self._open)):
+        if not self._is_paused:
             self.synchronise()
         return self.enter("compilation")

@@ -1,7 +1,7 @@
 import numba
 
 from harness.kernels import compiling
-from harness.training.clock import Clock
+from harness.training.clock import Clock, watched
 from tests.streams import CPU
 
 
@@ -60,3 +60,16 @@ def test_compilation_is_off_the_clock():
         numba.njit(lambda: slow_to_compile())()
         watch.time += 1
     assert clock.seconds == 1 and clock.off_clock["compilation"] >= 60
+
+
+def test_a_watcher_learns_when_the_clock_starts_pauses_and_stops():
+    watch, told = Watch(), []
+    clock = Clock(CPU, watch)
+    with watched(told.append), clock.running(), clock.phase("embed"):
+        watch.time += 1
+        with clock.paused("audit"):
+            watch.time += 60
+        watch.time += 2
+    with clock.running():
+        pass
+    assert told == [(0, True), (1, False), (1, True), (3, False)]
