@@ -125,12 +125,14 @@ class Folders(NamedTuple):
         return None if record and self.saves_weights(record) and not self.weights(run_id).exists() else record
 
     def saves_weights(self, record: Record) -> bool:
-        return record.in_series and not self.published
+        return record.in_series and not self.published and not record.out_of_time
 
     def finished(self, run_id: str) -> Record | None:
-        """A failure is never reused, and neither is damage."""
-        whole = self.record(run_id).exists() and not self.damaged(run_id)
-        return record if whole and (record := read(Record, self.record(run_id))).status == "ok" else None
+        """Damage is never reused, and neither is a failure, unless the run used up its time limit."""
+        if not self.record(run_id).exists() or self.damaged(run_id):
+            return None
+        record = read(Record, self.record(run_id))
+        return record if record.status == "ok" or record.out_of_time else None
 
     def keep(self, record: Record) -> None:
         """A failure never replaces a finished run."""

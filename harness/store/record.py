@@ -165,6 +165,8 @@ class Record(Stored):
     """Whether the record is from before 0.4.0, when evaluation rebuilt node memory with the evaluated weights."""
     not_finite: bool = False
     """Whether the run failed because its loss or its scores were no longer finite."""
+    out_of_time: bool = False
+    """Whether a benchmark's entry was ended from outside at its time limit. That failure is final, and is scored."""
     disturbed_share: float | None = None
     """The share of the training time that other work on the machine took, or None if that was not measured."""
     discarded_attempts: list[float] = []

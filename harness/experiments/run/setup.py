@@ -26,7 +26,7 @@ from harness.strategy.additions import with_transform
 from harness.strategy.combined import holder, parts_of
 from harness.strategy.contract import Strategy
 from harness.training.agreement import UnevenBatches
-from harness.training.clock import Clock
+from harness.training.clock import Clock, untimed
 from harness.training.trainer import Trainer
 
 
@@ -121,8 +121,9 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
     strategy = job.strategy if trains else UnevenBatches()
     trainer = trainer_of(model, strategy)
     # Making a trainer has seeded the random generators, and training must find them as they are now.
-    with torch.random.fork_rng(devices=[graph.device] if on_gpu else []):
+    with torch.random.fork_rng(devices=[]):
         _time_constructors(job, trainer.clock)
+    with torch.random.fork_rng(devices=[graph.device] if graph.device.type == "cuda" else []), untimed():
         if graph.engine.static and trains:
             plain = settings.model_copy(update={"engine": "reference"})
             check_engine(graph, model, strategy, exact_slice(stream, model, plain))
