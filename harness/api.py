@@ -11,7 +11,7 @@ import pandas as pd
 from rich.console import Console
 
 from harness.errors import InputError, RunError, unknown
-from harness.experiments.checking import all_pass
+from harness.experiments.checking import all_pass_apart
 from harness.experiments.launch.launcher import Launcher, Local
 from harness.experiments.launch.slurm import Slurm
 from harness.experiments.launch.slurm_options import SlurmOptions
@@ -126,7 +126,7 @@ def scored(
     sweep = sweep_for(chosen, plugins, folders, data_dir, {}, launcher, False, console, quiet)
     lines: list[str] = []
     notices(quiet).print("Running `cascade-bench check` on each entry…")
-    if not all_pass(plugins, [pair for pair in pairs if pair[0] != BEST_FIXED], lines.append):
+    if not all_pass_apart(plugins, [pair for pair in pairs if pair[0] != BEST_FIXED], lines.append):
         raise RunError("\n".join(["An entry that fails `cascade-bench check` gets no score.", *lines]))
     with carried_out(sweep, rerun, quiet) as succeeded:
         board = build_report(folders, console)
@@ -188,7 +188,7 @@ def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
     """Train a suite's runs, and then take its profiles. Yield whether all succeeded, with the results folder locked.
 
     A suite of the kernel study is only profiled. A failed tuning trial or target-setting run does not count as a
-    failure, since the comparison can do without that run.
+    failure, since the comparison can do without that run. Nor does an entry's run that was ended at its time limit.
     """
     suite, folders, here = sweep.suite, sweep.folders, isinstance(sweep.launcher, Local)
     if suite.studies and not here:
@@ -200,7 +200,7 @@ def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
         failed = {
             (r.dataset, r.model, spec)
             for r in records
-            if r.status == "failed" and r.in_series
+            if r.status == "failed" and r.in_series and not r.out_of_time
             for spec in expand_lists(r.strategy)
         }
         if not here and any(comparison.profile for comparison in suite.comparisons):

@@ -3,13 +3,20 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import product
+from multiprocessing.connection import wait
 
 from harness.errors import InputError, RunError, describe
+from harness.experiments.launch import limits
+from harness.experiments.launch.launcher import POLL_SECONDS
+from harness.experiments.launch.process import Ended, Parcel, Process
+from harness.experiments.run.task import Compiling, Send
+from harness.kernels import compiling
 from harness.kernels.engine import use_threads
 from harness.options import expand_lists
 from harness.plugins import Plugins
 from harness.strategy.combined import parts_of
 from harness.strategy.hooks import near_misses
+from harness.training.clock import untimed
 from harness.training.contract_check import ContractCheck
 
 SMALL = "width=16,time_width=16,neighbours=4"
@@ -30,6 +37,39 @@ def all_pass(
     except SystemExit as error:  # or the plugin would choose the command's exit status
         raise RunError(f"The plugin ended the check: {describe(error)}") from None
     return all(passed)
+
+
+def all_pass_apart(plugins: Plugins, pairs: list[tuple[str, str | None]], say: Callable[[str], None]) -> bool:
+    """Do what `all_pass` does in a process of its own. A plugin that stalls or crashes that process fails."""
+    work = partial(limits.with_clock_reports, partial(_all_pass_and_report, plugins, pairs))
+    process = Process(Parcel.of(work, plugins.files))
+    watchdog, problem = limits.Watchdog(stall=limits.STALL_SECONDS), None
+    try:
+        while not problem:
+            wait([process.connection], POLL_SECONDS)
+            watchdog.look()
+            for message in process.messages():
+                match message:
+                    case Ended(error=InputError() as error):
+                        raise error
+                    case Ended(value=passed, error=None):
+                        return passed
+                    case Ended(error=failure):
+                        problem = str(failure)
+                    case str():
+                        say(message)
+                    case _:
+                        watchdog.hear(message)
+            problem = problem or watchdog.overrun()
+    finally:
+        process.stop()
+    say(f"  FAILED to finish the check: {problem}")
+    return False
+
+
+def _all_pass_and_report(plugins: Plugins, pairs: list[tuple[str, str | None]], send: Send) -> bool:
+    with untimed(), compiling.watched(lambda began: send(Compiling.began if began else Compiling.ended)):
+        return all_pass(plugins, pairs, send)
 
 
 def _check(plugins: Plugins, spec: str, model: str | None, say: Callable[[str], None]) -> bool:

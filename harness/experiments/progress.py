@@ -82,6 +82,8 @@ class SweepProgress:
 
 
 def _outcome(record: Record) -> str:
+    if record.out_of_time:
+        return f"did not reach the target. {record.reason}"
     if record.status != "ok":
         return f"{record.status}: {record.reason}"
     part, value = "test", record.test[record.metric]

@@ -21,7 +21,7 @@ QUICKLY = "--offline --threads 1"
 @pytest.fixture
 def unchecked(monkeypatch):
     """The contract check has tests of its own, and takes seconds."""
-    monkeypatch.setattr(api, "all_pass", lambda *_: True)
+    monkeypatch.setattr(api, "all_pass_apart", lambda *_: True)
 
 
 def recorded(name):

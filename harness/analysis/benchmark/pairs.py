@@ -46,10 +46,14 @@ def time_to_target(run: Record, goal: Goal) -> float:
     return goal.cost(run).most if run.status == "ok" and not has_diverged(run) else math.inf
 
 
+def _was_lost(run: Record) -> bool:
+    return run.status == "failed" and not (run.not_finite or run.out_of_time)
+
+
 def _result(run: Record, reference: Record | None, goal: Goal) -> dict[str, Any]:
     if run.status == "skipped":
         return {"outcome": NOT_APPLICABLE, "speedup": 1.0}
-    if any(each and each.status == "failed" and not each.not_finite for each in (run, reference)):
+    if _was_lost(run) or (reference and _was_lost(reference)):
         return {"outcome": "failed"}  # a lost job or a lack of memory says nothing of the entry's speed
     if reference is None or math.isinf(pace := time_to_target(reference, goal)):
         return {"outcome": "reference did not reach the target"}

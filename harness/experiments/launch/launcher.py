@@ -1,16 +1,17 @@
 """Where a sweep's runs go, and the launcher for this machine: one run per GPU, or one on the CPU."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
 
 from harness.analysis.outcomes import was_disturbed
 from harness.errors import InputError, RunError
+from harness.experiments.launch.limits import Watchdog, with_clock_reports
 from harness.experiments.launch.process import Ended, Parcel, Process, Terminated
 from harness.experiments.machine import this_machine
-from harness.experiments.run.task import Compiling, Task
+from harness.experiments.run.task import Task
 from harness.kernels.gpu.replays import EngineFailed
 from harness.store.record import Machine, Point, Record
 
@@ -99,15 +100,15 @@ class _Attempt:
         self._start(self._task.again(disturbed))
 
     def _start(self, task: Task) -> None:
-        self.process = Process(Parcel.of(task, self._plugin_files), self._environment)
+        parcel = Parcel.of(partial(with_clock_reports, task), self._plugin_files)
+        self.process = Process(parcel, self._environment)
         self._task = task
         self._curve: list[Point] = []
-        self._spent, self._looked, self._compiling = 0.0, time.monotonic(), False
+        self._watchdog = Watchdog.of(task.job)
 
     def outcome(self, on_progress: OnProgress) -> Record | None:
-        now, task = time.monotonic(), self._task
-        self._spent += 0 if self._compiling else now - self._looked
-        self._looked = now
+        task = self._task
+        self._watchdog.look()
         for message in self.process.messages():
             match message:
                 case Ended(error=InputError() as error):
@@ -120,13 +121,17 @@ class _Attempt:
                     return None
                 case Ended(value=record, error=failure):
                     return record or task.fail(str(failure), curve=self._curve)
-                case Compiling():
-                    self._compiling = message is Compiling.began
                 case list():
                     self._curve = message
-                case _:
+                case float() | int():
                     on_progress(task.record.id, message)
-        if task.job.timeout and self._spent > task.job.timeout:
+                case _:
+                    self._watchdog.hear(message)
+        if reason := self._watchdog.overrun():
+            self.process.stop()
+            task.folders.checkpoint(task.record.id).unlink(missing_ok=True)
+            return task.fail(reason, curve=self._curve, out_of_time=True)
+        if self._watchdog.timed_out:
             self.process.stop()
             return task.fail(f"Timed out after {task.job.timeout:g} s.", curve=self._curve)
         return None

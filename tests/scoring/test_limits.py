@@ -1,0 +1,146 @@
+"""An entry that never returns is ended from outside, and an entry that is only slow off the clock is not."""
+
+import math
+from itertools import pairwise
+from pathlib import Path
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from harness import api
+from harness.experiments.launch import limits
+from harness.experiments.launch.limits import Watchdog
+from harness.experiments.planning.job import Job
+from harness.experiments.run.setup import set_up
+from harness.experiments.run.task import Compiling
+from harness.store.folders import Folders
+from harness.store.settings import Settings
+from harness.training import clock
+from harness.training.clock import Reading
+from tests.streams import SMALL, plugins, random_stream
+
+ENTRY = """
+import ctypes
+from pathlib import Path
+from harness import Strategy
+
+def stick():
+    with open("stuck", "a") as log:
+        print("once", file=log)
+    ctypes.PyDLL(None).sleep(300)  # holds the GIL
+
+class Stuck(Strategy):
+    name = "stuck"
+
+    {}
+"""
+SCORE = "score stuck.py --offline --workload shallow --seeds 1 --threads 1"
+IN_EVALUATION = """def memory_transform(self, graph, width):
+        from harness import MemoryTransform
+
+        class Sticky(MemoryTransform):
+            def forward(self, nodes, new, stored):
+                return new if self.training else stick()
+
+        return Sticky(graph)
+"""
+
+
+@pytest.fixture
+def hurried(tiny, processes, monkeypatch):
+    """The watchdog's time stands still until the entry is stuck, and then passes quickly."""
+    now = 0
+
+    def monotonic():
+        nonlocal now
+        if Path("stuck").exists():
+            now += 100
+        return now
+
+    monkeypatch.setattr(limits, "time", SimpleNamespace(monotonic=monotonic))
+    monkeypatch.setattr(limits, "LONGEST_GAP", math.inf)
+
+
+@pytest.mark.parametrize(
+    ("hook", "reason"),
+    [
+        ("def prepare(self, context): stick()", "at its limit"),
+        ("def begin_epoch(self, epoch): epoch.number and stick()", "at its limit"),
+        (IN_EVALUATION, "without progress"),
+    ],
+    ids=["prepare", "second epoch", "evaluation"],
+)
+def test_a_stuck_entry_does_not_reach_the_target_and_is_not_run_again(
+    cli, hurried, monkeypatch, hook, reason
+):
+    monkeypatch.setattr(api, "all_pass_apart", lambda *_: True)
+    Path("stuck.py").write_text(ENTRY.format(hook))
+    status, _, said = cli(SCORE)
+    assert status == 0 and "did not reach the target" in said and reason in said
+    scored = pd.read_csv("results/score-stuck/scored_runs.csv").set_index("entry").loc["stuck"]
+    assert (scored.outcome, scored.speedup) == ("not reached", pytest.approx(1 / 3))
+    assert not [*Folders.of_suite(Path(), "score-stuck").state.glob("*.pt")]
+    status, _, said = cli(SCORE)
+    assert status == 0 and "2 runs are already recorded" in said
+    assert Path("stuck").read_text() == "once\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"), [("stick()", "without progress"), ("ctypes.string_at(0)", "Segmentation fault")]
+)
+def test_an_entry_that_does_not_get_through_the_check_gets_no_score(cli, hurried, body, reason):
+    Path("stuck.py").write_text(ENTRY.format(f"def prepare(self, context): {body}"))
+    status, _, error = cli(SCORE)
+    assert status == 1 and "gets no score" in error and reason in error and not Path("results").exists()
+
+
+def test_only_the_runs_own_clock_counts_and_not_the_warm_ups():
+    stream, told = random_stream(0, events=200), []
+    built = plugins().model(f"tgn:{SMALL}"), plugins().strategy("fixed")
+    job = Job("d", "m", "s", 1, *built, Settings(device="cpu", threads=1, engine="reference"))
+    with clock.watched(told.append):
+        trainer, _ = set_up(job, stream, job.blank_record(stream))
+    counted = [after.seconds - before.seconds for before, after in pairwise(told) if before.counts]
+    assert sum(counted) == pytest.approx(trainer.clock.seconds)
+
+
+def watched(monkeypatch, *history, **limited):
+    """Return a watchdog after a history of messages, and of seconds that pass between them."""
+    watch = SimpleNamespace(now=0)
+    monkeypatch.setattr(limits, "time", SimpleNamespace(monotonic=lambda: watch.now))
+    watchdog = Watchdog(**limited)
+    for event in history:
+        if not isinstance(event, int):
+            watchdog.hear(event)
+            continue
+        for _ in range(event):
+            watch.now += 1
+            watchdog.look()
+            if watchdog.overrun():
+                return watchdog
+    return watchdog
+
+
+@pytest.mark.parametrize(
+    ("history", "reason"),
+    [
+        ([5000], None),
+        ([Reading(0, True), Compiling.began, 5000, Compiling.ended, 29], None),
+        ([Reading(0, True), 20, Compiling.began, Compiling.ended, 11], "at its limit"),
+        ([Reading(1, False), 299, Reading(1, True), 1] * 9, None),
+        ([Reading(1, False), 301], "without progress"),
+        ([Reading(15, True), 14], None),
+        ([Reading(15, True), 16], "at its limit"),
+    ],
+)
+def test_only_training_counts_toward_the_training_limit(monkeypatch, history, reason):
+    found = watched(monkeypatch, *history, training=20, stall=300).overrun()
+    assert found is None if reason is None else reason in found
+
+
+def test_the_time_for_which_the_command_was_suspended_does_not_count(monkeypatch):
+    watchdog = watched(monkeypatch, Reading(0, False), 1, timeout=60, stall=300)
+    monkeypatch.setattr(limits.time, "monotonic", lambda: 3600)
+    watchdog.look()
+    assert not watchdog.overrun() and not watchdog.timed_out
