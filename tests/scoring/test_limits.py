@@ -67,9 +67,10 @@ def hurried(tiny, processes, monkeypatch):
     [
         ("def prepare(self, context): stick()", "at its limit"),
         ("def begin_epoch(self, epoch): epoch.number and stick()", "at its limit"),
+        ("def memory_transform(self, graph, width): stick()", "It was ended"),
         (IN_EVALUATION, "without progress"),
     ],
-    ids=["prepare", "second epoch", "evaluation"],
+    ids=["prepare", "second epoch", "building", "evaluation"],
 )
 def test_a_stuck_entry_does_not_reach_the_target_and_is_not_run_again(
     cli, hurried, monkeypatch, hook, reason
