@@ -18,8 +18,8 @@ class MSPipe(Strategy):
     """Let memory lag behind the steps, as it does in a pipeline."""
 
     name = "mspipe"
-    lag: NonNegativeInt | None = 3
-    """The authors' script keeps four steps in flight."""
+    lag: NonNegativeInt | None = 2
+    """The authors' script runs three steps at once, so a step's memory lacks at most two batches."""
     mitigate: bool = False
     """Blend the memory of the longest idle nodes with that of similar nodes. The authors' script has this off too."""
 

@@ -73,7 +73,7 @@ def test_clip_scales_the_gradients_that_the_optimiser_sees(spec, engine):
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("model", ["tgn", "jodie", "apan"])
-@pytest.mark.parametrize("spec", ["fixed:size=10,lag=2", "fixed:size=10+mspipe:lag=2"])
+@pytest.mark.parametrize("spec", ["fixed:size=10,lag=2", "fixed:size=10+mspipe"])
 def test_under_lag_a_step_reads_the_memory_of_two_batches_ago(spec, model, engine):
     trainer = trainer_of(STREAM, STILL[model], spec, engine, lr=0)
     found = train_epoch(trainer)[1]
@@ -101,8 +101,9 @@ def test_carried_memory_catches_up_on_the_batches_that_lag():
 
 def test_lag_is_an_option_of_any_part_and_excludes_fresher_memory():
     assert [
-        plugins().strategy(spec).lag for spec in ("cascade+mspipe", "cascade:lag=1+mspipe", "etc+clip")
-    ] == [3, 1, None]
+        plugins().strategy(spec).lag
+        for spec in ("cascade+mspipe", "cascade:lag=1+mspipe", "mspipe:lag=3", "etc+clip")
+    ] == [2, 1, 3, None]
     for spec in ("fixed:lag=1,refresh=5", "prism:lag=1", "prism+mspipe", "fixed:refresh=5+mspipe"):
         with pytest.raises(InputError, match="lag makes memory older"):
             plugins().strategy(spec)
