@@ -29,14 +29,14 @@ class _Import(NamedTuple):
 def reached_from(roots: Iterable[Path], follow: Callable[[Path], bool]) -> Sources:
     """The roots, and what they import in turn. `follow` is asked of the harness's own files."""
     found, waiting = Sources({}, set()), [root.resolve() for root in roots]
-    own = {None, _installed_as(HARNESS), *map(_installed_as, waiting)}
+    own = {None, installed_as(HARNESS), *map(installed_as, waiting)}
     while waiting:
         if (path := waiting.pop()) in found.files:
             continue
         found.files[path] = read(path)
         for each in _imports(found.files[path]):
             for target in _files(each, path):
-                if _installed_as(target) not in own:
+                if installed_as(target) not in own:
                     found.libraries.update([each.module.partition(".")[0]] * (HARNESS not in path.parents))
                 elif HARNESS not in target.parents or follow(target):
                     waiting.append(target)
@@ -119,6 +119,6 @@ def _file(stem: Path) -> Path | None:
     return next(filter(Path.is_file, [stem / "__init__.py", *named]), None)
 
 
-def _installed_as(path: Path) -> str | None:
+def installed_as(path: Path) -> str | None:
     pairs = zip(path.parts, path.parts[1:], strict=False)
     return next((name for folder, name in pairs if folder in ("site-packages", "dist-packages")), None)

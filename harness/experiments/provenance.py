@@ -4,15 +4,21 @@ import hashlib
 import inspect
 import json
 import marshal
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import packages_distributions, version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from harness import sources
+from harness.experiments import logic
+from harness.experiments.script_values import script_values
+from harness.models.parts.base import Model
 from harness.plugins import source_file
 from harness.sources import HARNESS, digest
+from harness.strategy.contract import Strategy
 
 ENGINE = ("experiments/run/execute.py", "strategy/combined.py", "analysis/crossing.py")
 """The engine's source is all that these import, so a new file is covered unless it is listed below."""
@@ -56,6 +62,8 @@ def plugin_digest(plugins: Iterable[type]) -> str:
         methods = () if files else filter(inspect.isfunction, vars(base).values())
         parts |= {*files.values(), *map(_version, libraries - NO_OWN_VERSION)}
         parts |= {marshal.dumps(method.__code__.replace(co_filename=""), 2) for method in methods}
+        if base.__module__ == "__main__":
+            parts.add(_script_values(base))
     return digest(parts)
 
 
@@ -69,11 +77,29 @@ def plugin_sources(plugins: Iterable[type]) -> dict[Path, str]:
     return {path: digest([content]) for path, content in files.items() if path not in script}
 
 
-def own_digest(plugin: type) -> str | None:
-    """Hash the files of a plugin that are not the harness's own, so that an upgrade leaves the hash as it is."""
+def own_files(plugin: type) -> dict[Path, bytes]:
+    """Return the source files of a plugin that are not the harness's own, and that an upgrade leaves as they are."""
     files = _sources(plugin).files
-    own = sorted(content for path, content in files.items() if not path.is_relative_to(HARNESS))
-    return digest(own) if own else None
+    return {path: content for path, content in files.items() if not path.is_relative_to(HARNESS)}
+
+
+def own_digest(plugin: type) -> str:
+    return digest(own_files(plugin).values())
+
+
+@cache
+def logic_digest(plugin: type) -> str:
+    """Hash a plugin's own files without their comments and layout, and without the other plugins in its file."""
+    home, files = source_file(plugin), own_files(plugin)
+    others = {
+        name
+        for name, member in vars(sys.modules[plugin.__module__]).items()
+        if inspect.isclass(member) and issubclass(member, Strategy | Model) and member not in plugin.__mro__
+    }
+    return digest(
+        logic.without_unused(content, others) if home and path == home.resolve() else logic.whole(content)
+        for path, content in files.items()
+    )
 
 
 def has_changed(path: Path, expected: str) -> bool:
@@ -82,7 +108,8 @@ def has_changed(path: Path, expected: str) -> bool:
 
 def read_plugins_afresh() -> None:
     """Once a sweep, so that a file edited during one cannot give its later runs other IDs."""
-    _sources.cache_clear()
+    for cached in (_sources, _script_values, logic_digest):
+        cached.cache_clear()
 
 
 def identity(facts: Mapping[str, Any]) -> str:
@@ -93,6 +120,13 @@ def identity(facts: Mapping[str, Any]) -> str:
     versions = {name: own for name, own in facts["versions"].items() if name != "cascade-bench"}
     hashed = json.dumps({**facts, "dataset": None, "versions": versions}, sort_keys=True)
     return hashlib.sha256(hashed.encode()).hexdigest()[:16]
+
+
+def revisions(first_id: str) -> Iterator[str]:
+    """Yield the IDs of runs or profiles that differ only in what their plugins read, which is known only afterwards."""
+    yield first_id
+    for number in count(1):
+        yield digest([f"{first_id} {number}".encode()])
 
 
 def _ancestors(plugins: Iterable[type]) -> list[type]:
@@ -108,6 +142,11 @@ def _is_plugins_own(path: Path) -> bool:
 @cache
 def _sources(plugin: type) -> sources.Sources:
     return sources.reached_from(filter(None, [source_file(plugin)]), _is_plugins_own)
+
+
+@cache
+def _script_values(plugin: type) -> bytes:
+    return script_values(plugin)
 
 
 @cache

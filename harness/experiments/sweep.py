@@ -14,13 +14,14 @@ from harness.analysis.plugin_reports import reports_to_store
 from harness.data import EventStream, load
 from harness.data.rows import is_large
 from harness.errors import InputError
-from harness.experiments import provenance
+from harness.experiments import provenance, reads
 from harness.experiments.launch.launcher import Launcher, Local
 from harness.experiments.planning.job import DataKey, Job, data_facts, expand, require_usable
 from harness.experiments.planning.plan import in_turn, steps_of
 from harness.experiments.planning.step import Step
 from harness.experiments.planning.suite import Suite
 from harness.experiments.progress import SweepProgress, notices
+from harness.experiments.reuse import Reuse
 from harness.experiments.run.task import Task
 from harness.plugins import Plugins, source_file
 from harness.store.command import run_command, without_folders
@@ -55,6 +56,7 @@ class Sweep:
         """The error message for each dataset that could not be read or trained on."""
         self.readings: dict[str, None] = {}
         """Lines on how the user's own datasets were read."""
+        self._reuse = Reuse(folders)
         self._own: list[Job] = []
         self._plugin_reports: list[dict[str, Any]] = []
         self._data: dict[DataKey, dict[str, Any]] = {}
@@ -64,6 +66,10 @@ class Sweep:
 
     def plan(self, machine: Machine, readable: Callable[[Job], bool] = lambda job: True) -> list[Step]:
         """Return the planned runs. Each dataset is read here, so that bad data is found before any run."""
+        with reads.watching(self._reuse.read_in_planning):
+            return self._plan(machine, readable)
+
+    def _plan(self, machine: Machine, readable: Callable[[Job], bool]) -> list[Step]:
         groups = self.groups(machine, {})
         used = dict.fromkeys(plugin for job in chain(*groups) for plugin in job.plugin_classes)
         self._plugin_reports = reports_to_store(filter(None, map(source_file, used)))
@@ -131,16 +137,22 @@ class Sweep:
             waiting = not (step.done or step.record) and step.job.data_key in self._data
             if not (waiting and all(need.done for need in step.needs)):
                 continue
-            job = step.settle()
-            if job is None:
+            if (settled := self._settled(step, machine)) is None:
                 step.done = True
                 continue
-            step.job, step.record = job, job.record_on(machine, self._data[job.data_key])
-            if job.has_source and not rerun and (found := self.folders.reusable(step.record.id)):
+            step.job, step.record = settled
+            found = self._reuse.find(step, steps, partial(self._settled, machine=machine))
+            if found and not rerun and not self.folders.lacks_weights(found):
                 step.finish(found)
             else:
                 ready.append(step)
         return ready
+
+    def _settled(self, step: Step, machine: Machine) -> tuple[Job, Record] | None:
+        """Return a step's job and its blank record, or None if there is nothing to run after all."""
+        with reads.watching(self._reuse.read_in_planning):
+            job = step.settle()
+            return (job, job.record_on(machine, self._data[job.data_key])) if job else None
 
     @contextmanager
     def swept(self, rerun: bool, quiet: bool) -> Iterator[list[Record]]:
@@ -167,6 +179,8 @@ class Sweep:
         for job in () if self.folders.published else self._own:
             self._keep_events(job, quiet)
         advance()
+        for change in self._reuse.changes:
+            notices(quiet).print(f"Some runs are repeated, as {change}.")
         # An interrupted sweep is finished first. Skipped and failed runs have records, but are always queued again.
         if not rerun and all(self.folders.record(task.record.id).exists() for task in queue.values()):
             queue.update(self._disturbed(steps, machine, quiet))
@@ -195,6 +209,8 @@ class Sweep:
                 self._manifest(steps, machine).save(self.folders.manifest)
                 progress.end(ended)
                 self.after_runs(steps)
+        for change in self._reuse.changes_since(steps):
+            notices(quiet).print(f"The same command would repeat some of these runs, as {change}.")
         records = [step.record for step in steps if step.record]
         if others := {*self.folders.state.glob("*.pt")} - {self.folders.checkpoint(r.id) for r in records}:
             notices(quiet).print(
@@ -212,6 +228,7 @@ class Sweep:
                 step.record, step.done = None, False  # its time limit comes from a run that is being repeated
             elif (earlier := step.record) and step.done and earlier.in_series and was_disturbed(earlier):
                 step.record, step.done = step.job.record_on(machine, self._data[step.job.data_key]), False
+                step.record.id = earlier.id
                 tasks[step] = self.task(step, rerun=True).again(earlier)
         if tasks:
             notices(quiet).print(
@@ -259,7 +276,9 @@ class Sweep:
         job = step.job
         assert step.record
         sources = provenance.plugin_sources(job.plugin_classes)
-        return Task(job, step.record, self.reader(job), self.folders, job.has_source and not rerun, sources)
+        return Task(
+            job, step.record, self.reader(job), self.folders, not rerun, sources, self._reuse.readers(job)
+        )
 
     def _skip(self, task: Task, step: Step) -> Step:
         problem, step.done = self.unusable.get(task.job.data_key), True

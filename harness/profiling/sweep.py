@@ -10,7 +10,8 @@ from harness import sources
 from harness.data import EventStream, load
 from harness.data.catalogue.study import fetch
 from harness.errors import RunError
-from harness.experiments import machine, provenance
+from harness.experiments import machine, provenance, reads
+from harness.experiments.inputs import Readers
 from harness.experiments.planning.job import Job, expand
 from harness.experiments.planning.suite import Study, Suite
 from harness.experiments.progress import notices
@@ -34,6 +35,7 @@ class Planned(NamedTuple):
     sides: dict[tuple[str | None, str], Callable[[], Steps]]
     """By strategy and engine."""
     plugin_files: Sequence[Path] = ()
+    readers: Readers = Readers({}, {})
 
 
 def plan(
@@ -49,21 +51,26 @@ def plan(
     """
     cells: dict[tuple[str, str, str], dict[tuple[str, str], Job]] = {}
     steps: dict[tuple[str, str, str], int] = {}
+    log: reads.Log = {}
     for suite in suites:
         for comparison in (comparison for comparison in suite.comparisons if comparison.profile):
             untuned = Suite(suite.name, (comparison.model_copy(update={"tune": False}),))
-            for job in (job for group in expand(untuned, plugins) for job in group):
-                wanted = (job.dataset, job.model_spec, job.strategy_spec) not in leave_out
-                if wanted and job.seed == 0 and job.model.facts().trains:
+            with reads.watching(log):
+                jobs = [
+                    job for group in expand(untuned, plugins) for job in group if job.model.facts().trains
+                ]
+            for job in jobs:
+                if job.seed == 0 and (job.dataset, job.model_spec, job.strategy_spec) not in leave_out:
                     cell = (job.dataset, job.model_spec, job.settings.protocol)
                     cells.setdefault(cell, {}).setdefault((job.strategy_spec, job.settings.engine), job)
                     steps[cell] = comparison.profile_steps
-    planned = [
-        _plan_cell(
-            list(jobs.values()), steps[cell], partial(load, objects.get(cell[0], cell[0]), data_dir), plugins
-        )
-        for cell, jobs in cells.items()
-    ]
+    planned = []
+    for key, sides in cells.items():
+        read_events = partial(load, objects.get(key[0], key[0]), data_dir)
+        with reads.watching(log):
+            each = _plan_cell(list(sides.values()), steps[key], read_events, plugins)
+        classes = [plugin for job in sides.values() for plugin in job.plugin_classes]
+        planned.append(each._replace(readers=Readers.of(classes, log)))
     return planned + [each for study in suites[0].studies for each in _plan_study(study, data_dir)]
 
 
@@ -119,6 +126,7 @@ def run(planned: Iterable[Planned], folders: Folders, rerun: bool, quiet: bool) 
     """With nothing planned, the folder's earlier profiles leave its report."""
     by_id: dict[str, Planned] = {}
     for each in planned:
+        each.profile.id = _revision(each, folders)
         by_id.setdefault(each.profile.id, each)  # the same data may be named twice
     for notice in make_room(folders):
         notices(quiet).print(notice)
@@ -149,16 +157,25 @@ def run(planned: Iterable[Planned], folders: Folders, rerun: bool, quiet: bool) 
     return profiles
 
 
+def _revision(planned: Planned, folders: Folders) -> str:
+    """Return the ID of the profile with today's inputs, or else an ID that no finished profile has."""
+    ids = provenance.revisions(planned.profile.id)
+    while (path := folders.profile(key := next(ids))).exists() and not is_damaged(Profile, path):
+        if planned.readers.change_in(read(Profile, path).inputs) is None:
+            break
+    return key
+
+
 def _fill(planned: Planned, folders: Folders) -> Profile:
     profile, sides = planned.profile, planned.sides
     traces = [None if folders.published else folders.trace(profile.id, n) for n in range(len(sides))]
-    task = Task(list(sides.values()), traces, profile.device, profile.threads)
+    task = Task(list(sides.values()), traces, profile.device, profile.threads, planned.readers)
     try:
-        found = measure_apart(task, planned.plugin_files) if sides else []
+        found, inputs = measure_apart(task, planned.plugin_files) if sides else ([], {})
     except RunError as error:
         return profile.model_copy(update={"failure": str(error)})
     filled = [
         Side(strategy=strategy, engine=engine, breakdown=breakdown)
         for (strategy, engine), breakdown in zip(sides, found, strict=True)
     ]
-    return profile.model_copy(update={"sides": filled})
+    return profile.model_copy(update={"sides": filled, "inputs": inputs})

@@ -8,11 +8,14 @@ from pathlib import Path
 import torch
 
 from harness.errors import RunError
+from harness.experiments import reads
+from harness.experiments.inputs import Readers
 from harness.experiments.launch.process import Parcel, Process
 from harness.experiments.run.task import Send
 from harness.kernels.engine import use_threads
 from harness.profiling.capture import Steps, measure
 from harness.store.profile import Breakdown
+from harness.store.record import Inputs
 
 
 @dataclass(frozen=True)
@@ -21,14 +24,18 @@ class Task:
     traces: Sequence[Path | None]
     device: str
     threads: int
+    readers: Readers
 
-    def __call__(self, send: Send) -> list[Breakdown]:
+    def __call__(self, send: Send) -> tuple[list[Breakdown], Inputs]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the profiler's library logs to stderr
         use_threads(self.threads)
-        return measure(self.sides, torch.device(self.device), self.traces)
+        log: reads.Log = {}
+        with reads.watching(log):
+            breakdowns = measure(self.sides, torch.device(self.device), self.traces)
+        return breakdowns, self.readers.inputs(log, {})
 
 
-def measure_apart(task: Task, plugin_files: Sequence[Path]) -> list[Breakdown]:
+def measure_apart(task: Task, plugin_files: Sequence[Path]) -> tuple[list[Breakdown], Inputs]:
     process = Process(Parcel.of(task, plugin_files))
     try:
         [ended] = process.messages(wait=True)

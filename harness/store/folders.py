@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from harness.errors import InputError
 from harness.store.files import is_whole
+from harness.store.locks import locked
 from harness.store.record import Entry, Manifest, Record, is_damaged, read
 
 RESERVED = "published"
@@ -119,10 +118,9 @@ class Folders(NamedTuple):
             weights.exists() and not is_whole(weights)
         )
 
-    def reusable(self, run_id: str) -> Record | None:
-        """A finished run's record, unless the run must be repeated to make its missing weights again."""
-        record = self.finished(run_id)
-        return None if record and self.saves_weights(record) and not self.weights(run_id).exists() else record
+    def lacks_weights(self, record: Record) -> bool:
+        """Return whether a finished run must be repeated to make its missing weights again."""
+        return self.saves_weights(record) and not self.weights(record.id).exists()
 
     def saves_weights(self, record: Record) -> bool:
         return record.in_series and not self.published and not record.out_of_time
@@ -144,17 +142,19 @@ class Folders(NamedTuple):
     @contextmanager
     def held(self, quiet: bool = False) -> Iterator[None]:
         """Wait until no other sweep has the folder, and keep it. The lock ends with its process."""
-        lock = FileLock(self.state / "sweep.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
+
+        def tell(line: str) -> None:
             if not quiet:
-                print(f"Another sweep is using {self.results}; waiting for it to end.", file=sys.stderr)
-            lock.acquire(poll_interval=1)
-        try:
+                print(line, file=sys.stderr)
+
+        waiting = f"Another sweep is using {self.results}; waiting for it to end."
+        with locked(self.state / "sweep.lock", lambda: tell(waiting)) as is_held:
+            if not is_held:
+                tell(
+                    f"The file system of {self.results} has no locks. Start no other command in that folder "
+                    "until this one ends, or give --out a folder on another file system."
+                )
             yield
-        finally:
-            lock.release()
 
     @property
     def published(self) -> bool:

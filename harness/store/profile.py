@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from harness.store.record import FORMAT, Stored
+from harness.store.record import FORMAT, Inputs, Stored
 
 UNATTRIBUTED = "unattributed"
 KEPT_ROWS = 15
@@ -116,6 +116,7 @@ class Profile(Stored):
     options: dict[str, Any]
     hardware: dict[str, Any]
     versions: dict[str, str]
+    inputs: Inputs = Field(default_factory=dict)
     sides: list[Side] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     failure: str | None = None

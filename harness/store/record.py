@@ -70,6 +70,23 @@ class Plugin(Stored):
         return dict(self.model_extra or {})
 
 
+class Input(Stored):
+    """Something that a plugin read. It holds no path of the machine, and no value of a variable."""
+
+    kind: Literal["file", "folder", "variable", "unfollowed"]
+    """A `folder` was listed. `unfollowed` input, such as another program's output, cannot be checked again."""
+    name: str
+    """A path, a variable's name, or what the plugin did that cannot be followed."""
+    base: Literal["plugin", "current", "private"] | None = None
+    """A path starts from the plugin's folder or from the current folder. Of a `private` path, `name` is a hash."""
+    digest: str | None = None
+    """A hash of the content, or None if the file, folder or variable did not exist."""
+
+
+Inputs = dict[str, list[Input]]
+"""By the name of the plugin that read them."""
+
+
 class StopAt(Stored):
     """A run may end once it has reached `target`, and its accuracy after `seconds` of training is known."""
 
@@ -129,6 +146,9 @@ class Record(Stored):
     code: dict[str, str] = {}
     own_code: dict[str, str] = {}
     """By the name of each plugin from outside the harness: a hash of its source."""
+    own_logic: dict[str, str] | None = None
+    """Like `own_code`, but without comments, layout and the file's other plugins. None before 0.4.0."""
+    inputs: Inputs = {}
     hardware: dict[str, Any] = {}
     versions: dict[str, str] = {}
     phases: dict[str, float] = {}

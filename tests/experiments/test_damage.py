@@ -37,10 +37,15 @@ def zero_a_block(path):
 
 @pytest.mark.usefixtures("processes")
 def test_a_failed_rerun_keeps_the_finished_record_and_its_weights(workdir, flags):
+    # The plugin's inputs stay the same, or the rerun would be another run. Its second try raises, and its third dies.
+    Path("trouble").write_text(
+        "with open('tries', 'a') as file: file.write('x'); tries = file.tell()\n"
+        "if tries == 2: 1 / 0\n"
+        "if tries == 3: os._exit(1)\n"
+    )
     [first], folders = sweep(workdir, **flags), Folders.of_suite(workdir, "adhoc")
     weights = folders.weights(first.id).read_bytes()
-    for trouble in ("1 / 0", "os._exit(1)"):
-        Path("trouble").write_text(trouble)
+    for _ in range(2):
         [failed] = sweep(workdir, rerun=True, **flags)
         assert failed.status == "failed" and "earlier record is kept" in failed.reason
         assert (read(Record, folders.record(first.id)), folders.weights(first.id).read_bytes()) == (

@@ -102,7 +102,7 @@ def test_a_checkpoint_that_is_not_the_runs_own_is_set_aside_whole(workdir, known
     [dead] = sweep(workdir, known=known, strategies=["logged"], epochs=3)
     path = Folders.of_suite(workdir, "adhoc").checkpoint(dead.id)
     if kind == "other engine":
-        state = checkpoint.take_up(path, dead)
+        state = checkpoint.take_up(path, dead, lambda inputs: None)
         del state["written_by"]
         checkpoint.save(state, path, dead.model_copy(update={"code": dead.code | {"engine": "other"}}))
     else:

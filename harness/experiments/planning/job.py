@@ -18,7 +18,7 @@ from harness.experiments.planning.suite import Suite
 from harness.kernels.engine import engine_for
 from harness.models.parts.base import Model, Needs
 from harness.options import expand_lists
-from harness.plugins import Plugins, source_file
+from harness.plugins import PluginClass, Plugins
 from harness.store.design import Design
 from harness.store.events import content_key
 from harness.store.record import Control, Entry, Machine, Record, Role
@@ -80,8 +80,8 @@ class Job:
         return self.dataset, self.settings.random_edge_features
 
     @property
-    def plugin_classes(self) -> list[type]:
-        return [type(plugin) for plugin in (self.model, *parts_of(self.strategy))]
+    def plugin_classes(self) -> list[PluginClass]:
+        return [type(self.model), *(type(part) for part in parts_of(self.strategy))]
 
     @property
     def parts(self) -> list[dict[str, Any]]:
@@ -94,11 +94,6 @@ class Job:
     @property
     def trains(self) -> bool:
         return self.model.facts().trains and self.settings.epochs > 0 and not self.reason_to_skip
-
-    @property
-    def has_source(self) -> bool:
-        """False for a class from a notebook, whose ID cannot cover the helpers and globals that it uses."""
-        return all(map(source_file, self.plugin_classes))
 
     @cached_property
     def reason_to_skip(self) -> str | None:
@@ -166,11 +161,11 @@ class Job:
         }
         warnings = [self.strategy.caveat(), data["synthetic"] and "The data is synthetic."]
         warnings += [warning for part in parts for warning in near_misses(type(part))]
-        named = {self.model.name: self.model} | {part.name: part for part in parts}
-        own_code = {name: provenance.own_digest(type(plugin)) for name, plugin in named.items()}
+        own = {plugin.name: plugin for plugin in self.plugin_classes if provenance.own_files(plugin)}
         return Record(
             id=provenance.identity(facts),
-            own_code={name: found for name, found in own_code.items() if found},
+            own_code={name: provenance.own_digest(plugin) for name, plugin in own.items()},
+            own_logic={name: provenance.logic_digest(plugin) for name, plugin in own.items()},
             chosen=self.chosen,
             only_cuts=not (self.strategy.refresh or self.strategy.lag or changes_work(self.strategy)),
             warnings=[warning for warning in warnings if isinstance(warning, str)],

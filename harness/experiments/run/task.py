@@ -7,11 +7,10 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from harness.data import EventStream
 from harness.errors import Diverged, RunError, describe
-from harness.experiments import provenance
+from harness.experiments import provenance, reads
+from harness.experiments.inputs import Readers
 from harness.experiments.planning.job import Job
 from harness.experiments.planning.step import with_settings
 from harness.experiments.run.execute import Run
@@ -21,6 +20,7 @@ from harness.kernels.gpu.replays import EngineFailed
 from harness.store import checkpoint
 from harness.store.files import set_aside
 from harness.store.folders import Folders
+from harness.store.locks import locked
 from harness.store.record import Record
 from harness.store.weights import save_weights
 
@@ -39,6 +39,7 @@ class Task:
     """Whether to take up what an earlier attempt left."""
     sources: dict[Path, str]
     """The digests of the plugins' files, as the record's ID has them."""
+    readers: Readers
 
     def __call__(self, send: Send) -> Record:
         """Sends the share that is done, the curve so far, and when compilation begins and ends.
@@ -47,16 +48,20 @@ class Task:
         """
         record, state = self.record, self.folders.checkpoint(self.record.id)
         # A killed sweep's cluster job may still be at this very run.
-        with FileLock(state.with_suffix(".lock")):
-            earlier = self.folders.reusable(record.id) if self.reuse else None
+        with locked(state.with_suffix(".lock")):
+            earlier = self._reusable()
             if earlier is None:
                 for path in self.folders.damaged(record.id):
                     record.warnings.append(
                         f"Repeated, as a file was damaged: {set_aside(path, self.folders.state)}."
                     )
+                log: reads.Log = {}
                 try:
-                    with compiling.watched(lambda began: send(Compiling.began if began else Compiling.ended)):
-                        self._train(send, state)
+                    with (
+                        compiling.watched(lambda began: send(Compiling.began if began else Compiling.ended)),
+                        reads.watching(log),
+                    ):
+                        self._train(send, state, log)
                 except EngineFailed:
                     raise
                 except Exception as error:
@@ -95,19 +100,27 @@ class Task:
         record = self.record.model_copy(update={"engine": "reference", "warnings": warnings})
         return replace(self, job=with_settings(self.job, engine="reference"), record=record)
 
-    def _train(self, send: Send, state: Path) -> None:
+    def _reusable(self) -> Record | None:
+        found = self.folders.finished(self.record.id) if self.reuse else None
+        if found is None or self.folders.lacks_weights(found) or self.readers.change_in(found.inputs):
+            return None
+        return found
+
+    def _train(self, send: Send, state: Path, log: reads.Log) -> None:
         job, record = self.job, self.record
         stream = job.settings.with_features(self.read())
         self._require_unchanged(stream)
         job.require_runnable(stream)
         record.read = stream.reading
         run = Run(job, stream, record)
-        if (saved := checkpoint.take_up(state, record)) and self.reuse:
+        if self.reuse and (saved := checkpoint.take_up(state, record, self.readers.change_in)):
             run.load_state(saved)
             send(record.curve)
+        before_resuming = record.inputs
 
         def on_evaluation() -> None:
             if run.trainer.position == 0:
+                record.inputs = self.readers.inputs(log, before_resuming)
                 try:
                     checkpoint.save(run.save_state(), state, record)
                 except RunError as error:
@@ -116,6 +129,7 @@ class Task:
             send(record.curve)
 
         run.train(job.seconds, send, on_evaluation)
+        record.inputs = self.readers.inputs(log, before_resuming)
         if self.folders.saves_weights(record):
             save_weights(run.stored_best(), self.folders.weights(record.id))
 
