@@ -19,6 +19,7 @@ import cloudpickle
 import torch
 
 from harness.errors import InputError, RunError, describe
+from harness.experiments import reads
 from harness.experiments.launch.keeper import keep
 from harness.kernels.gpu.replays import EngineFailed
 from harness.plugins import import_path
@@ -44,9 +45,10 @@ class Parcel(NamedTuple):
             raise InputError(f"A plugin or dataset cannot be sent to a run's own process: {error}.") from None
 
     def open(self) -> Any:
-        for path in self.plugin_files:
-            import_path(path)
-        return pickle.loads(self.content)
+        with reads.watching(reads.AT_IMPORT):
+            for path in self.plugin_files:
+                import_path(path)
+            return pickle.loads(self.content)
 
 
 class Ended(NamedTuple):
