@@ -68,6 +68,16 @@ def _choices(run: Record) -> dict[str, Any]:
     }
 
 
+def _inputs(runs: Sequence[Record]) -> dict[str, str | None]:
+    """Return the hash of each file, folder and variable that the runs' plugins read."""
+    return {
+        f"{plugin}'s input {each.name}": each.digest
+        for run in runs
+        for plugin, inputs in run.inputs.items()
+        for each in inputs
+    }
+
+
 def _require_equal(first: Mapping[str, Any], later: Mapping[str, Any], what: str, *folders: str) -> None:
     if differences := [
         f"{key} ({spelt(first[key])} against {spelt(later[key])})"
@@ -88,6 +98,9 @@ def _merged(first: Comparison, later: Comparison, *folders: str) -> Comparison:
         name = next((name for name in first.runs if first.method(name) == later.method(series)), series)
         if known := runs.get(name, []):
             _require_equal(_choices(known[0]), _choices(own[0]), f"{name} with {cell}", *folders)
+            ours, theirs = _inputs(known), _inputs(own)
+            shared = {key: digest for key, digest in ours.items() if key in theirs}
+            _require_equal(shared, theirs, f"{name} with {cell}", *folders)
         runs[name] = known + [run for run in own if run.seed not in {each.seed for each in known}]
     tuned = {trial.strategy for trial in first.trials}
     return replace(

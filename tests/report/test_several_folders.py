@@ -86,3 +86,11 @@ def test_choosing_a_dataset_keeps_the_runs_that_had_another_name_for_it(workdir,
     assert [
         cli(f"report results --out both {flag}")[0] for flag in ("--dataset copy.csv", "--label copy.csv=C")
     ] == [2, 2]
+
+
+def test_runs_whose_plugin_read_different_inputs_are_not_pooled(workdir, cli):
+    for suite, digest in (("one", "1"), ("same", "1"), ("other", "2")):
+        inputs = {"a": [{"kind": "file", "name": "sizes.json", "base": "plugin", "digest": digest}]}
+        saved(workdir, timed("a", [8, 8], **DATA, inputs=inputs), suite=suite)
+    assert cli("report results/one results/same")[0] == 0
+    assert "a's input sizes.json" in cli("report results/one results/other")[2]
