@@ -99,15 +99,16 @@ def test_commands_that_read_results_import_nothing_from_the_current_folder(cli, 
     assert "can run code" in cli(f"evaluate {path}")[2]
 
 
-def test_a_plugins_prints_its_changed_code_and_its_nan_do_not_pass_for_predictions(cli):
+def test_a_plugins_prints_its_changed_code_and_its_nan_do_not_pass_for_predictions(cli, monkeypatch):
+    monkeypatch.setenv("CASCADE_BENCH_ACCEPT_PLUGINS", "mine")
     Path("mine.py").write_text(MODEL.format("1.0"))
     assert cli("run --dataset log.csv --plugin mine.py --model mine")[0] == 0
     assert "with --plugin" in cli("predict results/adhoc --source x1")[2]
     predict = "predict results/adhoc --source x1 --plugin mine.py"
     _, out, error = cli(predict)
-    assert len(pd.read_csv(io.StringIO(out))) == 4 and "scoring" in error and "has changed" not in error
+    assert len(pd.read_csv(io.StringIO(out))) == 4 and "scoring" in error and "other code" not in error
     assert "test" in json.loads(cli("evaluate results/adhoc --plugin mine.py")[1])
     Path("mine.py").write_text(MODEL.format("torch.nan"))
     harness.experiments.provenance.read_plugins_afresh()
     status, out, error = cli(predict)
-    assert (status, out) == (1, "") and "code of mine has changed" in error and "not finite" in error
+    assert (status, out) == (1, "") and "mine has other code" in error and "not finite" in error
