@@ -67,6 +67,18 @@ AT_IMPORT: Log = {}
 """What was read while this process imported the plugins."""
 
 
+class ReportedLog(Log):
+    """A log that passes on each new entry at once, since its process may be killed before it can report."""
+
+    def __init__(self, report: Callable[[Log], None]) -> None:
+        self._report = report
+        report(AT_IMPORT)
+
+    def __setitem__(self, access: Access, state: Any) -> None:
+        super().__setitem__(access, state)
+        self._report({access: state})
+
+
 class _Watch(NamedTuple):
     log: Log
     caller: FrameType

@@ -14,7 +14,7 @@ from harness.evaluation.evaluator import Evaluator
 from harness.experiments.launch import process
 from harness.experiments.machine import this_machine
 from harness.experiments.planning import footprint
-from harness.experiments.run import setup
+from harness.experiments.run import setup, warm_up
 from harness.kernels.engine import ENGINES
 from harness.kernels.gpu.engine import StaticEngine
 from harness.kernels.gpu.replays import EngineFailed, Replays
@@ -197,7 +197,7 @@ def test_a_gpu_is_checked_without_tf32_and_then_trains_as_its_settings_ask(
         request.addfinalizer(partial(setattr, backend, "allow_tf32", backend.allow_tf32))
         backend.allow_tf32 = True
     monkeypatch.setattr(setup, "Graph", lambda shown, *_: graph_of(shown, Watched()))
-    monkeypatch.setattr(setup, "self_check", lambda *_: note("check"))
+    monkeypatch.setattr(warm_up, "self_check", lambda *_: note("check"))
     monkeypatch.setattr(footprint, "capacity", lambda device: 2**34)
     monkeypatch.setattr(torch.cuda, "reset_peak_memory_stats", lambda: None)
     settings = job.settings.model_copy(update={"device": "cuda", "tf32": asked})

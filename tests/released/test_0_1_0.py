@@ -62,6 +62,7 @@ def test_weights_score_as_they_did(cli, record):
     assert status == 0 and same != is_corrected(record)
 
 
+@pytest.mark.usefixtures("replayed_memory")
 def test_the_suite_and_the_plugins_train_as_they_did(cli):
     assert (
         cli(f"run suite.yaml {PLUGINS} --train-negatives training --no-scale --no-profile --out now")[0] == 0

@@ -66,6 +66,7 @@ def test_a_folder_predicts(cli):
     assert status == 0 and pd.read_csv(io.StringIO(out)).destination.str.startswith("shop-").sum() == 2
 
 
+@pytest.mark.usefixtures("replayed_memory")
 def test_the_plugins_train_as_they_did(cli):
     assert cli(f"run hooks.yaml {PLUGINS} --out now")[0] == 0
     for then, now in zip(records("results/hooks"), records("now/results/hooks"), strict=True):

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import harness
+from harness.analysis.benchmark.board import Board
+from harness.store.folders import Folders
 from harness.store.record import Manifest, read
 from tests.released.surface import assert_columns_remain, assert_names_and_flags_remain, records
 
@@ -80,6 +82,20 @@ def test_the_scored_folder_reports_the_scores_that_it_had(cli):
     pd.testing.assert_frame_equal(now[columns], then[columns], rtol=1e-4)
 
 
+def test_the_scored_folder_shares_no_leaderboard_with_runs_that_carried_their_memory(cli):
+    shutil.copytree("results/scored", "results/newer")
+    manifest = json.loads(Path("results/newer/manifest.json").read_bytes())
+    manifest["scoring"]["entries"] = []
+    Path("results/newer/manifest.json").write_text(json.dumps(manifest))
+    folders = Folders.all_in(map(Path, ["results/scored", "results/newer"]))
+    assert Board.of(folders)
+    for record in records("results/newer"):
+        record.replayed_memory = False
+        record.save(folders[1].record(record.id))
+    with pytest.raises(harness.InputError, match="cannot share a leaderboard"):
+        Board.of(folders)
+
+
 @pytest.mark.parametrize("record", MEMORY_RUNS, ids=label)
 def test_weights_give_their_records_metrics_from_the_copy_of_the_events(cli, record):
     Path("orders.csv").unlink()
@@ -126,8 +142,6 @@ def test_the_suite_runs_beside_its_old_records_and_leaves_them(cli):
 def test_an_interrupted_run_starts_again_and_keeps_its_checkpoint(cli):
     [checkpoint] = Path("results/interrupted/.state").glob("*.pt")
     content = checkpoint.read_bytes()
-    with Path("dies.py").open("a") as plugin:  # a new run ID, whatever the harness's own code and machine are
-        plugin.write("\nEDITED = True\n")
     status, _, said = cli(INTERRUPTED)
     assert status == 0 and [record.resumed_at for record in records("results/interrupted")] == [[]]
     assert checkpoint.read_bytes() == content and checkpoint.name in said

@@ -189,3 +189,8 @@ def test_runs_under_the_earlier_rule_for_equal_times_are_not_pooled_with_later_o
     runs = timed("a", [8, 8]) + timed("a", [4, 4], earlier_tie_rule=True)
     found = contents_of(runs)
     assert [limits.EARLIER_TIE_RULE in each.caveats for each in found.verdicts] == [False, True]
+
+
+def test_runs_with_replayed_memory_are_not_pooled_with_later_ones():
+    found = contents_of(timed("a", [8, 8]) + timed("a", [4, 4], replayed_memory=True))
+    assert [limits.REPLAYED_MEMORY in each.caveats for each in found.verdicts] == [False, True]

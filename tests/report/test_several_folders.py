@@ -47,6 +47,7 @@ def test_other_rows_stand_side_by_side_even_from_another_machine(workdir, cli):
         ({"settings": {"epochs": 20}}, "epochs (10 against 20)"),
         ({"lr": 0.01}, "lr (0.001 against 0.01)"),
         ({"earlier_tie_rule": True}, "equal times"),
+        ({"replayed_memory": True}, "the node memory in evaluation"),
         ({"target": 0.7}, "the target"),
     ],
 )

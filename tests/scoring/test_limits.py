@@ -67,7 +67,7 @@ def hurried(tiny, processes, monkeypatch):
     [
         ("def prepare(self, context): stick()", "at its limit"),
         ("def begin_epoch(self, epoch): epoch.number and stick()", "at its limit"),
-        ("def memory_transform(self, graph, width): stick()", "It was ended"),
+        ("def memory_transform(self, graph, width): stick()", "at its limit"),
         (IN_EVALUATION, "without progress"),
     ],
     ids=["prepare", "second epoch", "building", "evaluation"],
@@ -85,6 +85,21 @@ def test_a_stuck_entry_does_not_reach_the_target_and_is_not_run_again(
     status, _, said = cli(SCORE)
     assert status == 0 and "2 runs are already recorded" in said
     assert Path("stuck").read_text() == "once\n"
+
+
+def test_a_stuck_entry_is_run_again_once_a_file_that_it_read_has_changed(cli, hurried, monkeypatch):
+    monkeypatch.setattr(api, "all_pass_apart", lambda *_: True)
+    Path("stuck.py").write_text(
+        ENTRY.format("def prepare(self, context): Path('hang').read_text() and stick()")
+    )
+    outcomes = []
+    for content in ("yes", ""):
+        Path("hang").write_text(content)
+        Path("stuck").unlink(missing_ok=True)
+        assert cli(SCORE)[0] == 0
+        _, runs = Folders.of_suite(Path(), "score-stuck").recorded()
+        outcomes += [run.out_of_time for _, run in runs if run.strategy == "stuck"]
+    assert outcomes == [True, False]
 
 
 @pytest.mark.parametrize(

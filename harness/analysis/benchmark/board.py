@@ -37,11 +37,15 @@ class Board:
         if not scored:
             return None
         entries = [entry for scoring, _ in scored for entry in scoring.entries]
-        kinds = {(scoring.benchmark.version, runs[0][1].device) for scoring, runs in scored}
+        kinds = {
+            (scoring.benchmark.version, run.device, run.evaluation_rules)
+            for scoring, runs in scored
+            for _, run in runs
+        }
         if len(kinds) > 1 or len(entries) > len({*entries}):
             raise InputError(
                 "These folders cannot share a leaderboard: they score the same entry twice, "
-                "or differ in the device or in the benchmark's version."
+                "or differ in the device, in the benchmark's version or in how their release evaluated runs."
             )
         joined = scored[0][0].model_copy(update={"entries": tuple(entries)})
         return cls(joined, [run for _, runs in scored for run in runs])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.analysis.outcomes import was_disturbed
 from harness.errors import InputError, RunError
+from harness.experiments import reads
 from harness.experiments.launch.limits import Watchdog, with_clock_reports
 from harness.experiments.launch.process import Ended, Parcel, Process, Terminated
 from harness.experiments.machine import this_machine
@@ -104,6 +105,7 @@ class _Attempt:
         self.process = Process(parcel, self._environment)
         self._task = task
         self._curve: list[Point] = []
+        self._read: reads.Log = {}
         self._watchdog = Watchdog.of(task.job)
 
     def outcome(self, on_progress: OnProgress) -> Record | None:
@@ -123,6 +125,8 @@ class _Attempt:
                     return record or task.fail(str(failure), curve=self._curve)
                 case list():
                     self._curve = message
+                case dict():
+                    self._read |= message
                 case float() | int():
                     on_progress(task.record.id, message)
                 case _:
@@ -130,7 +134,8 @@ class _Attempt:
         if reason := self._watchdog.overrun():
             self.process.stop()
             task.folders.checkpoint(task.record.id).unlink(missing_ok=True)
-            return task.fail(reason, curve=self._curve, out_of_time=True)
+            inputs = task.readers.inputs(self._read, before_resuming={})
+            return task.fail(reason, curve=self._curve, out_of_time=True, inputs=inputs)
         if self._watchdog.timed_out:
             self.process.stop()
             return task.fail(f"Timed out after {task.job.timeout:g} s.", curve=self._curve)

@@ -107,7 +107,8 @@ class Job:
         """Refuse a stream that cannot be split, and a run that cannot fit in memory."""
         require_usable(stream)
         PROTOCOLS[self.settings.protocol].require_fit(stream)
-        self.model.require_fit(stream)
+        # The model sees all events here, off the clock, so nothing that it keeps may reach training.
+        self.model.model_copy(deep=True).require_fit(stream.read_only())
         if not self.reason_to_skip:
             estimate(stream, self.model, self.strategy, self.settings).require_fit(self.label)
 

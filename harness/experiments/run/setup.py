@@ -125,6 +125,8 @@ def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Eval
         _time_constructors(job, trainer.clock)
     with torch.random.fork_rng(devices=[graph.device] if graph.device.type == "cuda" else []), untimed():
         if graph.engine.static and trains:
+            if on_gpu:
+                use_tf32(False)  # its rounding would pass for a fault
             plain = settings.model_copy(update={"engine": "reference"})
             check_engine(graph, model, strategy, exact_slice(stream, model, plain))
         evaluator = evaluator_for(stream, with_transform(model, strategy), settings)

@@ -42,7 +42,7 @@ class Task:
     readers: Readers
 
     def __call__(self, send: Send) -> Record:
-        """Sends the share that is done, the curve so far, and when compilation begins and ends.
+        """Sends the share that is done, the curve so far, what the plugins read, and when compilation begins and ends.
 
         Raises EngineFailed, and keeps no record, where the run is to be tried again `on_reference`.
         """
@@ -55,7 +55,7 @@ class Task:
                     record.warnings.append(
                         f"Repeated, as a file was damaged: {set_aside(path, self.folders.state)}."
                     )
-                log: reads.Log = {}
+                log = reads.ReportedLog(send)
                 try:
                     with (
                         compiling.watched(lambda began: send(Compiling.began if began else Compiling.ended)),

@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 import torch
 
-from harness.kernels.engine import use_tf32
 from harness.kernels.gpu.replays import EngineFailed
 from harness.models.building import is_built_in
 from harness.models.parts.base import Model
@@ -28,12 +27,9 @@ STAND_IN = TGN(width=8, time_width=8)
 
 def check_engine(graph: Graph, model: Model, strategy: Strategy, slice_events: int) -> None:
     """Raise EngineFailed if a GPU's optimised engine disagrees with the reference engine."""
-    on_gpu = graph.device.type == "cuda"
-    if on_gpu:
-        use_tf32(False)  # its rounding would pass for a fault
     if problem := self_check(graph, copy.deepcopy(model), strategy, slice_events):
         raise EngineFailed(problem)
-    if on_gpu:
+    if graph.device.type == "cuda":
         gc.collect()
         torch.cuda.empty_cache()  # what the check reserved is no part of the run's peak
 

@@ -1,5 +1,6 @@
 """A stream as a network sees it: on a device, indexed, with an engine to search it."""
 
+import warnings
 from typing import Any
 from weakref import WeakSet
 
@@ -34,9 +35,11 @@ class Graph:
         edges, nodes = stream.edge_features, stream.node_features
         if scale:
             edges, nodes = scale.edges.apply(edges), scale.nodes.apply(nodes)
-        self.src = torch.as_tensor(stream.src, device=device)
-        self.dst = torch.as_tensor(stream.dst, device=device)
-        self.time = torch.as_tensor(stream.time, device=device)
+        # torch warns of an array that is read-only, as a part of another graph's stream is.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            self.src = torch.as_tensor(stream.src, device=device)
+            self.dst = torch.as_tensor(stream.dst, device=device)
+            self.time = torch.as_tensor(stream.time, device=device)
         self.edge_features = Features(edges, device, feature_bytes)
         self.node_features = Features(nodes, device, feature_bytes)
         self.num_nodes = stream.num_nodes
