@@ -93,7 +93,7 @@ def run(
         int | None, Option(help="Stop a run after this many epochs with no better validation result.")
     ] = None,
     evals_per_epoch: Annotated[
-        int | None, Option(help="Evaluations in each epoch; by default 8 in the first, falling to 1.")
+        int | None, Option(help="Evaluations in each epoch; by default one, at its end.")
     ] = None,
     eval_batch: Annotated[
         int | None, Option(help="Events per evaluation batch; by default 200, or 900 under tgl.")

@@ -11,7 +11,6 @@ import pickle
 from typing import Any
 
 import numpy as np
-import torch
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 
@@ -32,6 +31,8 @@ def key_of(stream: EventStream) -> bytes:
 
 def sealed(memory: dict[str, Any], key: bytes) -> dict[str, Any]:
     """Return the memory under AES-GCM, as values that `torch.save` can store."""
+    import torch  # a report reads the rest of the store without it
+
     plain, nonce = io.BytesIO(), os.urandom(12)
     torch.save(memory, plain)
     encryptor = Cipher(algorithms.AES(key), modes.GCM(nonce)).encryptor()
@@ -45,6 +46,8 @@ def sealed(memory: dict[str, Any], key: bytes) -> dict[str, Any]:
 
 def unsealed(stored: dict[str, Any], key: bytes) -> dict[str, Any]:
     """Return the memory that `sealed` was given. Raise ValueError if it was changed, or the key is another."""
+    import torch
+
     nonce, tag = bytes.fromhex(stored["nonce"]), bytes.fromhex(stored["tag"])
     decryptor = Cipher(algorithms.AES(key), modes.GCM(nonce, tag)).decryptor()
     plain = io.BytesIO(stored["content"].numpy().data)

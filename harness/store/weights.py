@@ -15,7 +15,29 @@ def stored_form(
     weights: dict[str, Any], memory: dict[str, Any] | None, position: int, key: bytes
 ) -> dict[str, Any]:
     """Return the fields of a snapshot as a file holds them. `key` encrypts the memory."""
-    return {"weights": weights, "sealed_memory": memory and sealed(memory, key), "position": position}
+    stored = {"weights": weights, "position": position}
+    if memory:
+        stored["sealed_memory"] = sealed(
+            {path: _without_empty_rows(value) for path, value in memory.items()}, key
+        )
+    return stored
+
+
+def _without_empty_rows(value: Any) -> Any:
+    """On a sparse stream, most rows of node memory are still zero."""
+    if getattr(value, "ndim", 0) < 2:
+        return value
+    filled = value.any(dim=-1).bool()
+    return {"filled": filled, "rows": value[filled]}
+
+
+def _with_empty_rows(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    filled, rows = value["filled"], value["rows"]
+    table = rows.new_zeros(*filled.shape, rows.shape[-1])
+    table[filled] = rows
+    return table
 
 
 def snapshot_fields(
@@ -24,7 +46,9 @@ def snapshot_fields(
     """Return the weights, the memory and the position that `stored_form` was given."""
     memory = None
     if stored.get("sealed_memory"):
-        memory = unsealed(stored["sealed_memory"], key)
+        memory = {
+            path: _with_empty_rows(value) for path, value in unsealed(stored["sealed_memory"], key).items()
+        }
     elif stored.get("memory"):
         # Before 0.4.0 only the protocol `tgl` saved memory. It was not encrypted, and node memory had no path.
         memory = {

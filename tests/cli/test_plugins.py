@@ -61,7 +61,7 @@ def memory_versions(self, batch):
 def prepare(self, context): self._share = 0.5
 def observe(self, batch): self._share = 1 / (3 + batch.start)
 def memory_versions(self, batch): return batch.update(batch.before, batch.before) * self._share""",
-    "every event once, in order: observe edited batch.writes": """
+    "every event once, in order: observe wrote to batch.writes": """
 def wants_memory(self): return True
 def observe(self, batch): batch.writes[0].after.mul_(0.5)""",
     "causal: changing": f"""{CACHE}

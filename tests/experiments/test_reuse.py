@@ -109,7 +109,7 @@ def test_a_checkpoint_is_continued_only_with_the_same_inputs(workdir, monkeypatc
 
 
 def test_an_entry_with_a_changed_input_gets_a_new_run_of_the_reference(tiny, monkeypatch):
-    monkeypatch.setattr(api, "all_pass", lambda *_: True)
+    monkeypatch.setattr(api, "all_pass_apart", lambda *_: True)
 
     def scored(size):
         with_size(size)

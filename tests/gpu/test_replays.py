@@ -1,6 +1,7 @@
 """What surrounds a capture: the clock, the check of a run, the fall-back and equal terms. All with stand-ins."""
 
 import gc
+import os
 import sys
 from dataclasses import replace
 from functools import partial
@@ -210,6 +211,6 @@ def test_a_gpu_is_checked_without_tf32_and_then_trains_as_its_settings_ask(
     sys.platform != "linux" or torch.cuda.is_available(), reason="needs a fork that has no CUDA"
 )
 def test_runs_start_afresh_where_a_forked_process_cannot_use_cuda(monkeypatch):
-    assert process._context.__wrapped__().get_start_method() == "forkserver"
+    assert process._context.__wrapped__(os.getpid()).get_start_method() == "forkserver"
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert process._context.__wrapped__().get_start_method() == "spawn"
+    assert process._context.__wrapped__(os.getpid()).get_start_method() == "spawn"

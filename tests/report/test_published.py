@@ -20,6 +20,7 @@ from harness.report.formats import Writer
 from harness.report.leaderboard import figure, score_text
 from harness.store.benchmark import current, short_name
 from harness.store.folders import Folders
+from tests.design import inside_epoch
 
 ROOT = Path(__file__).parents[2]
 DATA = {"collegemsg": "CollegeMsg", "wikipedia-edges": "Wikipedia", "askubuntu-a2q": "AskUbuntu"}
@@ -220,3 +221,13 @@ def test_tallys_tables_of_accuracy_are_the_records():
         for dataset in [*DATA, "bitcoin-otc"]
     ]
     assert f"gains at most {max(gains):.4f} of AP" in page("docs/accuracy.md")
+
+
+def test_the_table_of_evaluations_inside_an_epoch_is_the_published_curves():
+    lines = page("results/published/benchmark-design/inside_epoch.jsonl").splitlines()
+    assert len(lines) == len(inside_epoch.CELLS)
+    for found in map(json.loads, lines):
+        ways = ("epochs' ends", "carried", "last epoch's", "replayed")
+        summaries = [inside_epoch.summary(found["curves"][way]) for way in ways]
+        cells = [f"{each['ap']:.3f} ({each['swing']:.3f})" for each in summaries]
+        assert f"| {' | '.join(cells)} |" in page("docs/measurement.md")

@@ -8,6 +8,18 @@ comparisons:
   - {datasets: [collegemsg, wikipedia-edges], protocol: dyglib, models: [edgebank, "edgebank:window=0.15"]}
   - {datasets: [collegemsg], protocol: dyglib, models: [tgn], seeds: 3, epochs: 15, patience: 5}
   - {datasets: [collegemsg], protocol: dyglib, models: [jodie], seeds: 3, epochs: 30, patience: 10}
+  - {datasets: [wikipedia-edges, enron], protocol: dyglib, models: [tgn], seeds: 3, epochs: 15, patience: 5}
+  # DyGLib's own width, learning rate and patience.
+  - &as_published
+    datasets: [wikipedia-edges, enron]
+    protocol: dyglib
+    models: ["jodie:width=172"]
+    lr: 0.0001
+    seeds: 5
+    epochs: 100
+    patience: 20
+  # The same at our usual learning rate. Naming a default option gives these runs a row of their own.
+  - {<<: *as_published, datasets: [enron], models: ["jodie:width=172,time=frozen"], lr: 0.001}
   - {datasets: [collegemsg], protocol: dyglib, models: ["tgat:neighbours=20,sampling=recent"], epochs: 8, patience: 3}
   # The published setting, which explains why the row above is so far over the published figure.
   - datasets: [collegemsg]

@@ -3,7 +3,7 @@ datasets: [collegemsg]
 strategies: ["fixed:size=200"]
 controls: false
 comparisons:
-  - {models: [tally, tgn, jodie, apan, zebra], epochs: 20, seeds: 3}
+  - {models: [tally, tgn, jodie, apan, zebra], epochs: 20, seeds: 3, evals_per_epoch: 4}
   - {models: [tgat, dysat], epochs: 8, evals_per_epoch: 2}
   # An epoch of these takes up to minutes.
   - {models: [graphmixer, tpnet, dygformer], epochs: 1, evals_per_epoch: 4}
