@@ -58,11 +58,18 @@ def find_carried(on_training_graph: Network, on_whole_graph: Network, trained: T
     `trained` has the positions of the training events in the whole graph.
     """
     on_whole_graph.load_state_dict(on_training_graph.state_dict())
-    empty, ours = _before_and_after(on_training_graph, torch.arange(len(trained)).to(trained), size)
-    _, theirs = _before_and_after(on_whole_graph, trained, size)
+    # `forget` may draw random numbers for each epoch. Those are state too, although no event changes them.
+    on_training_graph.train().forget()
+    empty_in_training = _values(on_training_graph)
+    on_training_graph.eval().forget()
+    empty = _values(on_training_graph)
+    ours = _values_after(on_training_graph, torch.arange(len(trained)).to(trained), size)
+    on_whole_graph.forget()
+    theirs = _values_after(on_whole_graph, trained, size)
     found = Carried(built_in_paths(on_whole_graph), [])
     for path, value in ours.items():
-        if path in found.paths or _same(value, empty.get(path)):
+        is_constant = _same(value, empty.get(path)) and _same(value, empty_in_training.get(path))
+        if is_constant or path in found.paths:
             continue
         if value is not NOT_PLAIN and _means_the_same(value, theirs.get(path, NOT_PLAIN)):
             found.paths.append(path)
@@ -71,15 +78,14 @@ def find_carried(on_training_graph: Network, on_whole_graph: Network, trained: T
     return found
 
 
-def _before_and_after(network: Network, events: Tensor, size: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    def values() -> dict[str, Any]:
-        return {path: _plain(attribute) for path, attribute in attributes_of(network).items()}
+def _values(network: Network) -> dict[str, Any]:
+    return {path: _plain(attribute) for path, attribute in attributes_of(network).items()}
 
-    network.forget()
-    before = values()
-    with torch.no_grad():
-        network.catch_up(Pass(events, KEY), size)
-    return before, values()
+
+@torch.no_grad()
+def _values_after(network: Network, events: Tensor, size: int) -> dict[str, Any]:
+    network.catch_up(Pass(events, KEY), size)
+    return _values(network)
 
 
 def _plain(attribute: Attribute) -> Any:

@@ -116,6 +116,13 @@ class BesideCountsOfPairs(InTensor):
         return super().embed(roots, step) + extra[roots.nodes, None]
 
 
+class WithRandomVectors(InTensor):
+    def forget(self):
+        super().forget()
+        self.vectors = torch.randn(self.graph.num_nodes, WIDTH) * self.training
+        self.constant = torch.ones(WIDTH)
+
+
 NETWORKS = {
     each.__name__: each for each in (InState, InTensor, InDict, InList, InHelpersArray, BesideCountsOfPairs)
 }
@@ -129,4 +136,4 @@ class OwnState(Model):
         return ModelFacts(self.name, WIDTH, has_memory=True)
 
     def build(self, graph):
-        return NETWORKS[self.kind](graph)
+        return (NETWORKS | {"WithRandomVectors": WithRandomVectors})[self.kind](graph)

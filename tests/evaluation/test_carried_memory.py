@@ -17,6 +17,7 @@ from harness.models.parts.base import Pass
 from harness.store.settings import Settings
 from harness.strategy.additions import with_transform
 from tests.evaluation.own_states import NETWORKS, OwnState
+from tests.evaluation.pyg_memory import PyGMemory
 from tests.streams import STILL, STILL_NEWER, examples, random_stream
 
 STREAM = random_stream(0, events=200, nodes=40, edge_width=2, ties=False)
@@ -116,6 +117,13 @@ def test_with_every_kind_of_a_plugins_own_state(kind, protocol):
     )
 
 
+def test_what_a_plugin_draws_for_each_epoch_is_carried_and_its_constants_are_not():
+    run = finished(run_of(OwnState(kind="WithRandomVectors"), epochs=1)[1])
+    run.evaluator.start_from(run.best)
+    assert run.best.memory.keys() == {"rows", "vectors"}
+    assert run.evaluator.network.vectors.equal(run.trainer.network.vectors)
+
+
 def test_tpnet_keeps_the_walks_of_its_training():
     run = finished(run_of(STILL_NEWER["tpnet"], epochs=1)[1])
     run.evaluator.start_from(run.best)
@@ -152,3 +160,15 @@ def test_memory_hides_the_training_events_of_validations_first_time(model, strat
     assert usual.best.position == {"fixed:size=20": 100, "fixed:size=5,lag=2": 110}.get(strategy, 0)
     torch.testing.assert_close(found[:, :10], expected[:, :10])
     assert not found[:, 10:].allclose(expected[:, 10:])
+
+
+def test_pygs_memory_is_carried_with_its_pending_messages_as_in_pygs_own_loop():
+    run = finished(run_of(PyGMemory(), epochs=1)[1])
+    run.evaluator.start_from(run.best)
+    own, carried = run.trainer.network.pyg, run.evaluator.network.pyg
+    pending = own.memory.clone()
+    with torch.no_grad():
+        own.eval()
+    assert not own.memory.allclose(pending)
+    torch.testing.assert_close(carried.memory, own.memory)
+    assert carried.last_update.equal(own.last_update)
