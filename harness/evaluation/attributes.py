@@ -28,8 +28,8 @@ class Attribute(NamedTuple):
     def get(self) -> Any:
         return getattr(self.owner, self.name, None)
 
-    def assign(self, value: Any, empty: Any) -> None:
-        """Set the attribute to `value`, which comes from a graph that may have fewer nodes or events.
+    def assign(self, value: Any, empty: Any, new_nodes: range) -> None:
+        """Set the attribute to `value`, which comes from a graph that may have fewer events, and lacks `new_nodes`.
 
         `empty` is the attribute's value before the first event. It supplies the entries that `value` lacks.
         """
@@ -40,35 +40,62 @@ class Attribute(NamedTuple):
             target[corner(value)] = value
             value = target
         elif isinstance(value, dict) and isinstance(empty, dict):
-            merged = copy.copy(empty)
-            dict.update(merged, value)
-            value = merged
-        elif isinstance(value, list) and isinstance(empty, list):
+            entries = value | {node: empty[node] for node in new_nodes if node in empty}
+            value = copy.copy(empty)  # of the plugin's own class of dict
+            value.clear()
+            value.update(entries)
+        elif (
+            isinstance(value, list) and isinstance(empty, list) and len(empty) == len(value) + len(new_nodes)
+        ):
             value = value + empty[len(value) :]
         if value is not self.get():
             setattr(self.owner, self.name, value)
 
 
 def attributes_of(network: nn.Module) -> dict[str, Attribute]:
-    """Return every attribute that is no weight, of the network and of the objects that it holds, by its path."""
-    return dict(_walk(network, "", {id(network)}))
+    """Return the attributes of the network and of the objects that it holds, by path, without the trained weights."""
+    seen, found = {id(module) for module in network.modules()}, dict[str, Attribute]()
+    for path, module in network.named_modules():
+        found.update(_walk(module, f"{path}." if path else "", seen))
+    return found
 
 
 def _walk(owner: object, prefix: str, seen: set[int]) -> Iterator[tuple[str, Attribute]]:
     members = dict(vars(owner))
     if isinstance(owner, nn.Module):
         members = {name: value for name, value in members.items() if name not in MODULE_INTERNALS}
-        members |= dict(owner.named_children())
         members |= dict(owner.named_buffers(recurse=False))
+        members |= {
+            name: each for name, each in owner.named_parameters(recurse=False) if not each.requires_grad
+        }
     for name, value in members.items():
-        is_code = inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value)
-        if is_code or isinstance(value, Graph | Options) or id(value) in seen:
-            continue
-        if hasattr(value, "__dict__") and not isinstance(value, Tensor | dict):
-            seen.add(id(value))
-            yield from _walk(value, f"{prefix}{name}.", seen)
-        else:
+        if inner := _objects_in(value, prefix + name):
+            for path, member in inner.items():
+                if id(member) not in seen:
+                    seen.add(id(member))
+                    yield from _walk(member, f"{path}.", seen)
+        elif not _is_shared(value):
             yield prefix + name, Attribute(owner, name)
+
+
+def _objects_in(value: Any, path: str) -> dict[str, object]:
+    """Return the value if it has attributes of its own, or else such objects among its items, by their paths."""
+    candidates = {path: value}
+    if isinstance(value, dict):
+        candidates = {f"{path}.{key}": item for key, item in value.items()}
+    elif isinstance(value, list | tuple):
+        candidates = {f"{path}.{index}": item for index, item in enumerate(value)}
+    return {
+        name: item
+        for name, item in candidates.items()
+        if hasattr(item, "__dict__") and not isinstance(item, Tensor | dict) and not _is_shared(item)
+    }
+
+
+def _is_shared(value: Any) -> bool:
+    """Return whether a value is code, the graph or a plugin's options, none of which is a network's own state."""
+    is_code = inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value)
+    return is_code or isinstance(value, Graph | Options)
 
 
 def fits_into(small: Any, large: Any) -> bool:

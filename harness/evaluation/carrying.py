@@ -6,8 +6,8 @@ trial finds which of a plugin's attributes can be carried, and the others are re
 """
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 import torch
@@ -29,11 +29,12 @@ NOT_PLAIN = object()
 
 
 class Carried(NamedTuple):
-    """The paths of a network's attributes that hold past events."""
+    """How each attribute that holds past events gets to evaluation. An attribute is named by its path."""
 
-    paths: list[str]
+    paths: set[str]
+    """The attributes that are copied from training."""
     rebuilt: list[str]
-    """The attributes that cannot be carried, although they may depend on the weights."""
+    """The attributes that are rebuilt from the events, although they may depend on the weights."""
 
 
 def has_own_state(network: Network) -> bool:
@@ -43,20 +44,25 @@ def has_own_state(network: Network) -> bool:
     return any(isinstance(module, State) and type(module) not in BUILT_IN for module in network.modules())
 
 
-def built_in_paths(network: Network) -> list[str]:
-    return [
-        f"{path}.{name}"
-        for path, module in network.named_modules()
-        if isinstance(module, BUILT_IN)
-        for name in module.contents()
-    ]
+def built_in_paths(network: Network) -> set[str]:
+    """Return the buffers of the built-in states, without any that a plugin's subclass has added."""
+    paths = set()
+    for path, module in network.named_modules():
+        for kind in BUILT_IN:
+            if isinstance(module, kind):
+                paths |= {f"{path}.{name}" for name in module.contents() if name in get_type_hints(kind)}
+    return paths
 
 
+@torch.no_grad()
 def find_carried(on_training_graph: Network, on_whole_graph: Network, trained: Tensor, size: int) -> Carried:
     """Give two spare networks the same weights and the training events, and compare what they then hold.
 
     `trained` has the positions of the training events in the whole graph.
     """
+    for weight in on_training_graph.parameters():
+        if weight.requires_grad:  # state that is written through a layer of zeros would look constant
+            weight.add_(torch.randn_like(weight), alpha=0.01)
     on_whole_graph.load_state_dict(on_training_graph.state_dict())
     # `forget` may draw random numbers for each epoch. Those are state too, although no event changes them.
     on_training_graph.train().forget()
@@ -72,7 +78,7 @@ def find_carried(on_training_graph: Network, on_whole_graph: Network, trained: T
         if is_constant or path in found.paths:
             continue
         if value is not NOT_PLAIN and _means_the_same(value, theirs.get(path, NOT_PLAIN)):
-            found.paths.append(path)
+            found.paths.add(path)
         elif value is NOT_PLAIN or any(map(_is_real_valued, tree_leaves(value))):
             found.rebuilt.append(path)
     return found
@@ -82,8 +88,8 @@ def _values(network: Network) -> dict[str, Any]:
     return {path: _plain(attribute) for path, attribute in attributes_of(network).items()}
 
 
-@torch.no_grad()
 def _values_after(network: Network, events: Tensor, size: int) -> dict[str, Any]:
+    torch.default_generator.manual_seed(KEY)  # a state may sample which events it keeps
     network.catch_up(Pass(events, KEY), size)
     return _values(network)
 
@@ -128,10 +134,10 @@ def _is_real_valued(leaf: Any) -> bool:
     return leaf.is_floating_point() if isinstance(leaf, Tensor) else isinstance(leaf, float)
 
 
-def memory_of(network: Network, paths: Iterable[str], trained: Tensor) -> dict[str, Any]:
+def memory_of(network: Network, paths: set[str], trained: Tensor) -> dict[str, Any]:
     """Copy these attributes of a network on the training graph. `trained` is as in `find_carried`."""
     attributes, memory = attributes_of(network), {}
-    for path in attributes.keys() & set(paths):
+    for path in attributes.keys() & paths:
         attribute = attributes[path]
         if isinstance(attribute.owner, RecurrentMemory) and attribute.name == "event":
             memory[path] = packed(trained[attribute.get()])
@@ -140,8 +146,11 @@ def memory_of(network: Network, paths: Iterable[str], trained: Tensor) -> dict[s
     return memory
 
 
-def give_memory(network: Network, memory: Mapping[str, Any], replay: Callable[[], None]) -> None:
-    """Put the result of `memory_of` into an empty network. `replay` writes the same events to that network."""
+def give_memory(network: Network, memory: Mapping[str, Any], nodes: int, replay: Callable[[], None]) -> None:
+    """Put the result of `memory_of`, from a graph of so many `nodes`, into an empty network.
+
+    `replay` writes the events that the memory holds to the network, to rebuild the attributes that are not carried.
+    """
     attributes, device = attributes_of(network), network.graph.device
     if not has_own_state(network):
         for path, table in memory.items():
@@ -151,9 +160,9 @@ def give_memory(network: Network, memory: Mapping[str, Any], replay: Callable[[]
     replay()
     # The memory is as training left it. A module may convert it on leaving training mode, as PyG's TGNMemory does.
     network.train()
-    attributes = attributes_of(network)
+    attributes, new_nodes = attributes_of(network), range(nodes, network.graph.num_nodes)
     for path, data in memory.items():
-        _attribute(attributes, path).assign(unpacked(data, device), empty.get(path))
+        _attribute(attributes, path).assign(unpacked(data, device), empty.get(path), new_nodes)
     network.eval()
 
 

@@ -84,7 +84,7 @@ class Evaluator:
         self._held = graph.src.new_zeros(self.batch_size)
         """The events of the batch that a CUDA graph reads."""
         self.untied_events = int((stream.time[trained] < stream.time[split.train_end]).sum())
-        """The number of training events before validation's first time. A snapshot's memory must hold no others."""
+        """The number of training events with an earlier time than validation's. Only those may be in a snapshot."""
 
     def carried(self, training_graph: Graph) -> Carried:
         """Return which of the network's attributes go from training to evaluation."""
@@ -98,7 +98,8 @@ class Evaluator:
         """Copy a network whose memory holds `position` training events, with `weights` in place of its own."""
         weights = copy.deepcopy(dict(weights or trained.state_dict()))
         if position and (paths := self.carried(trained.graph).paths):
-            return Snapshot(weights, memory_of(trained, paths, self._events["train"]), position)
+            memory = memory_of(trained, paths, self._events["train"])
+            return Snapshot(weights, memory, position, trained.graph.num_nodes)
         return Snapshot(weights)
 
     def start_from(self, snapshot: Snapshot) -> Tensor:

@@ -22,6 +22,8 @@ class Snapshot(NamedTuple):
     """Node memory and any other state, by the path of its attribute. None is the state before the first event."""
     position: int = 0
     """The number of training events that `memory` has taken in."""
+    nodes: int = 0
+    """The number of nodes that `memory` is for. Later events may bring more."""
 
     @torch.no_grad()
     def load_into(self, network: Network, trained: Tensor, size: int, rule: VersionRule | None) -> Tensor:
@@ -34,7 +36,7 @@ class Snapshot(NamedTuple):
         network.forget()
         if self.memory:
             taken = Pass(trained[: self.position], KEY, rule=rule)
-            give_memory(network, self.memory, replay=lambda: network.catch_up(taken, size))
+            give_memory(network, self.memory, self.nodes, replay=lambda: network.catch_up(taken, size))
         return trained[self.position :]
 
 

@@ -10,12 +10,14 @@ from harness.store.files import read_tensors, write_tensors
 from harness.store.record import FORMAT
 from harness.store.sealing import key_of, sealed, unsealed
 
+Fields = tuple[dict[str, Any], dict[str, Any] | None, int, int]
+"""The fields of the evaluator's snapshot: its weights, memory, position and nodes."""
 
-def stored_form(
-    weights: dict[str, Any], memory: dict[str, Any] | None, position: int, key: bytes
-) -> dict[str, Any]:
-    """Return the fields of a snapshot as a file holds them. `key` encrypts the memory."""
-    stored = {"weights": weights, "position": position}
+
+def stored_form(snapshot: Fields, key: bytes) -> dict[str, Any]:
+    """Return a snapshot as a file holds it. `key` encrypts the memory."""
+    weights, memory, position, nodes = snapshot
+    stored = {"weights": weights, "position": position, "nodes": nodes}
     if memory:
         stored["sealed_memory"] = sealed(
             {path: _without_empty_rows(value) for path, value in memory.items()}, key
@@ -24,7 +26,7 @@ def stored_form(
 
 
 def _without_empty_rows(value: Any) -> Any:
-    """On a sparse stream, most rows of node memory are still zero."""
+    """Return a table as its rows that are not zero, and their mask. On a sparse stream, most rows are zero."""
     if getattr(value, "ndim", 0) < 2:
         return value
     filled = value.any(dim=-1).bool()
@@ -40,10 +42,8 @@ def _with_empty_rows(value: Any) -> Any:
     return table
 
 
-def snapshot_fields(
-    stored: Mapping[str, Any], key: bytes
-) -> tuple[dict[str, Any], dict[str, Any] | None, int]:
-    """Return the weights, the memory and the position that `stored_form` was given."""
+def snapshot_fields(stored: Mapping[str, Any], key: bytes) -> Fields:
+    """Return the fields of the snapshot that `stored_form` was given."""
     memory = None
     if stored.get("sealed_memory"):
         memory = {
@@ -54,15 +54,15 @@ def snapshot_fields(
         memory = {
             name if "." in name else f"memory.{name}": table for name, table in stored["memory"].items()
         }
-    return stored["weights"], memory, stored["position"]
+    return stored["weights"], memory, stored["position"], stored.get("nodes", 0)
 
 
 def save_weights(stored: Mapping[str, Any], path: Path) -> None:
     write_tensors(path, {"format": FORMAT, **stored})
 
 
-def load_weights(path: Path, stream: EventStream) -> tuple[dict[str, Any], dict[str, Any] | None, int]:
-    """Return the weights, the memory and the position that a run on `stream` saved."""
+def load_weights(path: Path, stream: EventStream) -> Fields:
+    """Return the fields of the snapshot that a run on `stream` saved."""
     try:
         return snapshot_fields(read_tensors(path), key_of(stream))
     except (KeyError, ValueError):

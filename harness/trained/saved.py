@@ -52,8 +52,12 @@ class Saved:
         if not folders.weights(record.id).exists():
             raise no_weights(folders)
         here = {"device": "auto", "threads": None}
-        self.settings = placed(Settings.checked(dict(record.options.settings) | here | changes, "evaluate"))
-        if (self.settings.protocol == "dyglib") != (record.protocol == "dyglib"):
+        asked = placed(Settings.checked(dict(record.options.settings) | here | changes, "evaluate"))
+        self.protocol = asked.protocol
+        """The protocol to evaluate under."""
+        self.settings = asked.model_copy(update={"protocol": record.protocol})
+        """The settings keep the run's own protocol, which decided the units that the weights learnt."""
+        if (self.protocol == "dyglib") != (record.protocol == "dyglib"):
             raise InputError(
                 "The dyglib protocol trains on fewer events, so weights cannot move to it or from it."
             )
@@ -73,7 +77,7 @@ class Saved:
         if record.replayed_memory:
             # Such a run used saved memory only to validate under `tgl`, and replayed the events for all else.
             self.snapshot, self.boundaries = Snapshot(self.snapshot.weights), []
-            if self.settings.protocol != record.protocol:
+            if self.protocol != record.protocol:
                 self._validated = self.snapshot
         self.model = rebuilt(record, plugins.model, record.options.model)
         for stored in (part for part in record.options.strategy if part.name == record.transformed_by):
@@ -105,14 +109,16 @@ class Saved:
         return self.settings.with_features(whole)
 
     def evaluator(self, later: Any = None) -> Evaluator:
-        """With a `later` log, that is its test part."""
+        """Return an evaluator. If `later` is given, those events are its test events."""
         longer = None if later is None else self.as_trained(load_later(self.events, later, self.data_dir))
-        evaluator = evaluator_for(self.stream, self.model, self.settings, longer, self.boundaries)
+        evaluator = evaluator_for(
+            self.stream, self.model, self.settings, longer, self.boundaries, self.protocol
+        )
         evaluator.rule = self.rule
         return evaluator
 
     def evaluate(self, later: Any = None) -> dict[str, Any]:
-        evaluator, record, protocol = self.evaluator(later), self.record, self.settings.protocol
+        evaluator, record, protocol = self.evaluator(later), self.record, self.protocol
         if later is not None:
             return {"protocol": protocol, "later": evaluator.evaluate(self.snapshot, "test")}
         results: dict[str, Metrics] = {

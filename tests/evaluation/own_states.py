@@ -1,6 +1,6 @@
 """Models that keep, in each way that a plugin can, a vector for each node that depends on the weights."""
 
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from types import SimpleNamespace
 
 import numpy as np
@@ -79,6 +79,55 @@ class InList(InTensor):
         self.rows = [torch.zeros(WIDTH) for _ in range(self.graph.num_nodes)]
 
 
+class InOrderedDict(InTensor):
+    def forget(self):
+        self.rows = OrderedDict()
+        self.unseen = dict.fromkeys(range(self.graph.num_nodes))
+        self.tickets = list(range(1000))
+
+    def read(self, node):
+        return self.rows.get(node, torch.zeros(WIDTH)) + (node in self.unseen) + (len(self.tickets) == 1000)
+
+    def write(self, node, row):
+        self.rows[node] = row
+        self.rows.move_to_end(node)
+        if node in self.unseen:
+            del self.unseen[node]
+            self.tickets.pop()
+
+
+class InFrozenParameter(InTensor):
+    """As in TGN's own code."""
+
+    def __init__(self, graph):
+        super().__init__(graph)
+        self.rows = nn.Parameter(torch.zeros(graph.num_nodes, WIDTH), requires_grad=False)
+
+    def forget(self):
+        self.rows.zero_()
+
+
+class InObjects(InTensor):
+    def forget(self):
+        self.nodes = [SimpleNamespace(row=torch.zeros(WIDTH)) for _ in range(self.graph.num_nodes)]
+
+    def read(self, node):
+        return self.nodes[node].row
+
+    def write(self, node, row):
+        self.nodes[node].row = row
+
+
+class ThroughLayerOfZeros(InTensor):
+    def __init__(self, graph):
+        super().__init__(graph)
+        nn.init.zeros_(self.out.weight)
+        nn.init.zeros_(self.out.bias)
+
+    def write(self, node, row):
+        self.rows[node] = 20 * self.out(row)
+
+
 class InHelpersArray(InTensor):
     def forget(self):
         self.helper = SimpleNamespace(rows=np.zeros((self.graph.num_nodes, WIDTH), np.float32))
@@ -124,7 +173,19 @@ class WithRandomVectors(InTensor):
 
 
 NETWORKS = {
-    each.__name__: each for each in (InState, InTensor, InDict, InList, InHelpersArray, BesideCountsOfPairs)
+    each.__name__: each
+    for each in (
+        InState,
+        InTensor,
+        InDict,
+        InList,
+        InOrderedDict,
+        InFrozenParameter,
+        InObjects,
+        ThroughLayerOfZeros,
+        InHelpersArray,
+        BesideCountsOfPairs,
+    )
 }
 
 

@@ -11,6 +11,6 @@ def replayed_memory(monkeypatch):
     carried = evaluator.Evaluator.carried
 
     def only_under_tgl(self, graph):
-        return carried(self, graph) if self.protocol is PROTOCOLS["tgl"] else Carried([], [])
+        return carried(self, graph) if self.protocol is PROTOCOLS["tgl"] else Carried(set(), [])
 
     monkeypatch.setattr(evaluator.Evaluator, "carried", only_under_tgl)

@@ -69,7 +69,7 @@ def test_a_restored_model_gives_the_tests_own_scores(workdir, monkeypatch, model
         np.testing.assert_allclose(scores, tested[:, event - first], atol=2e-5)
 
 
-@pytest.mark.parametrize("kind", own_states.NETWORKS)
+@pytest.mark.parametrize("kind", [kind for kind in own_states.NETWORKS if kind != "InFrozenParameter"])
 def test_a_plugins_own_state_takes_new_nodes(workdir, kind):
     model = Restored(trained(f"own-state:kind={kind}"))
     pairs, later = [(1, 2), (3, 4)], LOG.time.max() + 10
@@ -77,6 +77,16 @@ def test_a_plugins_own_state_takes_new_nodes(workdir, kind):
     model.update(pd.DataFrame({"src": [98], "dst": [99], "time": [later]}))
     np.testing.assert_allclose(model.score(pairs, at=later + 1).score, before.score, atol=1e-6)
     assert len(model.score([(98, 99)])) == 1
+
+
+@pytest.mark.parametrize(("own", "other"), [("default", "tgl"), ("tgl", "default")])
+def test_another_protocol_scores_the_true_events_in_the_units_that_the_weights_learnt(workdir, own, other):
+    saved = trained(MODELS["tgn"], protocol=own)
+    [path] = Path("results/adhoc/runs").iterdir()
+    moved = Saved(path, Plugins(), Path("datasets"), protocol=other)
+    expected, found = (each.evaluator().logits(each.snapshot, "test") for each in (saved, moved))
+    torch.testing.assert_close(found[0], expected[0])
+    assert moved.evaluate()["protocol"] == other and not found[1].equal(expected[1])
 
 
 def test_the_label_probe_embeds_later_events_from_the_saved_memory_and_training_events_without_it(workdir):

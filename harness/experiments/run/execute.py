@@ -56,7 +56,7 @@ class Run:
         self.best = Snapshot({})
         self._stream, self._stored_best = stream, dict[str, Any]()
         self._before_ties = Snapshot({})
-        """This epoch's last memory that held no event of validation's first time."""
+        """This epoch's last memory that held no event with the time of the first validation event."""
         self._pauses: list[Pause] = []
         self._load = OtherLoad(self.trainer.graph.device, job.settings.threads or 1)
         # A sum, since small tensors that outlive their steps fragment the heap.
@@ -131,7 +131,7 @@ class Run:
     def stored_best(self) -> dict[str, Any]:
         """Return the best snapshot as a file holds it, with its memory encrypted."""
         if not self._stored_best:
-            self._stored_best = stored_form(*self.best, self._key)
+            self._stored_best = stored_form(self.best, self._key)
         return self._stored_best
 
     @cached_property

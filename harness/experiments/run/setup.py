@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from harness.choices import PAPER_PROTOCOLS
+from harness.choices import PAPER_PROTOCOLS, ProtocolName
 from harness.data import EventStream, chronological_split
 from harness.data.scale import Scale
 from harness.evaluation.evaluator import Evaluator
@@ -31,7 +31,7 @@ from harness.training.trainer import Trainer
 
 
 def training_graph(stream: EventStream, settings: Settings, shown: EventStream | None = None) -> Graph:
-    """Return a graph in the units of the training events of `stream`. It holds those events, or else `shown`."""
+    """Return a graph of the training events of `stream`, or of `shown` if that is given, scaled as in training."""
     training = stream.select(
         PROTOCOLS[settings.protocol].training_events(stream, chronological_split(stream))
     )
@@ -72,12 +72,16 @@ def evaluator_for(
     settings: Settings,
     longer: EventStream | None = None,
     boundaries: Sequence[int] = (),
+    protocol_name: ProtocolName | None = None,
 ) -> Evaluator:
-    """Of weights that were trained on `stream`, over that or over a `longer` one that starts with it."""
+    """Return an evaluator for weights that were trained on `stream` with `settings`, in the units that they learnt.
+
+    It scores `stream`, or a `longer` stream that starts with it, under the run's protocol or under `protocol_name`.
+    """
     use_threads(settings.threads or 1)
     if settings.device == "cuda":
         use_tf32(settings.tf32)
-    protocol, shown = PROTOCOLS[settings.protocol], longer or stream
+    protocol, shown = PROTOCOLS[protocol_name or settings.protocol], longer or stream
     graph, exact = training_graph(stream, settings, shown), exact_slice(shown, model, settings)
     trained = protocol.training_events(stream, chronological_split(stream))
     return Evaluator(
@@ -98,13 +102,13 @@ def _time_constructors(job: Job, clock: Clock) -> None:
     """Construct the model and the strategy once more on the clock, as their first construction was not timed."""
     with clock.running(), clock.phase("prepare"):
         for plugin in (job.model, *parts_of(job.strategy)):
-            # A validator may refuse the value that it has itself converted an option to.
+            # Validating an option that is already converted may fail. Only the time matters here.
             with suppress(ValueError, TypeError, AttributeError):
                 type(plugin).model_validate({name: getattr(plugin, name) for name in plugin.model_fields_set})
 
 
 def set_up(job: Job, stream: EventStream, record: Record) -> tuple[Trainer, Evaluator]:
-    """Notes the split in `record`. Raises EngineFailed where a GPU's engine fails its check."""
+    """Return a run's trainer and evaluator, and note the split in `record`. A GPU's check may raise EngineFailed."""
     settings, model, split = job.settings, job.model, chronological_split(stream)
     trains, on_gpu = model.facts().trains, settings.device == "cuda"
     use_threads(settings.threads or 1)

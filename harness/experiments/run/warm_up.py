@@ -1,4 +1,4 @@
-"""What precedes a run's first step off the clock: a GPU's check of its engine, and a few throwaway steps.
+"""Untimed work before a run's first step: a GPU's check of its engine, and a few throwaway steps.
 
 Both take place after the run's own network is built. So the first call of a plugin's `build`, `memory_transform` or
 `prepare` is always the timed call, and sees the real training events.

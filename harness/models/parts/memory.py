@@ -45,7 +45,7 @@ class MemoryTransform(State):
     """Changes a node's new memory before the model uses it and before it is stored.
 
     It becomes a part of the network, so its weights are trained and saved with the model's. Like any `State`, it can
-    keep tensors of its own, which are emptied for each epoch and each evaluation.
+    keep tensors of its own, which are emptied for each epoch and carried into evaluation.
     """
 
     def forward(self, nodes: Tensor, new: Tensor, stored: Tensor) -> Tensor:

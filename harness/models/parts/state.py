@@ -9,7 +9,8 @@ from harness.models.parts.graph import Graph
 class State(nn.Module):
     """Its buffers are all zero when it is empty, and stay out of `state_dict`, which holds weights alone.
 
-    As an attribute of a network, it is emptied for each epoch and each evaluation, and takes in every batch.
+    As an attribute of a network, a state is emptied for each epoch and takes in every batch.
+    Evaluation goes on from the state that training left.
     """
 
     def __init__(self, graph: Graph) -> None:
