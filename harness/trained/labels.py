@@ -65,29 +65,21 @@ def probe_labels(saved: Saved) -> dict[str, Any]:
 
 @torch.no_grad()
 def source_embeddings(saved: Saved) -> Tensor:
-    """Return each event's source embedding, [events, width].
+    """Return each event's source embedding, [events, width], from one replay in which no node is held out.
 
-    Validation and test events go on from the saved memory. That memory has seen the training events, so those are
-    embedded in a replay from empty memory, in which no node is held out.
+    The saved memory has seen the training events, so it cannot embed them. Using it for the later events alone would
+    test the classifier on another kind of memory than it learnt from, which lowers its AUC.
     """
-    evaluator, rows = saved.evaluator(), list[Tensor]()
+    evaluator, rows = saved.evaluator(), []
     network, size = evaluator.network, exact_slice(saved.stream, saved.model, saved.settings)
-    events = torch.arange(len(saved.stream), device=network.graph.device)
-    training, *later = events.tensor_split(chronological_split(saved.stream))
-
-    def embed(scored: Tensor, written: list[Tensor]) -> None:
-        batches = [batch for part in written for batch in part.split(evaluator.batch_size)]
-        for batch in scoring_order(scored, batches, evaluator.moments):
-            steps, write = batch.passes(size, saved.rule)
-            rows.extend(network.embed_sources(step).cpu() for step in steps)
-            evaluator.runner.remember(write)
-
     evaluator.start_from(Snapshot(saved.snapshot.weights))
-    if saved.snapshot.memory is None:
-        embed(events, [training, *later])
-    else:
-        embed(training, [training])
-        embed(torch.cat(later), [evaluator.start_from(saved.snapshot), *later])
+    events = torch.arange(len(saved.stream), device=network.graph.device)
+    parts = events.tensor_split(chronological_split(saved.stream))
+    written = [batch for part in parts for batch in part.split(evaluator.batch_size)]
+    for batch in scoring_order(events, written, evaluator.moments):
+        steps, write = batch.passes(size, saved.rule)
+        rows += [network.embed_sources(step).cpu() for step in steps]
+        evaluator.runner.remember(write)
     return torch.cat(rows)
 
 

@@ -89,15 +89,13 @@ def test_another_protocol_scores_the_true_events_in_the_units_that_the_weights_l
     assert moved.evaluate()["protocol"] == other and not found[1].equal(expected[1])
 
 
-def test_the_label_probe_embeds_later_events_from_the_saved_memory_and_training_events_without_it(workdir):
+def test_the_label_probe_trains_and_tests_its_classifier_on_one_replay(workdir):
     saved = trained(MODELS["jodie"])
     first, found = saved.record.data["train_end"], source_embeddings(saved)
-    restored = Restored(saved, saved.events.select(slice(first)))
-    expected = restored.embeddings(at=LOG.time[first]).loc[LOG.src[first]]
-    np.testing.assert_allclose(found[first], expected, atol=1e-5)
     saved.snapshot = Snapshot(saved.snapshot.weights)
-    replayed = source_embeddings(saved)
-    assert replayed[:first].equal(found[:first]) and not replayed[first].allclose(found[first], atol=1e-4)
+    replayed = Restored(saved, saved.events.select(slice(first)))
+    expected = replayed.embeddings(at=LOG.time[first]).loc[LOG.src[first]]
+    np.testing.assert_allclose(found[first], expected, atol=1e-5)
 
 
 def test_no_file_of_a_results_folder_shows_what_memory_holds(workdir, monkeypatch):
