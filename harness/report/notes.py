@@ -26,6 +26,8 @@ REPLAYED_MEMORY = (
     "These runs are from before 0.4.0, when evaluation rebuilt node memory with the evaluated weights. If the model "
     "has node memory and the data's pairs repeat often, their accuracy may be too low."
 )
+WITHOUT_MEMORY = ("tgat", "dysat", "graphmixer", "dygformer", "tally", "edgebank", "recency")
+"""The built-in models that score the same whether memory is replayed or not."""
 UNDER_HEURISTIC = "The untrained recency model scores above the target."
 AT_CHANCE = "The target is no better than guessing, so the times to it say nothing about the strategies."
 JOINED = "Runs from different folders did not take turns, so a drift in the machine's speed may affect their ratios."
@@ -107,7 +109,10 @@ def limits(comparison: Comparison, labels: Labels) -> Iterator[str]:
         UNDER_HEURISTIC: comparison.target < comparison.floor,
         STOPPED: comparison.stopped_at_target,
         EARLIER_TIE_RULE: comparison.earlier_tie_rule,
-        REPLAYED_MEMORY: comparison.all_runs[0].replayed_memory,
+        REPLAYED_MEMORY: any(
+            run.replayed_memory and run.options.model.name not in WITHOUT_MEMORY
+            for run in comparison.all_runs
+        ),
         JOINED: comparison.from_several_folders,
     }
     yield from filter(applies.get, applies)

@@ -5,7 +5,7 @@ import re
 import shutil
 from functools import cache
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, stdev
 
 import pandas as pd
 import pytest
@@ -231,3 +231,17 @@ def test_the_table_of_evaluations_inside_an_epoch_is_the_published_curves():
         summaries = [inside_epoch.summary(found["curves"][way]) for way in ways]
         cells = [f"{each['ap']:.3f} ({each['swing']:.3f})" for each in summaries]
         assert f"| {' | '.join(cells)} |" in page("docs/measurement.md")
+
+
+def test_the_accuracy_of_tgn_and_jodie_beside_the_published_figures_is_the_records():
+    checked = [
+        each
+        for each in recorded("accuracy")
+        if each.protocol == "dyglib" and each.model.startswith(("tgn", "jodie"))
+    ]
+    assert {each.dataset for each in checked} == {"collegemsg", "wikipedia-edges", "enron"}
+    for each in checked:
+        runs = each.finished(each.baseline)
+        results = [100 * run.test["ap"] for run in runs]
+        row = f"| {runs[0].options.settings.epochs} | {len(runs)} | {fmean(results):.2f} ± {stdev(results):.2f} |"
+        assert row in page("docs/accuracy.md") and not any(run.replayed_memory for run in runs)
