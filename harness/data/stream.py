@@ -16,6 +16,13 @@ from harness.errors import InputError
 ARRAYS = ("src", "dst", "time", "edge_features", "node_features")
 
 
+def frozen(array: np.ndarray) -> np.ndarray:
+    """Return a view of the array that refuses writes."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where a stream came from and how it was read. It is no part of the stream's digest."""
@@ -144,9 +151,7 @@ class EventStream:
 
     def read_only(self) -> Self:
         """The same events behind arrays that refuse writes."""
-        views: dict[str, Any] = {name: array.view() for name, array in self.arrays().items()}
-        for view in views.values():
-            view.flags.writeable = False
+        views: dict[str, Any] = {name: frozen(array) for name, array in self.arrays().items()}
         return replace(self, **views)
 
     def with_placeholders(self) -> Self:

@@ -50,7 +50,7 @@ def built_in_paths(network: Network) -> set[str]:
     for path, module in network.named_modules():
         for kind in BUILT_IN:
             if isinstance(module, kind):
-                paths |= {f"{path}.{name}" for name in module.contents() if name in get_type_hints(kind)}
+                paths |= {f"{path}.{name}" for name in module.contents().keys() & get_type_hints(kind)}
     return paths
 
 

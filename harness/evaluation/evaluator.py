@@ -88,11 +88,15 @@ class Evaluator:
 
     def carried(self, training_graph: Graph) -> Carried:
         """Return which of the network's attributes go from training to evaluation."""
-        if self._carried is None and has_own_state(self.network):
+        if self._carried is not None:
+            return self._carried
+        if has_own_state(self.network):
             spare = spare_network(self._model, training_graph)
             with torch.random.fork_rng(devices=[]):
                 self._carried = find_carried(spare, self.network, self._events["train"], self.batch_size)
-        return self._carried or Carried(built_in_paths(self.network), [])
+        else:
+            self._carried = Carried(built_in_paths(self.network), [])
+        return self._carried
 
     def snapshot(self, trained: Network, position: int, weights: Mapping[str, Any] | None = None) -> Snapshot:
         """Copy a network whose memory holds `position` training events, with `weights` in place of its own."""

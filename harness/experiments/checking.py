@@ -9,8 +9,7 @@ from harness.errors import InputError, RunError, describe
 from harness.experiments.launch import limits
 from harness.experiments.launch.launcher import POLL_SECONDS
 from harness.experiments.launch.process import Ended, Parcel, Process
-from harness.experiments.run.task import Compiling, Send
-from harness.kernels import compiling
+from harness.experiments.run.task import Send
 from harness.kernels.engine import use_threads
 from harness.options import expand_lists
 from harness.plugins import Plugins
@@ -68,7 +67,7 @@ def all_pass_apart(plugins: Plugins, pairs: list[tuple[str, str | None]], say: C
 
 
 def _all_pass_and_report(plugins: Plugins, pairs: list[tuple[str, str | None]], send: Send) -> bool:
-    with untimed(), compiling.watched(lambda began: send(Compiling.began if began else Compiling.ended)):
+    with untimed():
         return all_pass(plugins, pairs, send)
 
 

@@ -1,6 +1,7 @@
 """The file of a run's best weights, with the node memory that training had left at that point."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,17 @@ from harness.store.sealing import key_of, sealed, unsealed
 
 Fields = tuple[dict[str, Any], dict[str, Any] | None, int, int]
 """The fields of the evaluator's snapshot: its weights, memory, position and nodes."""
+Key = Callable[[], bytes]
+"""Returns the key of the memory. That takes a hash of the whole stream, which a model without memory is spared."""
 
 
-def stored_form(snapshot: Fields, key: bytes) -> dict[str, Any]:
+def stored_form(snapshot: Fields, key: Key) -> dict[str, Any]:
     """Return a snapshot as a file holds it. `key` encrypts the memory."""
     weights, memory, position, nodes = snapshot
     stored = {"weights": weights, "position": position, "nodes": nodes}
     if memory:
         stored["sealed_memory"] = sealed(
-            {path: _without_empty_rows(value) for path, value in memory.items()}, key
+            {path: _without_empty_rows(value) for path, value in memory.items()}, key()
         )
     return stored
 
@@ -42,12 +45,12 @@ def _with_empty_rows(value: Any) -> Any:
     return table
 
 
-def snapshot_fields(stored: Mapping[str, Any], key: bytes) -> Fields:
+def snapshot_fields(stored: Mapping[str, Any], key: Key) -> Fields:
     """Return the fields of the snapshot that `stored_form` was given."""
     memory = None
     if stored.get("sealed_memory"):
         memory = {
-            path: _with_empty_rows(value) for path, value in unsealed(stored["sealed_memory"], key).items()
+            path: _with_empty_rows(value) for path, value in unsealed(stored["sealed_memory"], key()).items()
         }
     elif stored.get("memory"):
         # Before 0.4.0 only the protocol `tgl` saved memory. It was not encrypted, and node memory had no path.
@@ -64,7 +67,7 @@ def save_weights(stored: Mapping[str, Any], path: Path) -> None:
 def load_weights(path: Path, stream: EventStream) -> Fields:
     """Return the fields of the snapshot that a run on `stream` saved."""
     try:
-        return snapshot_fields(read_tensors(path), key_of(stream))
+        return snapshot_fields(read_tensors(path), partial(key_of, stream))
     except (KeyError, ValueError):
         raise InputError(
             f"{path} does not hold a run's weights, or is damaged. Its sweep's command repeats the run."

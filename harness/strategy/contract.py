@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor
 
-from harness.data.stream import EventStream
+from harness.data.stream import EventStream, frozen
 from harness.errors import RunError
 from harness.kernels.reference.neighbours import Neighbours, Queries
 from harness.models.parts.base import ModelFacts, Needs
@@ -91,9 +91,7 @@ class Batch:
     @property
     def events(self) -> np.ndarray:
         """The positions of the scored events, ascending."""
-        events = np.arange(self.start, self.end) if self._positions is None else self._positions.view()
-        events.flags.writeable = False
-        return events
+        return frozen(np.arange(self.start, self.end) if self._positions is None else self._positions)
 
     @cached_property
     def logits(self) -> Tensor:

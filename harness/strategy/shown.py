@@ -3,20 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-import numpy as np
 from torch import Tensor
 
 from harness.errors import RunError
 from harness.kernels.reference.neighbours import Neighbours, Queries
-from harness.models.parts.read_only import read_only, refusal, writes_to
+from harness.models.parts.read_only import ReadOnly, refusal, writes_to
 from harness.strategy.contract import Batch, Strategy
-
-
-def frozen(array: np.ndarray) -> np.ndarray:
-    """Return a view of the array that refuses writes."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 class Weights(dict[str, Tensor]):
@@ -38,18 +30,20 @@ class NeighbourLookup:
 
     def __init__(self, find: Callable[[Queries, int], Neighbours]) -> None:
         self._find = find
-        self._latest: list[tuple[Tensor, int]] = []
+        self._latest = ReadOnly("The strategy", {})
 
     def __call__(self, roots: Queries, layer: int) -> Neighbours:
         self.require_unedited()
         found = self._find(roots, layer)
-        self._latest = [(tensor, writes_to(tensor)) for tensor in found]
+        shown = {
+            f"{name} in the result of epoch.neighbours": tensor for name, tensor in found._asdict().items()
+        }
+        self._latest = ReadOnly("The strategy", shown)
         return found
 
     def require_unedited(self) -> None:
-        latest, self._latest = self._latest, []
-        if any(writes_to(tensor) != count for tensor, count in latest):
-            raise refusal("The strategy", "the result of epoch.neighbours")
+        self._latest.require_unchanged()
+        self._latest = ReadOnly("The strategy", {})
 
 
 def show(strategy: Strategy, batch: Batch) -> None:
@@ -59,7 +53,7 @@ def show(strategy: Strategy, batch: Batch) -> None:
     for number, write in enumerate(writes):
         shown |= {f"batch.writes[{number}].{name}": tensor for name, tensor in write._asdict().items()}
     remedy = "To change what memory stores, define memory_transform." if writes else ""
-    with read_only("observe", shown, remedy):
+    with ReadOnly("observe", shown, remedy):
         strategy.observe(batch)
     if [*map(id, batch.writes)] != [*map(id, writes)]:
         raise refusal("observe", "batch.writes", remedy)

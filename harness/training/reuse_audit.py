@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from harness.kernels.reference.neighbours import Queries
-from harness.models.parts.read_only import read_only
+from harness.models.parts.read_only import ReadOnly
 from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
 from harness.training.clock import Clock
 
@@ -20,7 +20,6 @@ READS_PER_AUDIT = 64
 class AuditedCache(EmbeddingCache):
     def __init__(self, cache: EmbeddingCache, clock: Clock, events: int) -> None:
         self.cache, self._clock = cache, clock
-        self.was_used = False
         self.audited_events = [
             (2 * i + 1) * events // (2 * AUDITS_PER_EPOCH) for i in range(AUDITS_PER_EPOCH)
         ]
@@ -32,12 +31,11 @@ class AuditedCache(EmbeddingCache):
             with self._clock.phase("embed"):
                 return request.compute(queries)
 
-        self.was_used = True
         shown = {f"request.targets.{name}": tensor for name, tensor in request.targets._asdict().items()}
         shown |= {
             f"request.neighbours.{name}": tensor for name, tensor in request.neighbours._asdict().items()
         }
-        with self._clock.phase("cache"), read_only("The embedding cache", shown):
+        with self._clock.phase("cache"), ReadOnly("The embedding cache", shown):
             reused = self.cache.rows(request._replace(compute=compute, exact=None))
         if any(request.start <= event < request.end for event in self.audited_events):
             with self._clock.paused("audit"), torch.no_grad():

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from harness.choices import SLICE_EVENTS
-from harness.data.stream import EventStream
+from harness.data.stream import EventStream, frozen
 from harness.errors import RunError
 from harness.evaluation.negatives import GrowingPool, half_historical
 from harness.evaluation.protocols import PROTOCOLS, Protocol
@@ -25,7 +25,7 @@ from harness.models.building import network_of
 from harness.models.parts.base import Model, Needs, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
-from harness.models.parts.read_only import read_only
+from harness.models.parts.read_only import ReadOnly
 from harness.strategy import answers, run_state, shown
 from harness.strategy.additions import InBatchRule, assign, detached, own_weights, with_transform
 from harness.strategy.combined import holder, parts_of
@@ -164,7 +164,7 @@ class Trainer:
                 )
                 self.steps += 1
                 on_step(batch)
-        self.graph.require_unchanged()
+        self.graph.shared.require_unchanged()
 
     def begin_epoch(self) -> None:
         self.network.forget()
@@ -226,7 +226,7 @@ class Trainer:
             loss, scores = self._accumulate(step, part)
             losses.append(loss)
             logits += [scores.detach()] if self._observes else []
-        with self.clock.phase("memory"), read_only("The model or the strategy", {"events": feed.batch}):
+        with self.clock.phase("memory"), ReadOnly("The model or the strategy", {"events": feed.batch}):
             write = None if self.strategy.lag else self.runner.remember(step.whole(), feed.report)
         return reduce(torch.add, losses or [torch.zeros((), device=self.graph.device)]), write, logits
 
@@ -234,7 +234,7 @@ class Trainer:
         """Accumulate one slice's gradients, weighted by its share of the batch. Return its weighted loss and logits."""
         with self.clock.phase("embed"):
             nodes = self.nodes.index_select(1, step.events)
-            with read_only("The model", {"step.events": step.events}):
+            with ReadOnly("The model", {"step.events": step.events}):
                 logits = self.runner(nodes[:-2], nodes[-2:], step)
             if not logits.requires_grad:
                 raise RunError(
@@ -244,12 +244,10 @@ class Trainer:
                 self.graph.engine.link_loss(logits) if part.real is None else part.mean(event_losses(logits))
             )
             own = None if step.losses is None else part.mean(step.losses)
-            with read_only("extra_loss", {"events": step.events, "logits": logits}):
+            with ReadOnly("extra_loss", {"events": step.events, "logits": logits}):
                 extra = terms([own, self.strategy.extra_loss(step.events, logits)])
         if step.versions:
             self._used.add("memory_versions")
-        if self.cache and self.cache.was_used:
-            self._used.add("embedding_cache")
         with self.clock.phase("backward"):
             share = torch.as_tensor(part.share, dtype=loss.dtype, device=loss.device)
             (loss if extra is None else (loss + extra).reshape(())).backward(share)
@@ -325,10 +323,10 @@ class Trainer:
         )
 
     def shown_events(self) -> EventStream:
-        return self.graph.stream.read_only()
+        return self.graph.stream
 
     def shown_epoch(self, negatives: np.ndarray) -> Epoch:
-        return Epoch(self.epochs, shown.frozen(negatives), self._lookup)
+        return Epoch(self.epochs, frozen(negatives), self._lookup)
 
     def warnings(self) -> list[str]:
         needs = {"the model, or a feature matrix that stays there,": self.network.step_needs()}
@@ -344,7 +342,12 @@ class Trainer:
 
     def idle_parts(self) -> list[str]:
         """Return a sentence for each part of the strategy that has had no effect on this model so far."""
-        return idle_parts(self.strategy, self.model, self.network, self._used) if self.steps else []
+        if not self.steps:
+            return []
+        used = set(self._used)
+        if "cache" in self.clock.phases:  # every read from the cache is timed
+            used.add("embedding_cache")
+        return idle_parts(self.strategy, self.model, self.network, used)
 
     def metrics(self) -> dict[str, Any]:
         return {**self.strategy.metrics(), **(self.cache.metrics() if self.cache else {})}

@@ -1,8 +1,16 @@
+import shutil
+
 import pytest
 
 from harness.evaluation import evaluator
 from harness.evaluation.carrying import Carried
 from harness.evaluation.protocols import PROTOCOLS
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(request, tmp_path, monkeypatch):
+    """Work in a copy of the folder that the test's module names as PINNED."""
+    monkeypatch.chdir(shutil.copytree(request.module.PINNED, tmp_path / "copy"))
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import json
 import runpy
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -16,11 +15,6 @@ HALF_DONE = (
     "run --dataset events.csv --model tgn:width=4,time_width=4,neighbours=3 "
     "--strategy fixed:size=40 --strategy rule --plugin rule.py --epochs 3 --threads 1"
 )
-
-
-@pytest.fixture(autouse=True)
-def _in_a_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(PINNED, tmp_path / "copy"))
 
 
 def is_corrected(record):

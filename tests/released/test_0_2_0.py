@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -16,11 +15,6 @@ from tests.released.surface import assert_columns_remain, assert_names_and_flags
 PINNED = Path(__file__).parent / "0.2.0"
 FILES = sorted(path.name for path in PINNED.glob("*.py"))
 PLUGINS = " ".join(f"--plugin {name}" for name in FILES)
-
-
-@pytest.fixture(autouse=True)
-def _in_a_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(PINNED, tmp_path / "copy"))
 
 
 def test_names_commands_and_flags_remain():

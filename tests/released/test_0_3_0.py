@@ -21,11 +21,6 @@ INTERRUPTED = (
 )
 
 
-@pytest.fixture(autouse=True)
-def _in_a_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(PINNED, tmp_path / "copy"))
-
-
 def label(record):
     return f"{record.model} {record.strategy} {record.protocol}"
 

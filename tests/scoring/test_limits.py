@@ -10,10 +10,9 @@ import pytest
 
 from harness import api
 from harness.experiments.launch import limits
-from harness.experiments.launch.limits import Watchdog
+from harness.experiments.launch.limits import Compiling, Watchdog
 from harness.experiments.planning.job import Job
 from harness.experiments.run.setup import set_up
-from harness.experiments.run.task import Compiling
 from harness.store.folders import Folders
 from harness.store.settings import Settings
 from harness.training import clock

@@ -3,10 +3,12 @@
 import math
 import time
 from collections.abc import Callable
+from enum import Enum
 from typing import Any
 
 from harness.experiments.planning.job import Job
-from harness.experiments.run.task import Compiling, Send
+from harness.experiments.run.task import Send
+from harness.kernels import compiling
 from harness.training import clock
 
 GRACE_SECONDS = 10.0
@@ -18,11 +20,15 @@ The training time comes from the reference's run, so the limit grows on a slow m
 """
 LONGEST_GAP = 2.0
 """A longer time between two looks means that the command was suspended, and the run with it."""
+Compiling = Enum("Compiling", "began ended")
 
 
 def with_clock_reports(work: Callable[[Send], Any], send: Send) -> Any:
-    """Do the work, and send what a `Watchdog` needs to know of its clocks."""
-    with clock.watched(send):
+    """Do the work, and send what a `Watchdog` needs to know of its clocks and of compilation."""
+    with (
+        clock.watched(send),
+        compiling.watched(lambda began: send(Compiling.began if began else Compiling.ended)),
+    ):
         return work(send)
 
 

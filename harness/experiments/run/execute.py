@@ -6,7 +6,7 @@ import sys
 import time
 from array import array
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,7 +54,8 @@ class Run:
         self.steps = array("q")
         """The first event and the exclusive end of each batch, in one flat list."""
         self.best = Snapshot({})
-        self._stream, self._stored_best = stream, dict[str, Any]()
+        self._key = cache(partial(key_of, stream))
+        self._stored_best: dict[str, Any] = {}
         self._before_ties = Snapshot({})
         """This epoch's last memory that held no event with the time of the first validation event."""
         self._pauses: list[Pause] = []
@@ -133,10 +134,6 @@ class Run:
         if not self._stored_best:
             self._stored_best = stored_form(self.best, self._key)
         return self._stored_best
-
-    @cached_property
-    def _key(self) -> bytes:
-        return key_of(self._stream)
 
     def _keep_untied_memory(self, step: Step) -> None:
         """A dataset's own split may fall among events of one time, which validation must not find in memory."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from harness.experiments.inputs import Readers
 from harness.experiments.planning.job import Job
 from harness.experiments.planning.step import with_settings
 from harness.experiments.run.execute import Run
-from harness.kernels import compiling
 from harness.kernels.engine import engine_for
 from harness.kernels.gpu.replays import EngineFailed
 from harness.store import checkpoint
@@ -25,7 +23,6 @@ from harness.store.record import Record
 from harness.store.weights import save_weights
 
 Send = Callable[[Any], None]
-Compiling = Enum("Compiling", "began ended")
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Task:
     readers: Readers
 
     def __call__(self, send: Send) -> Record:
-        """Sends the share that is done, the curve so far, what the plugins read, and when compilation begins and ends.
+        """Sends the share that is done, the curve so far, and what the plugins read.
 
         Raises EngineFailed, and keeps no record, where the run is to be tried again `on_reference`.
         """
@@ -57,10 +54,7 @@ class Task:
                     )
                 log = reads.ReportedLog(send)
                 try:
-                    with (
-                        compiling.watched(lambda began: send(Compiling.began if began else Compiling.ended)),
-                        reads.watching(log),
-                    ):
+                    with reads.watching(log):
                         self._train(send, state, log)
                 except EngineFailed:
                     raise

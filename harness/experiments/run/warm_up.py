@@ -42,10 +42,8 @@ def warm_up(
         # A GPU loads each kernel at its first use, so there the steps are the run's own.
         throwaway, events = trainer_of(model, strategy), 4 * BASE_SIZE
     else:
-        throwaway, events = (
-            trainer_of(model if is_built_in(model) else STAND_IN, UnevenBatches()),
-            EVENTS // 2,
-        )
+        throwaway = trainer_of(model if is_built_in(model) else STAND_IN, UnevenBatches())
+        events = EVENTS // 2
     throwaway.train_until(min(events, len(graph.stream)))
     while throwaway.steps < WARM_STEPS:
         throwaway.train_until(throwaway.events + 1)

@@ -19,7 +19,7 @@ from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import Neighbours, Queries
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import Memory, MemoryTransform, MemoryWrite, Recalled
-from harness.models.parts.read_only import read_only
+from harness.models.parts.read_only import ReadOnly
 from harness.models.parts.recurrent_memory import RecurrentMemory
 from harness.models.parts.reuse import EmbeddingCache
 from harness.models.parts.scorer import Scorer
@@ -153,7 +153,7 @@ class Network(nn.Module, ABC):
     def _refine(self, step: Pass, recalled: Recalled | None) -> tuple[BatchMemory, Tensor]:
         assert isinstance(self.memory, RecurrentMemory) and step.rule
         batch = BatchMemory(self.memory, step.events, recalled)
-        with read_only("memory_versions", batch.tensors()):
+        with ReadOnly("memory_versions", batch.tensors()):
             return batch, step.rule(batch)
 
     @torch.no_grad()
@@ -183,9 +183,9 @@ class Network(nn.Module, ABC):
             state.reset()
 
     def state_buffers(self) -> dict[str, Tensor]:
-        """Return all tensors that hold past events, by name. Node memory's names have no prefix."""
+        """Return all tensors that hold past events, by their paths."""
         return {
-            name if state is self.memory else f"{owner}.{name}": buffer
+            f"{owner}.{name}": buffer
             for owner, state in self._all_states.items()
             for name, buffer in state.contents().items()
         }

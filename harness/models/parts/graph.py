@@ -13,7 +13,7 @@ from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.engine import Engine
 from harness.kernels.reference.neighbours import NeighbourIndex, Neighbours, Queries, Sampling
 from harness.models.parts.features import Features
-from harness.models.parts.read_only import refusal, writes_to
+from harness.models.parts.read_only import ReadOnly
 
 
 class Graph:
@@ -49,15 +49,15 @@ class Graph:
         self.index = NeighbourIndex(stream, device)
         # Only the entries of a batch's own nodes are ever touched, so no step costs time in the node count.
         self.scratch = torch.zeros(self.num_nodes, dtype=torch.int64, device=device)
-        shared = {"src": self.src, "dst": self.dst, "time": self.time}
-        shared |= {"edge_features": self.edge_features.table, "node_features": self.node_features.table}
-        self._shared = {name: (tensor, writes_to(tensor)) for name, tensor in shared.items()}
-
-    def require_unchanged(self) -> None:
-        """Raise an error if a plugin has written to the events, which every network of the graph shares."""
-        for name, (tensor, count) in self._shared.items():
-            if writes_to(tensor) != count:
-                raise refusal("The model or the strategy", f"graph.{name}")
+        shared = {
+            "graph.src": self.src,
+            "graph.dst": self.dst,
+            "graph.time": self.time,
+            "graph.edge_features": self.edge_features.table,
+            "graph.node_features": self.node_features.table,
+        }
+        self.shared = ReadOnly("The model or the strategy", shared)
+        """The tensors of the events, which every network of the graph reads."""
 
     def neighbours(self, roots: Queries, sampling: Sampling) -> Neighbours:
         """Return each root's events from strictly before its time, those of its own batch included."""

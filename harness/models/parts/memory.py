@@ -10,7 +10,7 @@ from torch import Tensor
 
 from harness.kernels.reference.attention import Rows
 from harness.models.parts.graph import Graph
-from harness.models.parts.read_only import read_only
+from harness.models.parts.read_only import ReadOnly
 from harness.models.parts.state import State
 
 
@@ -75,7 +75,7 @@ class Memory(State, ABC):
         states = self.read(nodes)
         if self.transform is None:
             return states
-        with read_only(f"{type(self.transform).__name__}.forward", {"nodes": nodes, "stored": self.state}):
+        with ReadOnly(f"{type(self.transform).__name__}.forward", {"nodes": nodes, "stored": self.state}):
             return self.transform(nodes, states, self.state)
 
     @abstractmethod

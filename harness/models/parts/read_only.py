@@ -1,21 +1,31 @@
 """Refuse a plugin's write to a tensor that it was only shown. Unlike NumPy, torch has no read-only tensors."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 from torch import Tensor
 
 from harness.errors import RunError
 
 
-@contextmanager
-def read_only(writer: str, shown: Mapping[str, Tensor], remedy: str = "") -> Iterator[None]:
-    """Raise an error that names `writer` if the block writes to one of the tensors, or to a view of one."""
-    before = [writes_to(tensor) for tensor in shown.values()]
-    yield
-    for (name, tensor), count in zip(shown.items(), before, strict=True):
-        if writes_to(tensor) != count:
-            raise refusal(writer, name, remedy)
+class ReadOnly:
+    """Tensors that `writer` must not write to from now on, by name. A `with` block checks them when it ends."""
+
+    def __init__(self, writer: str, shown: Mapping[str, Tensor], remedy: str = "") -> None:
+        self._writer, self._remedy = writer, remedy
+        self._before = [(name, tensor, writes_to(tensor)) for name, tensor in shown.items()]
+
+    def require_unchanged(self) -> None:
+        """Raise an error if one of the tensors, or a view of one, has been written to."""
+        for name, tensor, count in self._before:
+            if writes_to(tensor) != count:
+                raise refusal(self._writer, name, self._remedy)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type is None:
+            self.require_unchanged()
 
 
 def writes_to(tensor: Tensor) -> int:

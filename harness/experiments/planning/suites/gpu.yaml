@@ -2,7 +2,6 @@ description: A short comparison of fixed batches, Cascade, sprint, PRISM and Orc
 controls: false
 datasets: [wikipedia]
 seeds: 1
-evals_per_epoch: 1
 lr: 0.001
 comparisons:
   - {models: [tgn], strategies: [fixed, cascade, sprint, prism], epochs: 10}

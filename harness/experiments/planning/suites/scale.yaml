@@ -5,5 +5,4 @@ strategies: [fixed]
 controls: false
 seeds: 1
 epochs: 1
-evals_per_epoch: 1
 eval_batch: 5000

@@ -1,7 +1,6 @@
 description: Whether sprint stays stable for 40 epochs with the five classic models, at the rates tuned for fixed batches.
 controls: false
 epochs: 40
-evals_per_epoch: 1
 eval_batch: 900
 threads: 1
 comparisons:

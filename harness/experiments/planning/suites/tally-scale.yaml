@@ -6,5 +6,4 @@ models: [tally]
 strategies: [fixed]
 controls: false
 epochs: 1
-evals_per_epoch: 1
 eval_batch: 5000
