@@ -8,9 +8,10 @@ import math
 from typing import Annotated
 
 import numpy as np
+import torch
 from pydantic import Field, PositiveFloat
 
-from harness import Batch, Context, Step, Strategy
+from harness import Batch, Context, Epoch, Step, Strategy
 
 
 class Taser(Strategy):
@@ -23,7 +24,12 @@ class Taser(Strategy):
     """An event's weight is this plus the sigmoid of its last logit."""
 
     def prepare(self, context: Context) -> None:
-        self._rng, self._weights = context.rng, np.ones(len(context.events))
+        self._rng = context.rng
+        # The scores stay on the device until the next epoch needs them, so that no step waits for a GPU.
+        self._scores = torch.zeros(len(context.events), device=context.device)
+
+    def begin_epoch(self, epoch: Epoch) -> None:
+        self._weights = self.gamma + self._scores.cpu().numpy()
 
     def scored_events(self, step: Step) -> np.ndarray | None:
         if step.epoch == 0:
@@ -34,4 +40,5 @@ class Taser(Strategy):
         return step.start + np.argsort(keys)[: math.ceil(self.share * len(weights))]
 
     def observe(self, batch: Batch) -> None:
-        self._weights[batch.events] = self.gamma + batch.logits[0].sigmoid().cpu().numpy()
+        events = torch.tensor(batch.events).to(self._scores.device, non_blocking=True)
+        self._scores[events] = batch.logits[0].sigmoid().float()

@@ -54,7 +54,7 @@ class TrainingSteps:
         if network.memory is not None:
             _wrap(network.memory, "read", phase("memory"))
         if trainer.rule:
-            _wrap(trainer, "rule", phase("memory"))
+            _wrap(trainer.learner, "rule", phase("memory"))
         for kernel in UNNAMED_KERNELS if self._tuned else ():
             _wrap(graph.engine, kernel, fused(kernel))
 

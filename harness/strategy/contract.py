@@ -87,6 +87,7 @@ class Batch:
     """The number of scored events, or None if all were scored. A step that scored no event has a loss of 0."""
     _positions: np.ndarray | None = None
     _logits: Sequence[Tensor] = ()
+    _wait: Callable[[], None] | None = field(default=None, repr=False, compare=False)
 
     @property
     def events(self) -> np.ndarray:
@@ -101,6 +102,8 @@ class Batch:
     @cached_property
     def loss(self) -> float:
         """The mean loss as a number. Reading this value waits for a GPU to finish the step."""
+        if self._wait:
+            self._wait()
         return self.loss_on_device.item()
 
 

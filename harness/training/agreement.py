@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -40,17 +41,21 @@ class UnevenBatches(Strategy):
 class _Noting(Trainer):
     """Keeps each step's gradients, which any optimiser gets."""
 
-    gradients: tuple[list[Tensor], ...] = ()
     repeats = False
     """Whether every epoch has the same weights, negatives and neighbours."""
+
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
+        self.gradients: list[list[Tensor]] = []
+        self._update, self.learner.update = self.learner.update, self._note_and_update
 
     def epoch_key(self) -> int:
         return 0 if self.repeats else super().epoch_key()
 
-    def update(self, factor: float) -> None:
+    def _note_and_update(self, factor: float) -> None:
         found = [torch.zeros_like(w) if w.grad is None else w.grad.clone() for w in self.weights.values()]
-        self.gradients += (found,)
-        super().update(0.0 if self.repeats else factor)
+        self.gradients.append(found)
+        self._update(0.0 if self.repeats else factor)
 
 
 Trial = Callable[[_Noting], dict[str, Tensor]]
@@ -76,7 +81,7 @@ def _training(trainer: _Noting) -> dict[str, Tensor]:
 
 def _evaluation(trainer: _Noting) -> dict[str, Tensor]:
     """The second of two with different weights, in which every whole batch is a replay."""
-    events, slice_events = len(trainer.graph.stream), trainer.execution.slice_events
+    events, slice_events = len(trainer.graph.stream), trainer.learner.slice_events
     split, size = Split(events // 2, events - 1), max(events // 7, 1)
     evaluator = Evaluator(trainer.graph, trainer.model, split, PROTOCOLS["default"], size, slice_events)
     evaluator.moments = torch.arange(events, device=trainer.graph.device)  # equal times would prevent replays

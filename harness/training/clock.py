@@ -119,6 +119,11 @@ class Clock:
             (self.off_clock if paused else self.phases)[paused or self._open[-1]] += now - self._since
         self._since = now
 
+    def wait(self) -> None:
+        """Wait until a GPU has finished the step. That time is the step's, whichever phase asks for the result."""
+        with self.phase("other"):
+            self.synchronise()
+
     def synchronise(self) -> None:
         if self._device.type == "cuda":
             torch.cuda.synchronize(self._device)

@@ -1,6 +1,12 @@
-"""Steps padded to a few sizes, so that a GPU can replay each size as one CUDA graph."""
+"""The training step on a GPU: padded to a few sizes, so that each size can be captured once as a CUDA graph.
+
+Nothing here changes a result. A graph keeps the Python numbers and the addresses that it was captured with, so all
+that varies between steps is copied into tensors that stay where they are.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,110 +14,140 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves
 
 from harness.kernels.gpu.replays import Replays, Result
-from harness.models.parts.base import Needs
+from harness.models.parts.base import Pass
+from harness.models.parts.memory import MemoryWrite
+from harness.strategy.contract import Strategy
 from harness.training.clock import Clock
-from harness.training.execution import Execution, Feed, Learned, Slice, Span, Update
+from harness.training.step import Learner
+from harness.training.update import WeightUpdate
+
+NUMBERS = 5
+"""A step's inputs start with its first event, its last, its number of scored events, the loss's divisor and the key."""
 
 
 def bucket(events: int) -> int:
-    """Four sizes to each doubling, so that padding adds at most a quarter under any strategy."""
+    """Return the padded size. There are four sizes to each doubling, so that padding adds at most a quarter."""
     grain = max(1 << max(events.bit_length() - 3, 0), 16)
     return -(-events // grain) * grain
 
 
-class Padded(Execution):
-    """For a static engine. Padding repeats a span's last event with no weight, which rewrites what it wrote.
-
-    All that varies between steps is held in tensors, since a graph keeps the numbers that it was captured with.
-    """
-
-    keeps_gradients = True
+class StepGraphs:
+    """A run's CUDA graphs. They are captured off the clock, which is charged for a replay in their place."""
 
     def __init__(
-        self,
-        device: torch.device,
-        slice_events: int,
-        clock: Clock,
-        network: nn.Module,
-        optimiser: torch.optim.Optimizer,
-        needs: Needs,
+        self, device: torch.device, clock: Clock, network: nn.Module, optimiser: torch.optim.Optimizer
     ) -> None:
-        super().__init__(device, slice_events)
-        self.replays, self._clock, self._needs = Replays(device), clock, needs
-        self._network, self._optimiser = network, optimiser
-        self._numbers = torch.zeros(5, dtype=torch.int64, device=device).unbind()
-        self._rates = [torch.zeros((), device=device) for _ in optimiser.param_groups]
-        self._scored: dict[int, Tensor] = {}
+        self.replays = Replays(device)
+        self._generators = torch.cuda if device.type == "cuda" else torch
+        self._clock, self._network, self._optimiser = clock, network, optimiser
         self._begun: set[bool] = set()
-        for group in optimiser.param_groups:
-            if "capturable" in group and Needs.HOST_IN_UPDATE not in needs:
-                group["capturable"] = device.type == "cuda"
-            for weight in group["params"]:
-                weight.grad = torch.zeros_like(weight)
 
-    def learn(self, span: Span, work: Callable[[Feed], Learned]) -> Learned:
-        size = bucket(span.last - span.first)
-        count = span.last - span.first if span.scored is None else len(span.scored)
-        if Needs.HOST_IN_PASS in self._needs or not count or bucket(count) > self.slice_events:
-            return super().learn(span, work)
-        with self._clock.phase("replay"):
-            for held, number in zip(
-                self._numbers, (span.first, span.last, count, span.step_scored, span.key), strict=True
-            ):
-                held.fill_(number)
-            scored = None
-            if span.scored is not None:
-                padded = torch.from_numpy(span.scored.take(np.arange(bucket(count)), mode="clip"))
-                if len(padded) not in self._scored:
-                    self._scored[len(padded)] = torch.empty_like(padded, device=self.device)
-                scored = self._scored[len(padded)].copy_(padded)
-            shapes = (size, None if scored is None else len(scored), span.report)
-            loss, write, logits = self._run(shapes, lambda: work(self._feed(size, scored, span.report)))
-            return loss.clone(), write, [each[:, :count].clone() for each in logits]
-
-    def _feed(self, size: int, scored: Tensor | None, report: bool) -> Feed:
-        first, last, count, step_scored, key = self._numbers
-        places = torch.arange(size, device=self.device)
-        batch = (first + places).minimum(last - 1)
-        events = batch if scored is None else scored
-        return Feed(batch, [Slice(events, count / step_scored, places[: len(events)] < count)], key, report)
-
-    def update(self, rates: Sequence[float], work: Update) -> None:
-        if Needs.HOST_IN_UPDATE in self._needs:
-            return work(rates)
-        for held, rate in zip(self._rates, rates, strict=True):
-            held.fill_(rate)
-        return self._run("update", lambda: work(self._rates))
-
-    def _run(self, name: Hashable, work: Callable[[], Result]) -> Result:
-        """Work of a new size is done and captured off the clock. The clock gets a replay of it, which is undone.
+    def run(self, name: Hashable, work: Callable[[], Result]) -> Result:
+        """Do `work` by replaying the graph of this name. The result lasts until the next graph runs.
 
         A run's very first pass and first update are done plainly on the clock, since they may build tables.
         """
         if not self.replays.will_capture(name):
             return self.replays.run(name, work)
-        if (is_update := name == "update") not in self._begun:
+        is_update = name == "update"
+        if is_update not in self._begun:
             self._begun.add(is_update)
             return work()
         with self._clock.paused("compilation"):
             result = self.replays.run(name, work)
             kept = [(tensor, tensor.to("cpu", copy=True)) for tensor in self._changing()]
-            generators = torch.cuda if self.device.type == "cuda" else torch
-            drawn = generators.get_rng_state()
+            drawn = self._generators.get_rng_state()
             self.replays.run(name, work)  # a graph's first replay also uploads it
-        self.replays.run(name, work)
+        self.replays.run(name, work)  # only for its time: its effects are undone
         with self._clock.paused("compilation"):
             for tensor, values in kept:
                 tensor.copy_(values)
-            generators.set_rng_state(drawn)
+            self._generators.set_rng_state(drawn)
         return result
 
     def _changing(self) -> list[Tensor]:
-        """All that a pass or an update may write to."""
+        """Return all tensors that a pass or an update may write to."""
         weights = [*self._network.parameters()]
         weights += [weight for group in self._optimiser.param_groups for weight in group["params"]]
         found = [*weights, *(weight.grad for weight in weights), *self._network.buffers()]
         found += tree_leaves([*self._optimiser.state.values()])
-        return [
-            each.detach() for each in {id(each): each for each in found}.values() if isinstance(each, Tensor)
-        ]
+        distinct = {id(each): each for each in found if isinstance(each, Tensor)}
+        return [each.detach() for each in distinct.values()]
+
+
+@dataclass
+class PaddedLearner(Learner):
+    """Replays `step` as a CUDA graph. Padding repeats the batch's last event, which adds nothing to the loss."""
+
+    graphs: StepGraphs = field(kw_only=True)
+    _inputs: dict[int, Tensor] = field(default_factory=dict)
+    """The tensors that the graphs read, by their length: NUMBERS values, and then any chosen scored events."""
+
+    def learn(
+        self, events: range, scored: np.ndarray | None, total: int, key: int, factor: float | None
+    ) -> tuple[Tensor, Tensor | None, MemoryWrite | None]:
+        count = len(events if scored is None else scored)
+        if count == 0 or bucket(count) > self.slice_events:
+            return super().learn(events, scored, total, key, factor)
+        with self.clock.phase("replay"):
+            values = np.array([events[0], events[-1], count, total, key])
+            if scored is not None:
+                values = np.concatenate([values, scored.take(np.arange(bucket(count)), mode="clip")])
+            inputs, size = self._on_device(values), bucket(len(events))
+            name = (size, len(inputs), self.strategy.wants_memory())
+            loss, logits, write = self.graphs.run(name, partial(self._padded_step, inputs, size))
+            # The next graph may overwrite these results.
+            loss, logits = loss.clone(), logits[:, :count].clone()
+            if write:
+                write = MemoryWrite(*(each.clone() for each in write))
+        # The update has a graph of its own, since a strategy may need Python in only one of the two.
+        if factor is not None:
+            with self.clock.phase("optimiser"):
+                self.update(factor)
+        return loss, logits, write
+
+    def _on_device(self, values: np.ndarray) -> Tensor:
+        """Copy the values to the tensor of their length, without waiting for the device's earlier work."""
+        if len(values) not in self._inputs:
+            self._inputs[len(values)] = torch.empty(len(values), dtype=torch.int64, device=self.graph.device)
+        return self._inputs[len(values)].copy_(torch.from_numpy(values), non_blocking=True)
+
+    def _padded_step(self, inputs: Tensor, size: int) -> tuple[Tensor, Tensor, MemoryWrite | None]:
+        first, last, count, total, key = inputs[:NUMBERS]
+        places = torch.arange(size, device=self.graph.device)
+        batch = Pass((first + places).minimum(last), key, rule=self.rule)
+        scored = inputs[NUMBERS:] if len(inputs) > NUMBERS else batch.events
+        loss, logits, write = self.step(batch, scored, total, None, real=places[: len(scored)] < count)
+        assert logits is not None
+        return loss, logits, write
+
+
+class StaticUpdate(WeightUpdate):
+    """Keeps each gradient at the address that the passes' graphs write to. With `graphs`, the update is a graph too."""
+
+    def __init__(
+        self,
+        optimiser: torch.optim.Optimizer,
+        strategy: Strategy,
+        device: torch.device,
+        graphs: StepGraphs | None,
+    ) -> None:
+        super().__init__(optimiser, strategy)
+        self._graphs = graphs
+        self._rates = [torch.zeros((), device=device) for _ in optimiser.param_groups]
+        for group in optimiser.param_groups:
+            if graphs and "capturable" in group:
+                group["capturable"] = device.type == "cuda"
+        for weight in self.weights():
+            weight.grad = torch.zeros_like(weight)
+
+    def apply(self, rates: Sequence[float | Tensor]) -> None:
+        if self._graphs is None:
+            super().apply(rates)
+            return
+        for held, rate in zip(self._rates, rates, strict=True):
+            held.fill_(rate)
+        self._graphs.run("update", partial(super().apply, self._rates))
+
+    def clear_gradients(self) -> None:
+        self.optimiser.zero_grad(set_to_none=False)

@@ -13,8 +13,7 @@ from harness.kernels.reference.neighbours import Queries
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
-from harness.strategy.contract import Epoch, Step, Strategy
-from harness.training.execution import Feed, Learned
+from harness.strategy.contract import Batch, Epoch, Step, Strategy
 from harness.training.trainer import Trainer
 
 TOLERANCE = 2e-5
@@ -57,13 +56,14 @@ class Probe(Trainer):
         graph = Graph(stream, ENGINES["tuned"], torch.device("cpu"))
         super().__init__(graph, model, strategy, seed=0, lr=0.003, planned_epochs=3)
         self.runner.register_forward_hook(self._note_scores)
+        self._update, self.learner.update = self.learner.update, self._update_unless_frozen
         if self.cache:
             self.cache.cache = _Watched(self.cache.cache, self)
 
     def epoch(self) -> Trace:
         events = len(self.graph.stream)
         self.trace = Trace(torch.zeros(2, events))
-        self.train_until(self.events + events, lambda batch: self.trace.ends.append(batch.end))
+        self.train_until(self.events + events, self._note_batch)
         evaluated = self.evaluated_weights()
         self.trace.evaluated = {name: evaluated[name].clone() for name in self.weights}
         return self.trace
@@ -71,12 +71,15 @@ class Probe(Trainer):
     def _note_scores(self, _: Any, arguments: tuple[Any, ...], logits: Tensor) -> None:
         self.trace.logits[:, arguments[-1].events] = logits.detach().float()
 
-    def _learn(self, feed: Feed) -> Learned:
-        self.trace.remembered.append(feed.batch)
-        return super()._learn(feed)
+    def _note_batch(self, batch: Batch) -> None:
+        self.trace.ends.append(batch.end)
+        self.trace.remembered.append(torch.arange(batch.start, batch.end))
 
-    def update(self, factor: float) -> None:
-        self.optimiser.zero_grad() if self.frozen else super().update(factor)
+    def _update_unless_frozen(self, factor: float) -> None:
+        if self.frozen:
+            self.optimiser.zero_grad()
+        else:
+            self._update(factor)
 
     def next_end(self) -> int:
         own = super().next_end()

@@ -44,8 +44,8 @@ class Follower:
         self.trained = torch.arange(len(STREAM))[run.evaluator.protocol.training_events(STREAM, self.split)]
         graph = training_graph(STREAM, job.settings.model_copy(update={"engine": "reference"}), STREAM)
         self.network, self.waiting = spare_network(with_transform(job.model, job.strategy), graph), []
-        step = run.trainer._step
-        run.trainer._step = lambda *arguments: self.follow(arguments[0]) or step(*arguments)
+        step = run.trainer._train_on
+        run.trainer._train_on = lambda *arguments: self.follow(arguments[0]) or step(*arguments)
 
     def write(self, events):
         self.network.remember(Pass(events, 0, rule=self.run.trainer.rule))

@@ -71,10 +71,10 @@ def test_replayed_steps_draw_the_dropout_that_plain_ones_would(strategy):
         trainer = trainer_of(
             random_stream(0, events=170), MODELS["tgn"], strategy, ENGINE, lr=1e-4, device=DEVICE
         )
-        trainer.execution.replays._captures, batches = replayed, []
+        trainer.graphs.replays._captures, batches = replayed, []
         trainer.train_until(340, batches.append)
         losses.append([batch.loss for batch in batches])
-    assert trainer.execution.replays._graphs and losses[1] == pytest.approx(losses[0], abs=1e-4)
+    assert trainer.graphs.replays._graphs and losses[1] == pytest.approx(losses[0], abs=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_steps_of_one_bucket_launch_the_same_work(model, parts):
         steps.extend([launches.seen] * (name != "update"))
         return result
 
-    trainer.execution.replays.run = run
+    trainer.graphs.replays.run = run
     trainer.train_until(310)
     assert len(steps) == 8 and all(step == steps[1] for step in steps[2:])
 
@@ -81,7 +81,7 @@ def test_sprints_update_is_the_same_work_on_the_same_tensors_whether_or_not_its_
         updates.extend([(seen, held)] * (name == "update"))
         return result
 
-    trainer.execution.replays.run = run
+    trainer.graphs.replays.run = run
     trainer.train_until(120)
     assert len(updates) == 6 and all(update == updates[0] for update in updates) and not trainer.warnings()
     assert not [name for name, _ in updates[0][0] if "_local_scalar_dense" in name or "linalg" in name]

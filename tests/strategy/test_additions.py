@@ -144,6 +144,7 @@ def test_taser_draws_in_proportion_to_the_last_scores_after_a_whole_first_epoch(
     batches, logits = train_epoch(trainer)
     taser = trainer.strategy.parts[1]
     assert [batch.scored for batch in batches] == [None] * 3
+    trainer.begin_epoch()
     np.testing.assert_allclose(taser._weights, 0.1 + logits[0].sigmoid(), rtol=1e-6)
     taser._weights[40:80] = [0.1] * 20 + [0.9] * 20
     drawn = np.concatenate([taser.scored_events(Step(40, 80, 1, 0, 0)) for _ in range(2000)])

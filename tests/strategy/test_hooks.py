@@ -204,9 +204,7 @@ def test_replay_follows_from_what_the_parts_need(model, spec, replayed, warned):
         random_stream(0), examples().model(STILL.get(model, model)), strategy, StaticEngine()
     )
     seen = set()
-    trainer.execution.replays.run = lambda name, work: (
-        seen.add(name if name == "update" else "pass") or work()
-    )
+    trainer.graphs.replays.run = lambda name, work: seen.add(name if name == "update" else "pass") or work()
     trainer.train_until(1)
     assert seen == replayed
     assert re.search(warned, trainer.warnings()[0]) if warned else not trainer.warnings()

@@ -1,11 +1,12 @@
-"""Find the parts of a strategy that had no effect on a run, because the model never gave them anything to work on."""
+"""A run's warnings about what it did not use: parts of its strategy, CUDA graphs, and the fused network."""
 
 from collections.abc import Collection
 
-from harness.models.parts.base import Model, Network
+from harness.models.parts.base import Model, Needs, Network
 from harness.strategy.combined import holder, parts_of
 from harness.strategy.contract import Strategy
 
+UNFUSED = "The fused network was not used, since another strategy of the comparison cannot use it."
 NEVER_CALLED = {
     "embedding_cache": "reads no embeddings from a cache",
     "memory_versions": "does not read its memory through `recall`",
@@ -28,4 +29,17 @@ def idle_parts(strategy: Strategy, model: Model, network: Network, used: Collect
     for option in ("refresh", "lag"):
         if getattr(strategy, option) and not network.keeps_state():
             found.append(f"{model.name} has no node memory, so the option {option} had no effect.")
+    return found
+
+
+def uncaptured(strategy: Strategy, network: Network, others_need: Needs) -> list[str]:
+    """Return a sentence for each reason why passes or updates do not run as CUDA graphs."""
+    needs = {"the model, or a feature matrix that stays there,": network.step_needs()}
+    needs |= {part.name: part.step_needs() for part in parts_of(strategy)}
+    found = []
+    for need, what in ((Needs.HOST_IN_PASS, "Steps"), (Needs.HOST_IN_UPDATE, "Updates")):
+        causes = [who for who, needed in needs.items() if need in needed]
+        if not causes and need in others_need:
+            causes = ["another strategy of the comparison"]
+        found += [f"{what} were not run as CUDA graphs, since {who} needs the host." for who in causes]
     return found
