@@ -1,12 +1,12 @@
 """Other work on the machine: its measurement from made-up counters, and the repeats that follow."""
 
-from itertools import chain
+from itertools import accumulate, chain, cycle
 from types import SimpleNamespace
 
 import pytest
 
 from harness.experiments.run import load
-from harness.experiments.run.load import OtherLoad, gpu_share
+from harness.experiments.run.load import OtherLoad, held_up_share
 from tests.streams import CPU, plugins
 from tests.sweeps import sweep
 
@@ -47,14 +47,10 @@ def test_the_machines_own_counters_give_a_share(measured, monkeypatch, tmp_path,
     assert 0 <= meter.share() <= 1 and meter.totals["wall"] == pytest.approx(0.001)
 
 
-@pytest.mark.parametrize(("pids", "share"), [("7\n", 0), ("7\n8\n", 0.4), ("", 0.4)])
-def test_a_gpu_is_shared_if_it_works_while_the_run_is_idle(monkeypatch, pids, share):
-    def nvidia_smi(command, **_):
-        return SimpleNamespace(stdout=pids if "--query-compute-apps=pid" in command else "40\n")
-
-    monkeypatch.setattr(load.subprocess, "run", nvidia_smi)
-    monkeypatch.setattr(load, "IDLE_SECONDS", 0)
-    assert gpu_share("GPU-0") == share
+@pytest.mark.parametrize(("round_trips", "share"), [([2e-5], 0), ([2e-3], 1), ([2e-5] * 150 + [2e-3], 0.4)])
+def test_a_gpu_is_shared_for_as_long_as_tiny_kernels_are_held_up(round_trips, share):
+    times = accumulate(cycle(round_trips), initial=0)
+    assert held_up_share(lambda: None, lambda: next(times)) == pytest.approx(share, abs=0.01)
 
 
 def attempts(records):

@@ -5,11 +5,11 @@ So a strategy that sleeps, or that competes with processes of its own, is slow a
 """
 
 import os
-import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from statistics import median
 
 import psutil
 import torch
@@ -19,8 +19,9 @@ from harness.training.clock import Clock
 IGNORE = "CASCADE_BENCH_IGNORE_LOAD"
 """The environment variable that turns the measurement off."""
 THREADS = Path("/proc/self/task")
-IDLE_SECONDS = 1.0
-"""A GPU's utilisation is a mean over at most this time."""
+PROBES, PROBE_SECONDS = 3, 0.02
+HELD_UP_SECONDS = 3e-4
+"""A free GPU finishes a tiny kernel in about 20 µs. A shared GPU gives each process turns of a millisecond or more."""
 
 
 class OtherLoad:
@@ -65,25 +66,32 @@ class OtherLoad:
         return {"wall": wall, "waited": waited, "others": others, "stolen": stolen}
 
     def _gpu_share(self) -> float:
-        """How busy the GPU is while this process leaves it idle. It is sampled before and after training."""
+        """Return the share of the GPU's time that other processes take. It is sampled before and after training."""
         if self._device.type != "cuda" or not self._on:
             return 0
-        with suppress(OSError, subprocess.SubprocessError, ValueError):
-            return gpu_share(f"GPU-{torch.cuda.get_device_properties(self._device).uuid}")
-        return 0
+        counter = torch.zeros((), device=self._device)
+
+        def round_trip() -> None:
+            counter.add_(1)
+            torch.cuda.synchronize(self._device)
+
+        round_trip()  # loads the kernel, and waits for the run's own work
+        return median(held_up_share(round_trip) for _ in range(PROBES))
 
 
-def gpu_share(gpu: str) -> float:
-    """The utilisation that other processes cause. In a container `nvidia-smi` may list no process at all."""
+def held_up_share(round_trip: Callable[[], None], now: Callable[[], float] = time.perf_counter) -> float:
+    """Repeat a tiny piece of work on a GPU for a moment, and return the share of the time in which it was held up.
 
-    def asked(query: str) -> str:
-        command = ["nvidia-smi", f"--id={gpu}", query, "--format=csv,noheader,nounits"]
-        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout
-
-    if len(asked("--query-compute-apps=pid").split()) == 1:
-        return 0
-    time.sleep(IDLE_SECONDS)
-    return float(asked("--query-gpu=utilization.gpu")) / 100
+    Unlike `nvidia-smi`, this works in a container, and need not wait for the run's own work to fade from an average.
+    """
+    began = latest = now()
+    held_up = 0.0
+    while latest - began < PROBE_SECONDS:
+        round_trip()
+        earlier, latest = latest, now()
+        if latest - earlier > HELD_UP_SECONDS:
+            held_up += latest - earlier
+    return held_up / (latest - began)
 
 
 def _cpu_seconds(process: psutil.Process) -> float:
