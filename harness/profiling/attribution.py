@@ -18,7 +18,7 @@ ACCUMULATION = "gradient accumulation"
 SECOND = 1e6
 
 
-class Tally:
+class Totals:
     def __init__(self) -> None:
         self._calls: Counter[str] = Counter()
         self._seconds: dict[str, dict[str | None, float]] = defaultdict(lambda: defaultdict(float))
@@ -61,7 +61,7 @@ class _Walk:
 
     def __init__(self) -> None:
         self.phases: dict[str, PhaseTime] = defaultdict(PhaseTime)
-        self.operators, self.functions = Tally(), Tally()
+        self.operators, self.functions = Totals(), Totals()
         self._made_in: dict[tuple[int | None, int], str] = {}
         self._last_node = UNATTRIBUTED
 
@@ -131,7 +131,7 @@ def _device_work(events: Sequence[FunctionEvent]) -> DeviceWork:
         raise RunError(
             "The profiler recorded no CUDA kernel. Check that the step uses the GPU and CUPTI loads."
         )
-    kernels = Tally()
+    kernels = Totals()
     for kernel in launched:
         kernels.add(kernel.name, kernel.time_range.elapsed_us() / SECOND)
     busy = sum(_uncovered((kernel.time_range.start, kernel.time_range.end) for kernel in launched))

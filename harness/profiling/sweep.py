@@ -19,7 +19,7 @@ from harness.plugins import Plugins
 from harness.profiling.capture import Steps
 from harness.profiling.study import workloads
 from harness.profiling.training import TrainingSteps
-from harness.profiling.worker import Task, measure_apart
+from harness.profiling.worker import Measurement, measure_apart
 from harness.store.earlier import make_room
 from harness.store.files import set_aside
 from harness.store.folders import Folders
@@ -169,9 +169,9 @@ def _revision(planned: Planned, folders: Folders) -> str:
 def _fill(planned: Planned, folders: Folders) -> Profile:
     profile, sides = planned.profile, planned.sides
     traces = [None if folders.published else folders.trace(profile.id, n) for n in range(len(sides))]
-    task = Task(list(sides.values()), traces, profile.device, profile.threads, planned.readers)
+    wanted = Measurement(list(sides.values()), traces, profile.device, profile.threads, planned.readers)
     try:
-        found, inputs = measure_apart(task, planned.plugin_files) if sides else ([], {})
+        found, inputs = measure_apart(wanted, planned.plugin_files) if sides else ([], {})
     except RunError as error:
         return profile.model_copy(update={"failure": str(error)})
     filled = [

@@ -19,7 +19,7 @@ from harness.store.record import Inputs
 
 
 @dataclass(frozen=True)
-class Task:
+class Measurement:
     sides: Sequence[Callable[[], Steps]]
     traces: Sequence[Path | None]
     device: str
@@ -35,8 +35,8 @@ class Task:
         return breakdowns, self.readers.inputs(log, {})
 
 
-def measure_apart(task: Task, plugin_files: Sequence[Path]) -> tuple[list[Breakdown], Inputs]:
-    process = Process(Parcel.of(task, plugin_files))
+def measure_apart(wanted: Measurement, plugin_files: Sequence[Path]) -> tuple[list[Breakdown], Inputs]:
+    process = Process(Parcel.of(wanted, plugin_files))
     try:
         [ended] = process.messages(wait=True)
     finally:

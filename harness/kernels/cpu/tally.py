@@ -17,7 +17,7 @@ from harness.kernels.reference.neighbours import NeighbourIndex
 COLUMNS = 54
 SLOTS = 1024
 """Of the hash table that holds the nodes which one source's walks reach. It is never more than a sixth full."""
-Table = tuple[ndarray, ndarray, ndarray]
+ListArrays = tuple[ndarray, ndarray, ndarray]
 Span = tuple[int, int, int]
 """Where a list starts in its table, how many events it has so far, and what its entries exceed their events by."""
 
@@ -122,7 +122,7 @@ def _below(values: ndarray, low: int, high: int, bound: Any) -> int:
 
 
 @inline
-def _span(table: Table, node: int, partner: int, now: int, length: int) -> Span:
+def _span(table: ListArrays, node: int, partner: int, now: int, length: int) -> Span:
     first_of_node, keys, entries = table
     key, start, end = node * (len(first_of_node) - 1) + partner, first_of_node[node], first_of_node[node + 1]
     if keys[start] < key:
@@ -133,13 +133,13 @@ def _span(table: Table, node: int, partner: int, now: int, length: int) -> Span:
 
 
 @inline
-def _latest(table: Table, span: Span, back: int) -> int:
+def _latest(table: ListArrays, span: Span, back: int) -> int:
     start, count, excess = span
     return table[2][start + count - back] - excess if 0 < back <= count else -1
 
 
 @inline
-def _after(table: Table, span: Span, event: int) -> int:
+def _after(table: ListArrays, span: Span, event: int) -> int:
     """Count the list's events that come after `event`."""
     start, count, excess = span
     return start + count - _below(table[2], start, start + count, excess + event + 1)
@@ -158,7 +158,7 @@ def _wait(event: int, at: Any) -> float:
 
 
 @inline
-def _describe(row: ndarray, column: int, table: Table, span: Span, at: Any) -> int:
+def _describe(row: ndarray, column: int, table: ListArrays, span: Span, at: Any) -> int:
     """Write a list's five features from `column` on, and return its last event."""
     event, count = _latest(table, span, 1), span[1]
     row[column], row[column + 1], row[column + 2] = count, _wait(event, at), _age(event, at)

@@ -28,7 +28,7 @@ Loss = Callable[[], Tensor]
 """Draws the next batch and returns its loss."""
 
 
-class Workload(Options):
+class StudiedModel(Options):
     family: ClassVar[str]
     library: ClassVar[str]
     usual_datasets: ClassVar[tuple[str, ...]]
@@ -79,7 +79,7 @@ class Workload(Options):
         return Calls(step, steps, torch.device(device))
 
 
-class KnowledgeGraph(Workload):
+class KnowledgeGraph(StudiedModel):
     family = "knowledge graph"
     library = "torchkge"
     usual_datasets = ("wn18rr", "fb15k-237")
@@ -100,7 +100,7 @@ class TransR(KnowledgeGraph):
     """It gathers a width × width matrix for every triple, which at the others' batch takes gigabytes."""
 
 
-class SpatioTemporal(Workload):
+class SpatioTemporal(StudiedModel):
     family = "signal"
     library = "torch_geometric"
     usual_datasets = ("chickenpox", "montevideo-bus")
@@ -119,14 +119,14 @@ class SpatioTemporal(Workload):
         return forecast_training(self._name, read_signal(path), *sizes, device, engine)
 
 
-WORKLOADS: dict[str, type[Workload]] = {
+WORKLOADS: dict[str, type[StudiedModel]] = {
     **dict.fromkeys(("transe", "transh", "transd", "toruse"), KnowledgeGraph),
     "transr": TransR,
     **dict.fromkeys(("dcrnn", "tgcn", "gconvgru"), SpatioTemporal),
 }
 
 
-def build(spec: str) -> Workload:
+def build(spec: str) -> StudiedModel:
     name, values = parse_spec(spec)
     if name not in WORKLOADS:
         raise unknown("workload", name, WORKLOADS)
