@@ -51,13 +51,13 @@ GPU_DATA = --folder "$(GPU_BUNDLE)" $(if $(GPU_DATASET),--dataset "$(GPU_DATASET
 	$(if $(GPU_EDGE_FEATURES),--edge-features $(GPU_EDGE_FEATURES))
 
 gpu-bundle: $(GPU_INSTALLED)
-	$(GPU_PYTHON) -m gpu_check bundle $(GPU_DATA) --python $(GPU_NODE_PYTHON) --processor $(GPU_NODE_PROCESSOR)
+	$(GPU_PYTHON) -m tools.gpu_check bundle $(GPU_DATA) --python $(GPU_NODE_PYTHON) --processor $(GPU_NODE_PROCESSOR)
 
 gpu-check: $(GPU_INSTALLED)
-	$(GPU_PYTHON) -m gpu_check run $(GPU_DATA) --device $(GPU_DEVICE) --out "$(GPU_OUT)" --archive "$(GPU_ARCHIVE)"
+	$(GPU_PYTHON) -m tools.gpu_check run $(GPU_DATA) --device $(GPU_DEVICE) --out "$(GPU_OUT)" --archive "$(GPU_ARCHIVE)"
 
 gpu-publish: $(GPU_INSTALLED)
-	$(GPU_PYTHON) -m gpu_check publish --archive "$(GPU_ARCHIVE)"
+	$(GPU_PYTHON) -m tools.gpu_check publish --archive "$(GPU_ARCHIVE)"
 
 # constraints.txt pins libraries that have wheels for these versions only.
 # The pip that comes with Python 3.11 takes over twice as long to read the index.

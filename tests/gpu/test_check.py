@@ -19,13 +19,13 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from gpu_check import FINDINGS, RECORDS, ROOT, Refused, bundle, data, page, run
-from gpu_check.publish import publish
 from harness import load
 from harness.analysis.comparison import read_comparisons
 from harness.store.folders import Folders
 from tests.streams import random_stream
 from tests.sweeps import sweep
+from tools.gpu_check import FINDINGS, RECORDS, ROOT, Refused, bundle, data, page, run
+from tools.gpu_check.publish import publish
 
 FOR_DOWNLOADS = {"pooch", "aiohttp"}
 FACTS = {
@@ -57,7 +57,7 @@ def test_the_wheels_and_a_node_hold_all_that_the_project_requires():
 def test_no_module_imports_at_its_top_what_only_downloads_need():
     """A node has none of those packages."""
     imported = set()
-    for package in ("harness", "baselines", "cascade", "gpu_check"):
+    for package in ("harness", "baselines", "cascade", "tools/gpu_check"):
         for path in (ROOT / package).rglob("*.py"):
             imported |= {
                 *re.findall(r"^(?:from|import) (\w+)", path.read_text(encoding="utf-8"), re.MULTILINE)

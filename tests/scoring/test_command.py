@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import harness
-from gpu_check import publish
 from harness import api
 from harness.experiments.planning.suite import load_suite
 from harness.store.benchmark import REFERENCE
 from harness.store.folders import Folders
 from tests.streams import SMALL
+from tools.gpu_check import publish
 
 pytestmark = pytest.mark.usefixtures("tiny")
 QUICKLY = "--offline --threads 1"

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from gpu_check import Refused
 from harness import EventStream, InputError, load
 from harness.data.loading import DATA_DIR
 from harness.experiments.machine import this_machine
+from tools.gpu_check import Refused
 
 DEFAULT = "wikipedia"
 REHEARSED_EVENTS = 3000

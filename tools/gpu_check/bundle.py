@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from gpu_check import ROOT, Refused
+from tools.gpu_check import ROOT, Refused
 
 MOST_BYTES = 50_000_000
 CONTENTS = "bundle.json"
@@ -22,7 +22,7 @@ GLIBC = ("2_28", "2_27", "2_24", "2_17", "2_12", "2_5")
 
 def bundle(folder: Path, dataset: str | None, edge_features: int | None, python: str, processor: str) -> None:
     """An earlier bundle stays until the new one is whole."""
-    from gpu_check import data
+    from tools.gpu_check import data
 
     if not re.fullmatch(r"3\.\d+", python):
         raise Refused(f"Give the node's Python as in 3.12, not {python!r}.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gpu_check import FINDINGS
+from tools.gpu_check import FINDINGS
 
 BEGIN, END = "<!-- `make gpu-publish` writes from here -->\n", "<!-- to here -->\n"
 NOTHING = "**Nothing has run on a GPU, and no GPU figure is published.**\n"

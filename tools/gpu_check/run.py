@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from gpu_check import BOARD, FINDINGS, RECORDS, ROOT, Refused, bundle
-from gpu_check.page import describe
+from tools.gpu_check import BOARD, FINDINGS, RECORDS, ROOT, Refused, bundle
+from tools.gpu_check.page import describe
 
 SECONDS = 460
 """With a last part's grace and the archive, under eight minutes."""
@@ -115,7 +115,7 @@ def _environment(scratch: Path, device: str) -> dict[str, str]:
 
 
 def _ready(asked: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
-    command = [sys.executable, "-m", "gpu_check.data", json.dumps(asked)]
+    command = [sys.executable, "-m", "tools.gpu_check.data", json.dumps(asked)]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     if "ModuleNotFoundError" in done.stderr:
         raise Refused(

@@ -6,12 +6,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from gpu_check import BOARD, FINDINGS, RECORDS, ROOT, Refused, page
 from harness.analysis.benchmark.board import Board
 from harness.report.build import build_claims, build_report
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
 from harness.table import as_csv
+from tools.gpu_check import BOARD, FINDINGS, RECORDS, ROOT, Refused, page
 
 
 def publish(archive: Path, root: Path = ROOT) -> None:

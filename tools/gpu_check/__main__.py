@@ -1,17 +1,17 @@
-"""`python -m gpu_check bundle|run|publish`, which `make gpu-bundle`, `gpu-check` and `gpu-publish` call."""
+"""`python -m tools.gpu_check bundle|run|publish`, which `make gpu-bundle`, `gpu-check` and `gpu-publish` call."""
 
 import sys
 from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
 
-from gpu_check import ROOT, Refused
+from tools.gpu_check import ROOT, Refused
 
 OUT = ROOT / "results/gpu-check"
 
 
 def main() -> int:
-    parser = ArgumentParser("python -m gpu_check", description="See docs/gpu.md.")
+    parser = ArgumentParser("python -m tools.gpu_check", description="See docs/gpu.md.")
     commands = parser.add_subparsers(dest="command", required=True)
     bundle = commands.add_parser("bundle", help="Gather wheels and data for a node with no network.")
     run = commands.add_parser("run", help="Check and time the GPU engine, within eight minutes.")
@@ -31,7 +31,7 @@ def main() -> int:
     options = vars(parser.parse_args())
     name = options.pop("command")
     try:
-        return getattr(import_module(f"gpu_check.{name}"), name)(**options) or 0
+        return getattr(import_module(f"tools.gpu_check.{name}"), name)(**options) or 0
     except (Refused, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2

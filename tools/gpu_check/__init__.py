@@ -5,7 +5,7 @@ Until the bundle is unpacked, a node may be unable to import the harness. So onl
 
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 RECORDS = Path("results/published/gpu")
 """Inside the check's folder, as inside the checkout."""
 BOARD = "benchmark-gpu"
