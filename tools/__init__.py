@@ -1,1 +1,1 @@
-"""What only the maintainers run. None of it is installed with the package."""
+"""What only the maintainers run."""
