@@ -14,7 +14,7 @@ papers: .venv/.installed
 # The package ships a copy of the scored runs, so that `score` can rank an entry outside a clone.
 publish-board: .venv/.runs
 	$(BIN)/python run_all.py benchmark --publish --device cpu
-	cp results/published/benchmark/scored_runs.csv harness/analysis/benchmark/cpu.csv
+	cp results/published/benchmark/scored_runs.csv harness/suites/benchmark/cpu.csv
 	$(BIN)/cascade-bench report results/published
 
 test: .venv/.installed

@@ -8,7 +8,7 @@ figures:
     label: stable memory writes
     caption: The share of each epoch's memory writes that left their node stable
     percent: true
-undrawn: [mean_batch, stable_share_of_rewrites]  # the figures batch_size and stable_share show these, or nearly
+undrawn: [mean_batch, floor_share, stable_share_of_rewrites]  # batch_size and stable_share show these, or nearly
 
 # What the paper states, and the conditions under which a measurement can confirm or contradict it.
 paper:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
+from harness.analysis.profiles import kernel_shares
 from harness.errors import InputError, RunError, unknown
 from harness.experiments.checking import all_pass_apart
 from harness.experiments.launch.launcher import Launcher, Local
@@ -67,7 +68,8 @@ def run(
     objects = {key: d for key, d in named.items() if not isinstance(d, str | Path)}
     sweep = sweep_for(chosen, known, folders, Path(data_dir), objects, launcher, share_data, quiet=quiet)
     with carried_out(sweep, rerun, quiet):
-        return build_report(folders)
+        contents = build_report(folders)
+    return contents.sections["speedups"].data if contents.comparisons else kernel_shares(contents.profiles)
 
 
 def score(
@@ -129,8 +131,9 @@ def scored(
     if not all_pass_apart(plugins, [pair for pair in pairs if pair[0] != BEST_FIXED], lines.append):
         raise RunError("\n".join(["An entry that fails `cascade-bench check` gets no score.", *lines]))
     with carried_out(sweep, rerun, quiet) as succeeded:
-        board = build_report(folders, console)
-    return board, succeeded and not board.empty
+        board = build_report(folders, console).board
+    assert board
+    return board.table(), succeeded and bool(board.ranking)
 
 
 def _strategies_and_models(entry: Any, model: Any, plugins: Plugins) -> list[tuple[str, str | None]]:

@@ -33,12 +33,19 @@ class _Loader(yaml.SafeLoader):
         return super().construct_document(node)
 
 
-def read_yaml(source: Path | str, owner: str | None = None) -> Any:
-    """Parse a file, or the text itself."""
+class _TextLoader(_Loader):
+    """Takes no plain value for a number or a truth value, so that `no` and `1.10` stay as they were written."""
+
+    yaml_implicit_resolvers = {"<": _Loader.yaml_implicit_resolvers["<"]}  # noqa: RUF012  (the merge key, <<)
+
+
+def read_yaml(source: Path | str, owner: str | None = None, as_text: bool = False) -> Any:
+    """Parse a file, or the text itself. With `as_text`, every value is a string."""
     try:
         if (source.stat().st_size if isinstance(source, Path) else len(source)) > MOST_BYTES:
             raise ValueError(f"it is larger than {MOST_BYTES // 1024} KiB, which is the limit.")
-        return yaml.load(source.read_bytes() if isinstance(source, Path) else source, _Loader)
+        content = source.read_bytes() if isinstance(source, Path) else source
+        return yaml.load(content, _TextLoader if as_text else _Loader)
     except (OSError, yaml.YAMLError, ValueError, RecursionError) as error:
         cause = (
             "it is nested too deeply." if isinstance(error, RecursionError) else " ".join(str(error).split())

@@ -24,6 +24,12 @@ class Table(NamedTuple):
     """The row and the column of each cell that stands out."""
     groups: Collection[int] = ()
     """The rows at which the first column's value changes, if rows are grouped by it."""
+    status: str = ""
+    """Says that the table is partial or unfinished. Every format of the table shows it."""
+
+    @property
+    def caption(self) -> str:
+        return f"{self.title} ({self.status})" if self.status else self.title
 
 
 def show(table: Table, console: Console) -> None:
@@ -33,7 +39,7 @@ def show(table: Table, console: Console) -> None:
     if narrowest > console.width and len(table.rows) + 1 < len(columns):
         bold = {(column - 1, row + 1) for row, column in table.bold}
         table = table._replace(headings=columns[0], rows=columns[1:], labels=1, bold=bold)
-    console.print(Text(f"\n{table.title}", style="bold"))
+    console.print(Text(f"\n{table.caption}", style="bold"))
     shown = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(table.headings):
         shown.add_column(
@@ -45,9 +51,10 @@ def show(table: Table, console: Console) -> None:
         shown.add_row(
             *(Text(cell, style="bold" * ((row, at) in table.bold)) for at, cell in enumerate(cells))
         )
-    console.print(shown)
+    if table.rows:
+        console.print(shown)
     for note in table.notes:
-        console.print(Text(note, style="dim"))
+        console.print(Text(note, style="dim"), soft_wrap=True)
 
 
 def as_csv(table: pd.DataFrame, for_spreadsheets: bool = True, header: bool = True) -> str:

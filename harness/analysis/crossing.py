@@ -5,19 +5,35 @@ be sustained for the next epoch.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from harness.analysis.estimator import Cost, median
 from harness.store.design import Crossing
 from harness.store.record import Point, Record
 
 MARGIN = 0.005
 Unit = Literal["train_seconds", "epoch", "steps", "events"]
 ROUNDING = 1e-9
+
+
+class Cost(NamedTuple):
+    """What a run needed to reach the target lies in [least, most]. The two are equal where it was measured."""
+
+    least: float
+    most: float
+
+    @property
+    def missed(self) -> bool:
+        return self.most == math.inf
+
+
+def median(values: Iterable[float | None]) -> float:
+    """Return the median of the values that are known, or NaN if none is."""
+    known = [value for value in values if value is not None]
+    return float(np.median(known)) if known else math.nan
 
 
 def best_point(run: Record) -> Point:
@@ -90,10 +106,10 @@ class Goal:
         between = float(np.interp(self.target, found[point - 1 : point + 1], spent[point - 1 : point + 1]))
         return Cost(between, between)
 
-    def usual_seconds(self, runs: Sequence[Record]) -> float:
-        """Return the runs' median time to the target. If half did not reach it, return their median training time."""
-        found = median(self.cost(run).most for run in runs)
-        return found if math.isfinite(found) else median(run.curve[-1].train_seconds for run in runs)
+    def spent(self, run: Record, unit: Unit = "train_seconds") -> float:
+        """Return what the run spent until it reached the target. If it did not, return all that the run had."""
+        cost = self.cost(run, unit)
+        return cost.least if cost.missed else cost.most
 
     def is_settled(self, run: Record, seconds: float) -> bool:
         """Return whether more training could change neither the time to the target nor the accuracy after `seconds`."""
@@ -107,9 +123,6 @@ class Goal:
     def attained(self, run: Record) -> np.ndarray:
         """Return the highest accuracy that has counted so far, at each evaluation."""
         return np.maximum.accumulate(levels(run, self.crossing))
-
-    def attained_by(self, run: Record, seconds: float) -> float:
-        return float(np.interp(seconds, column(run, "train_seconds"), self.attained(run)))
 
 
 class Stop(NamedTuple):

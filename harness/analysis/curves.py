@@ -1,6 +1,7 @@
 """The data of the figures. Several seeds make one line: their median, between the least and the greatest."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, median_low
@@ -9,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.comparison import Comparison
+from harness.analysis.exports import numbers_of
 from harness.analysis.plugin_reports import MetricFigure
-from harness.analysis.runs import numbers_of
+from harness.analysis.score import Estimate
 from harness.analysis.summary import results
 from harness.options import spelt
 from harness.store.record import Record
@@ -124,14 +126,22 @@ def by_depth(comparisons: Iterable[Comparison]) -> list[dict[int, Comparison]]:
     return [dict(sorted(group.items())) for group in groups.values()]
 
 
+def _epoch_seconds(comparison: Comparison, series: str) -> Estimate:
+    return next(row["epoch_seconds"] for row in results(comparison) if row["series"] == series)
+
+
+def _with_interval(name: str, found: Estimate) -> dict[str, float]:
+    low, high = (found.value, found.value) if found.seeds == 1 else (found.low, found.high)
+    return {name: found.value, "low": low, "high": high, "seeds": found.seeds}
+
+
 def epoch_seconds_by_depth(group: dict[int, Comparison]) -> pd.DataFrame:
     """Empty unless two depths were timed. A series that ran only at the least depth says nothing about depth."""
     rows = [
-        comparison.cell() | {"series": series, "layers": layers} | spread("epoch_seconds", seconds)
+        comparison.cell() | {"series": series, "layers": layers} | _with_interval("epoch_seconds", seconds)
         for series in dict.fromkeys(series for deeper in [*group.values()][1:] for series in deeper.runs)
         for layers, comparison in group.items()
-        if series in comparison.runs
-        and (seconds := [*filter(None, comparison.epoch_seconds(series).values())])
+        if series in comparison.runs and (seconds := _epoch_seconds(comparison, series)).seeds
     ]
     return pd.DataFrame(rows if len({row["layers"] for row in rows}) > 1 else [])
 
@@ -139,26 +149,27 @@ def epoch_seconds_by_depth(group: dict[int, Comparison]) -> pd.DataFrame:
 def frontier_points(comparison: Comparison) -> pd.DataFrame:
     """What each series needs, by its batch size. A matched control has another strategy's rate, so is not `on_line`."""
     rows = []
-    for row in results(comparison).itertuples():
-        run, seconds = comparison.first(row.series), row.seconds
+    for row in results(comparison):
+        run, seconds = comparison.first(row["series"]), row["seconds_to_target"]
         on_line = bool(run.fixed_size) and not (run.control and run.control.of)
-        size = run.fixed_size if on_line else row.mean_batch
-        if seconds.value > 0 and size:
+        size = run.fixed_size if on_line else row["mean_batch"]
+        if 0 < seconds.value < math.inf and size:
             rows.append(
                 comparison.cell()
-                | {"series": row.series, "on_line": on_line, "bound": seconds.bound, "size": size}
+                | {"series": row["series"], "on_line": on_line, "bound": seconds.bound, "size": size}
                 | {"seconds": seconds.value, "low": seconds.low, "high": seconds.high}
-                | {"steps": row.steps.value, "events": row.events.value}
+                | {"steps": row["steps_to_target"].value, "events": row["events_to_target"].value}
             )
     return pd.DataFrame(sorted(rows, key=lambda row: row["size"]))
 
 
 def phase_seconds(comparison: Comparison) -> pd.DataFrame:
-    """Seconds of an epoch in each phase, as means over the seeds, so that the phases add up."""
+    """Split each series' seconds per epoch among the phases, by each phase's mean share of the training time."""
     rows = []
     for series in comparison.runs:
         timed = [run for run in comparison.timed(series) if run.phases and run.curve[-1].epoch]
         for phase in dict.fromkeys(phase for run in timed for phase in run.phases):
-            seconds = fmean(run.phases.get(phase, 0) / run.curve[-1].epoch for run in timed)
-            rows.append(comparison.cell() | {"series": series, "phase": phase, "epoch_seconds": seconds})
+            share = fmean(run.phases.get(phase, 0) / sum(run.phases.values()) for run in timed)
+            seconds = share * _epoch_seconds(comparison, series).value
+            rows.append(comparison.cell() | {"series": series, "phase": phase, "phase_seconds": seconds})
     return pd.DataFrame(rows)

@@ -1,97 +1,51 @@
 """The grid of a paper: datasets and models down, methods across, and each method's mean over the rows."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import pandas as pd
 
-from harness.analysis.answers import answer
 from harness.analysis.comparison import Comparison
-from harness.analysis.contrast import Contrast
-from harness.analysis.crossing import best_point
-from harness.analysis.estimator import Estimate, exact, geometric_mean, mean_and_margin, speedup
+from harness.analysis.ranking import beats_all
+from harness.analysis.runs import rows_of
+from harness.analysis.score import Estimate, score
+from harness.analysis.summary import results
 from harness.store.benchmark import BEST_FIXED
-from harness.store.record import Record
 
-Quantity = Literal["speedup", "epoch_speedup", "relative_loss", "test_accuracy"]
+Quantity = Literal["speedup", "epoch_speedup", "relative_loss", "test"]
+Cell = dict[str, Any]
 BASELINE = "baseline"
 """The first column's method where the rows have different baselines."""
-
-
-class Measure(NamedTuple):
-    value: Callable[[Contrast], Estimate]
-    advantage: Callable[[Contrast], Estimate]
-    """A ratio that is above 1 where the series is better than its rival."""
-    needs_tuning: bool = True
-    """Whether another learning rate could change the order."""
-    needs_whole_runs: bool = False
-
-
-def _by_seed(cost: Callable[[Record], float]) -> Callable[[Contrast], Estimate]:
-    """The advantage in a cost that every finished run has."""
-    return lambda pair: speedup(
-        *(
-            exact({run.seed: cost(run) for run in pair.comparison.finished(name)})
-            for name in (pair.rival, pair.series)
-        )
-    )
-
-
-def _test_accuracy(pair: Contrast) -> Estimate:
-    tests = [run.test[run.metric] or 0 for run in pair.comparison.finished(pair.series)]
-    mean, margin = mean_and_margin(tests)
-    return Estimate(mean, mean - margin, mean + margin, len(tests))
-
-
-MEASURES: dict[Quantity, Measure] = {
-    "speedup": Measure(lambda pair: pair.to_target, lambda pair: pair.to_target),
-    "epoch_speedup": Measure(lambda pair: pair.per_epoch, lambda pair: pair.per_epoch, needs_tuning=False),
-    "relative_loss": Measure(
-        lambda pair: Estimate(pair.relative_loss),
-        _by_seed(lambda run: best_point(run).val.get("loss") or math.nan),
-        needs_whole_runs=True,
-    ),
-    "test_accuracy": Measure(
-        _test_accuracy, _by_seed(lambda run: 1 / (run.test[run.metric] or math.nan)), needs_whole_runs=True
-    ),
-}
+COUNTS = ("diverged", "runs", "failed")
 
 
 def grid(comparisons: Sequence[Comparison], quantity: Quantity, methods: Sequence[str] = ()) -> pd.DataFrame:
-    """A row for each cell, and then for each method's mean, whose `row` is 0. The cells' rows count from 1.
+    """Return a row for each cell, and then for each method's mean, whose `row` is 0. The cells' rows count from 1.
 
     `methods` selects and orders the columns after the baseline's. By default they are all but the frontier's sizes.
     """
     compared = [each for each in comparisons if each.trained and each.others]
+    if not compared:
+        return pd.DataFrame()
     baselines = {each.method(each.baseline) for each in compared}
     first = baselines.pop() if len(baselines) == 1 else BASELINE
-    columns = [_columns(each, first, methods) for each in compared]
-    named = [
-        method for own, each in zip(columns, compared, strict=True) for method in own if method in each.runs
-    ]
-    order = [
-        *dict.fromkeys([first, *methods, *named, BEST_FIXED, *(method for own in columns for method in own)])
-    ]
-    cells = [
-        {"row": row} | cell
-        for row, (comparison, own) in enumerate(zip(compared, columns, strict=True), 1)
-        for cell in _cells(comparison, own, MEASURES[quantity])
-    ]
-    if not cells:
-        return pd.DataFrame()
-    table = pd.DataFrame([*cells, *_means(pd.DataFrame(cells), quantity)]).drop(columns="decidable")
-    table["method"] = pd.Categorical(table.method, order).remove_unused_categories()
-    return table.assign(bound=[each.bound for each in table.value], limit=[*map(_limit, table.value)])
-
-
-def _limit(found: Estimate) -> float:
-    return found.limit if found.bound else math.nan
+    columns = {each: _columns(each, first, methods) for each in compared}
+    cells = []
+    for row, (comparison, own) in enumerate(columns.items(), 1):
+        cells += [{"row": row} | cell for cell in _cells(comparison, own, quantity)]
+    cells += _means(cells, columns, quantity)
+    strategies = [method for each, own in columns.items() for method in own if method in each.runs]
+    order = dict.fromkeys([first, *methods, *strategies, BEST_FIXED, *(cell["method"] for cell in cells)])
+    table = pd.DataFrame(cells)
+    table["method"] = pd.Categorical(table.method, [*order]).remove_unused_categories()
+    limits = [each.value if each.bound else math.nan for each in table.value]
+    return table.assign(bound=[each.bound for each in table.value], limit=limits)
 
 
 def _columns(comparison: Comparison, first: str, methods: Sequence[str]) -> dict[str, str]:
-    """The series in each column of the comparison's row."""
+    """Return the series that stands in each column of the comparison's row."""
     found = {first: comparison.baseline}
     for method, series in comparison.methods.items():
         control = comparison.first(series).control
@@ -101,52 +55,65 @@ def _columns(comparison: Comparison, first: str, methods: Sequence[str]) -> dict
     return found
 
 
-def _cells(comparison: Comparison, columns: dict[str, str], measure: Measure) -> list[dict[str, Any]]:
-    """A series is the best if it never diverged, and is shown to be better than every other series of the row."""
-    shown = set(filter(comparison.finished, columns.values()))
-    decidable = not (measure.needs_whole_runs and comparison.stopped_at_target) and (
-        not measure.needs_tuning or all(map(comparison.is_tuned, shown))
-    )
-
-    def is_best(series: str) -> bool:
-        leads = (measure.advantage(Contrast(comparison, series, other)) for other in shown - {series})
-        sound = decidable and {series} < shown and not comparison.diverged(series)
-        return sound and all(answer(lead) == "faster" for lead in leads)
-
-    return [
-        comparison.cell()
-        | {"baseline": comparison.baseline, "method": method, "series": series}
-        | {"value": measure.value(Contrast(comparison, series, comparison.baseline)), "best": is_best(series)}
-        | {"diverged": comparison.diverged(series), "runs": len(comparison.tried(series))}
-        | {"failed": len(comparison.tried(series)) - len(comparison.finished(series))}
-        | {"rows": 1, "metric": comparison.metric, "decidable": decidable}
-        for method, series in columns.items()
-    ]
+def _can_have_best(comparison: Comparison, columns: dict[str, str], quantity: Quantity) -> bool:
+    """No series is called the best if another learning rate, or training past the target, could change the order."""
+    if quantity == "epoch_speedup":
+        return True
+    if quantity != "speedup" and comparison.stopped_at_target:
+        return False
+    return all(map(comparison.is_tuned, filter(comparison.finished, columns.values())))
 
 
-def _means(cells: pd.DataFrame, quantity: Quantity) -> list[dict[str, Any]]:
-    """Each over the rows that the method has. A mean speedup is the best if its interval lies above all others."""
-    if quantity == "test_accuracy" and cells.metric.nunique() > 1:
+def _cells(comparison: Comparison, columns: dict[str, str], quantity: Quantity) -> list[Cell]:
+    by_series = {row["series"]: row for row in results(comparison)}
+    rivals = list(filter(comparison.finished, columns.values()))
+    decidable = _can_have_best(comparison, columns, quantity)
+    cells = []
+    for method, series in columns.items():
+        row = by_series[series]
+        cell: Cell = {
+            **comparison.cell(),
+            "baseline": comparison.baseline,
+            "method": method,
+            "series": series,
+        }
+        if quantity == "test":
+            cell |= {"value": Estimate(row["test"]), "std": row["test_std"]}
+        else:
+            cell["value"] = row[quantity]
+        paired = "test_ratio" if quantity == "test" else quantity
+        cell["best"] = decidable and series in rivals and beats_all(comparison, series, rivals, paired)
+        cells.append(cell | {count: row[count] for count in COUNTS} | {"rows": 1, "metric": row["metric"]})
+    return cells
+
+
+def _means(cells: list[Cell], columns: dict[Comparison, dict[str, str]], quantity: Quantity) -> list[Cell]:
+    """Return each method's mean over the rows in which it has a value."""
+    if quantity == "test" and len({cell["metric"] for cell in cells}) > 1:
         return []
-    means = [
-        {"row": 0, "dataset": "mean", "method": method, "best": False}
-        | {"value": _mean(own.value.tolist(), quantity)}
-        | own[["diverged", "runs", "failed", "rows"]].sum().to_dict()
-        for method, own in cells.groupby("method", sort=False)
-        if len(own) > 1
-    ]
+    means: list[Cell] = []
+    for method in dict.fromkeys(cell["method"] for cell in cells):
+        own = [cell for cell in cells if cell["method"] == method]
+        if len(own) < 2:
+            continue
+        if quantity == "test":
+            value, rows = Estimate(fmean(cell["value"].value for cell in own)), len(own)
+        else:
+            runs = [
+                row
+                for each, named in columns.items()
+                if method in named
+                for row in rows_of(each, named[method])
+            ]
+            value, rows = score(runs, quantity), sum(cell["value"].seeds > 0 for cell in own)
+        mean = {"row": 0, "dataset": "mean", "method": method, "value": value, "best": False, "rows": rows}
+        means.append(mean | {count: sum(cell[count] for cell in own) for count in COUNTS})
     if len(means) < 2:
         return []
-    if cells.decidable.all() and len(cells) == cells.method.nunique() * cells.row.nunique():
+    is_whole = all(mean["rows"] == len(columns) for mean in means) and len(cells) == len(means) * len(columns)
+    decidable = all(_can_have_best(each, own, quantity) for each, own in columns.items())
+    if is_whole and decidable and quantity in ("speedup", "epoch_speedup"):
         for mean in means:
-            others = (other["value"].high for other in means if other is not mean)
-            mean["best"] = not mean["diverged"] and all(mean["value"].low > high for high in others)
+            highs = [other["value"].high for other in means if other is not mean]
+            mean["best"] = not mean["diverged"] and all(mean["value"].low > high for high in highs)
     return means
-
-
-def _mean(values: list[Estimate], quantity: Quantity) -> Estimate:
-    return (
-        Estimate(fmean(each.value for each in values))
-        if quantity == "test_accuracy"
-        else geometric_mean(values)
-    )

@@ -25,16 +25,16 @@ def joined(folders: Mapping[str, list[Comparison]]) -> list[Comparison]:
 
     Where two folders hold the same strategy and seed, the first folder's run counts.
     """
-    found: dict[tuple[str, ...], tuple[str, Comparison]] = {}
+    found: dict[str, tuple[str, Comparison]] = {}
     contents: dict[tuple[str, int | None], tuple[str, dict[str, str]]] = {}
     for folder, comparisons in folders.items():
         for later in comparisons:
             data = later.dataset, later.all_runs[0].options.settings.random_edge_features
             where, events = contents.setdefault(data, (folder, own := {"the events": _content(later)}))
             _require_equal(events, own, later.dataset, where, folder)
-            where, first = found.setdefault(key := tuple(later.cell().values()), (folder, later))
+            where, first = found.setdefault(later.name, (folder, later))
             if first is not later:
-                found[key] = where, _merged(first, later, where, folder)
+                found[later.name] = where, _merged(first, later, where, folder)
     return [comparison for _, comparison in found.values()]
 
 
@@ -45,7 +45,8 @@ def _content(comparison: Comparison) -> str:
 def _conditions(comparison: Comparison) -> dict[str, Any]:
     """All that must be equal for the times of two comparisons to stand in one table."""
     run = comparison.first(comparison.baseline)
-    fixed_target = comparison.given_target or comparison.pilots
+    fixed_target = comparison.given_targets or comparison.pilots
+    targets = ", ".join(f"{goal.target:.6g}" for goal in comparison.goals)
     return {
         "the hardware": " and ".join(str(name) for name in map(run.hardware.get, ("cpu", "gpu")) if name),
         "the version of torch": run.versions.get("torch"),
@@ -56,7 +57,7 @@ def _conditions(comparison: Comparison) -> dict[str, Any]:
         "the fused network": "off" if run.options.unfused else "allowed",
         "what rules out CUDA graphs": run.options.rivals_need,
         "crossing": comparison.crossing,
-        "the target": round(comparison.target, 6) if fixed_target else "set by the baseline's runs",
+        "the target": targets if fixed_target else "set by the baseline's runs",
     }
 
 
@@ -91,6 +92,9 @@ def _require_equal(first: Mapping[str, Any], later: Mapping[str, Any], what: str
 
 
 def _merged(first: Comparison, later: Comparison, *folders: str) -> Comparison:
+    if first.workload:  # each of the benchmark's entries is compared with the reference that ran beside it
+        added = {name: own for name, own in later.runs.items() if name not in first.runs}
+        return replace(first, runs=first.runs | added, references=first.references | later.references)
     cell = f"{first.model} on {first.dataset}"
     _require_equal(_conditions(first), _conditions(later), cell, *folders)
     runs = dict(first.runs)

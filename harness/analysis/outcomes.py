@@ -1,15 +1,16 @@
-"""What became of one run: it reached the target or did not, diverged, was disturbed by other work, or failed."""
+"""What became of one run: whether it reached the target, diverged or failed, and whether other work disturbed it."""
 
 import math
 from typing import Literal
 
 import numpy as np
 
-from harness.analysis.crossing import ROUNDING, Goal, Unit, column, levels
-from harness.analysis.estimator import NEVER, Cost
+from harness.analysis.crossing import ROUNDING, Goal, column, levels
 from harness.store.record import Record
 
-Outcome = Literal["reached", "not reached", "diverged", "disturbed", "failed", "skipped"]
+Outcome = Literal["reached", "reached at once", "not reached", "diverged", "crashed", "lost", "skipped"]
+"""`reached at once` is at the first evaluation. `crashed` is by the run's own fault, and `lost` by the machine's."""
+REACHED: tuple[Outcome, ...] = ("reached", "reached at once")
 DISTURBED = 0.05
 """A run is disturbed if other work took more than this share of its training time."""
 FALL, FALL_IN_NOISE = 0.1, 1.5
@@ -49,19 +50,15 @@ def _collapsed(run: Record) -> np.ndarray:
     return fell_far | (fell & at_chance) | np.array(all_scores_equal)
 
 
-def cost_of(run: Record, goal: Goal, unit: Unit, budget: float) -> Cost:
-    """What a run needed to reach the goal. A crashed run is taken to need more than `budget`."""
-    if has_diverged(run):
-        return found if run.curve and not (found := goal.cost(run, unit)).missed else NEVER
-    return goal.cost(run, unit) if run.status == "ok" else Cost(budget, math.inf)
-
-
 def outcome_of(run: Record, goal: Goal) -> Outcome:
-    """The first that holds of: diverged, failed or skipped, disturbed, and reached or not."""
+    """Return what became of the run. A run that diverges at any time does not count as having reached the target."""
+    if run.status == "skipped":
+        return "skipped"
     if has_diverged(run):
         return "diverged"
-    if run.status != "ok":
-        return run.status
-    if was_disturbed(run):
-        return "disturbed"
-    return "not reached" if goal.cost(run).missed else "reached"
+    if run.status == "failed":
+        return "crashed" if run.crashed or run.out_of_time else "lost"
+    cost = goal.cost(run)
+    if cost.missed:
+        return "not reached"
+    return "reached" if cost.least > 0 else "reached at once"

@@ -1,47 +1,40 @@
-"""All the series of a comparison in order, and the winner if there is one."""
+"""Put the series of a comparison in order, and find the winner if there is one."""
 
 import math
 
 from harness.analysis.comparison import Comparison
-from harness.analysis.contrast import Contrast
-from harness.analysis.estimator import NEVER, typical
+from harness.analysis.runs import rows_of
+from harness.analysis.score import score
+from harness.analysis.summary import Result, results
+
+
+def beats_all(comparison: Comparison, series: str, rivals: list[str], quantity: str = "speedup") -> bool:
+    """Return whether the series never diverged, and paired intervals show that it is better than each of the rivals."""
+    others = [name for name in rivals if name != series]
+    if not others or comparison.diverged(series):
+        return False
+    better = "slower" if quantity == "relative_loss" else "faster"  # a lower loss is better
+    return all(score(rows_of(comparison, series, other), quantity).answer == better for other in others)
 
 
 def fastest_of(comparison: Comparison) -> str | None:
-    """The series that never diverged and, at the learning rates that ran, is shown to be faster than every other."""
-    names = [name for name in comparison.runs if {*comparison.costs(name, "events").values()} - {NEVER}]
-
-    def beats_all(name: str) -> bool:
-        others = (Contrast(comparison, name, other) for other in names if other != name)
-        return not comparison.diverged(name) and all(pair.answer == "faster" for pair in others)
-
-    return next(filter(beats_all, names), None) if len(names) > 1 else None
+    """Return the series that is shown to be faster than every other series, at the learning rates that ran."""
+    names = [name for name in comparison.runs if comparison.finished(name)]
+    return next((name for name in names if beats_all(comparison, name, names)), None)
 
 
 def winner_of(comparison: Comparison) -> str | None:
-    """The fastest series, provided that all were tuned: at one learning rate, the order may be that rate's doing."""
-    tuned = all(map(comparison.is_tuned, filter(comparison.finished, comparison.runs)))
-    return fastest_of(comparison) if tuned else None
+    """Return the fastest series if all were tuned. At one learning rate, the order may be due to that rate."""
+    all_tuned = all(map(comparison.is_tuned, filter(comparison.finished, comparison.runs)))
+    return fastest_of(comparison) if all_tuned else None
 
 
-def lead_of(comparison: Comparison) -> Contrast | None:
-    """The best-placed strategy against the baseline. A control leads only where there is no other strategy."""
+def fastest_first(comparison: Comparison) -> list[Result]:
+    """Return the results in the order of their speedups, without the skipped series. Unknown speedups come last."""
 
-    def place(pair: Contrast) -> tuple[bool, bool, float]:
-        value, sound = pair.to_target.value, pair.answer not in ("diverged", "failed", "skipped")
-        return pair.answer == "faster", sound, -math.inf if math.isnan(value) else value
+    def place(row: Result) -> tuple[bool, float]:
+        value = row["speedup"].value
+        seldom_reaches = 2 * row["reached"] <= row["runs"]
+        return seldom_reaches, math.inf if math.isnan(value) else -value
 
-    names = [name for name in comparison.others if not comparison.first(name).control] or comparison.others
-    return max((Contrast(comparison, name, comparison.baseline) for name in names), key=place, default=None)
-
-
-def soonest_first(comparison: Comparison) -> list[Contrast]:
-    """Every series against the baseline, in the order in which they reach the target."""
-
-    def place(name: str) -> tuple[bool, float]:
-        seconds = typical(comparison.costs(name)).point
-        seldom_reaches = 2 * comparison.reached(name) <= len(comparison.tried(name))
-        return seldom_reaches, math.inf if math.isnan(seconds) else seconds
-
-    names = sorted(filter(comparison.tried, comparison.runs), key=place)
-    return [Contrast(comparison, name, comparison.baseline) for name in names]
+    return sorted((row for row in results(comparison) if row["runs"]), key=place)

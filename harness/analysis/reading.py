@@ -5,11 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from harness.analysis.comparison import read_comparisons
-from harness.analysis.runs import curves_table, metrics_table, runs_table
+from harness.analysis.exports import curves_table, metrics_table, runs_table
 from harness.analysis.summary import summarise
 from harness.errors import unknown
 from harness.store.folders import Folders
-from harness.store.record import Manifest, read
 
 TABLES = {"runs": runs_table, "speedups": summarise, "curves": curves_table, "metrics": metrics_table}
 
@@ -26,9 +25,6 @@ def read_results(folder: str | Path, *more: str | Path, table: str = "runs") -> 
     if table not in TABLES:
         raise unknown("table", table, TABLES)
     suites = [suite for suite in Folders.all_in(map(Path, (folder, *more))) if suite.manifest.exists()]
-    if table == "speedups":  # the benchmark's entries have scores instead, in leaderboard.csv
-        scorings = {suite: read(Manifest, suite.manifest).scoring for suite in suites}
-        suites = [suite for suite, scoring in scorings.items() if not scoring or scoring.compare]
     frames = {str(suite.results): TABLES[table](read_comparisons(suite)) for suite in suites}
     return (
         pd.concat(frames, names=["suite"]).reset_index("suite").reset_index(drop=True)

@@ -1,240 +1,189 @@
-"""What a comparison found, as DataFrames with a row for each series or each pair of series.
+"""What a comparison found, as DataFrames with a row for each series. Every ratio comes from `score`.
 
-A speedup's column holds whole `Estimate`s, and `tidy` turns those into plain numbers.
+A column of ratios holds whole `Estimate`s, and `tidy` turns those into plain numbers for a CSV file.
 """
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from statistics import fmean, stdev
+from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from harness.analysis.comparison import OTHER_MARGINS, Comparison
-from harness.analysis.contrast import Contrast
-from harness.analysis.crossing import Goal, Unit, best_point
-from harness.analysis.estimator import Estimate, median
-from harness.analysis.ranking import lead_of, soonest_first
+from harness.analysis.comparison import Comparison
+from harness.analysis.crossing import best_point, median
+from harness.analysis.outcomes import REACHED
+from harness.analysis.runs import Row, rows_of
+from harness.analysis.score import QUANTITIES, WORST, Answer, Estimate, score
 from harness.store.benchmark import BEST_FIXED
 from harness.store.record import Record
 
-CELL = ["dataset", "model", "protocol", "engine"]
-FOR_READING = ["finding", "brief_finding", "seconds", "steps", "events", "other_targets"]
-"""Columns of `results` that repeat other columns in a form for tables and figures."""
-Row = dict[str, Any]
-_rows: WeakKeyDictionary[Comparison, list[Row]] = WeakKeyDictionary()
+Verdict = Answer | Literal["baseline", "diverged", "failed", "skipped"]
+Result = dict[str, Any]
+"""The columns of one series against a baseline. `result` defines them."""
+ESTIMATES = [name for name in QUANTITIES if name != "test_ratio"]
+_results: WeakKeyDictionary[Comparison, list[Result]] = WeakKeyDictionary()
 
 
-def result_rows(comparison: Comparison) -> list[Row]:
-    """A row for each series, against the baseline. Costs are geometric means over seeds, and accuracies medians."""
-    if comparison not in _rows:
-        _rows[comparison] = [
-            _row(Contrast(comparison, series, comparison.baseline)) for series in comparison.runs
-        ]
-    return _rows[comparison]
-
-
-def results(comparison: Comparison) -> pd.DataFrame:
-    return pd.DataFrame(result_rows(comparison))
-
-
-def summarise(comparisons: Iterable[Comparison]) -> pd.DataFrame:
-    """The table that is written as speedups.csv."""
-    return tidy(results(comparison).drop(columns=FOR_READING) for comparison in comparisons)
-
-
-def tidy(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """Join frames, and split each estimate into NAME, NAME_low and NAME_high.
-
-    A bound has no value under NAME, so that it cannot be averaged as an estimate.
-    """
-
-    def split(name: str, cell: Any) -> dict[str, Any]:
-        if not isinstance(cell, Estimate):
-            return {name: cell}
-        return {name: cell.point, f"{name}_low": cell.low, f"{name}_high": cell.high}
-
-    rows = (row for frame in frames for row in frame.to_dict("records"))
-    return pd.DataFrame(
-        {key: part for item in row.items() for key, part in split(*item).items()} for row in rows
-    )
-
-
-def _row(pair: Contrast) -> dict[str, Any]:
-    comparison, series = pair.comparison, pair.series
-    runs, first = comparison.finished(series), comparison.first(series)
-
-    def needs(unit: Unit, goal: Goal | None = None) -> float:
-        """Infinite if all runs failed, or if half the runs or more did not reach the target."""
-        found = pair.needs(unit, goal)
-        all_failed = not (runs or goal) and comparison.has_target and comparison.tried(series)
-        return math.inf if all_failed or found.bound == "over" else found.value
-
-    row = {
+def result(comparison: Comparison, series: str, baseline: str | None = None) -> Result:
+    """Return one row of speedups.csv: a series against the comparison's baseline, or against another series."""
+    baseline = baseline or comparison.baseline
+    rows, finished = rows_of(comparison, series, baseline), comparison.finished(series)
+    estimates = {name: score(rows, name) for name in ESTIMATES}
+    first, speedup = comparison.first(series), estimates["speedup"]
+    test, test_std = mean_and_std([run.test[run.metric] for run in finished])
+    return {
         **comparison.cell(),
-        "strategy": first.spec,
+        "strategy": comparison.spec(series),
         "series": series,
         "role": first.role,
         "lr": first.lr,
-        "baseline": pair.rival,
-        "epoch_seconds": pair.epoch_seconds,
-        "epoch_speedup": pair.per_epoch,
+        "baseline": baseline,
         "metric": comparison.metric,
         "target": comparison.target,
-        "seconds_to_target": needs("train_seconds"),
-        "speedup": pair.to_target,
-        "epochs_to_target": needs("epoch"),
-        "epoch_speedup_to_target": pair.per_epoch_to_target,
-        "epochs_ratio": pair.ratio("epoch").point,
-        "reached": comparison.reached(series),
-        "runs": len(comparison.tried(series)),
-        "val_ap": median(best_point(run).val["ap"] for run in runs),
-        "test_ap": median(run.test["ap"] for run in runs),
-        "relative_val_loss": pair.relative_loss,
-        "mean_batch": median(run.batch_sizes.get("mean") for run in runs),
-        "strategy_share": median(map(_strategy_share, runs)),
-        "best_is_last": sum(map(_still_improving, runs)),
+        "floor": comparison.floor,
+        "verdict": _verdict(comparison, series, baseline, speedup),
+        "bound": speedup.bound,
+        "limit": speedup.value if speedup.bound else math.nan,
+        **estimates,
+        **counts(rows),
+        "val_ap": mean_and_std([best_point(run).val["ap"] for run in finished])[0],
+        "test_ap": mean_and_std([run.test["ap"] for run in finished])[0],
+        "test": test,
+        "test_std": test_std,
+        "mean_batch": mean_and_std([run.batch_sizes.get("mean") for run in finished])[0],
+        "strategy_share": mean_and_std([*map(_strategy_share, finished)])[0],
+        "peak_memory": peak_memory(rows),
+        "only_cuts": first.only_cuts and comparison.first(baseline).only_cuts,
+        "tuned": comparison.is_tuned(series) and comparison.is_tuned(baseline),
         "grid_edge": " and ".join(comparison.tuning.edges_of(first)),
-        "failed": sum(run.status == "failed" for run in comparison.runs[series]),
         "reason": next((run.reason for run in comparison.runs[series] if run.reason), ""),
     }
-    goals = {margin: comparison.other_goals.get(margin, Goal(math.nan)) for margin in OTHER_MARGINS}
-    other_targets = {margin: pair.ratio("train_seconds", goal) for margin, goal in goals.items()}
-    for margin, goal in goals.items():
-        row[f"seconds_at_margin_{margin}"] = needs("train_seconds", goal)
-        row[f"speedup_at_margin_{margin}"] = other_targets[margin].point
-    level, spread = comparison.at_equal_time(series)
-    return row | {
-        "verdict": pair.verdict,
-        "steps_to_target": needs("steps"),
-        "events_to_target": needs("events"),
-        "bound": pair.to_target.bound,
-        "seeds_needed": pair.seeds_needed,
-        "equal_time_seconds": comparison.equal_time,
-        "accuracy_at_equal_time": Estimate(level, level - spread, level + spread),
-        "floor": comparison.floor,
-        "diverged": comparison.diverged(series),
-        "disturbed": comparison.disturbed(series),
-        "tuned": comparison.is_tuned(series),
-        "machine_busy": pair.machine_busy,
-        "scored_share": _scored_share(runs),
-        "test": median(run.test[run.metric] or 0 for run in runs),
-        "steps_ratio": pair.ratio("steps"),
-        "events_ratio": pair.ratio("events"),
-        "on_any_device": pair.on_any_device,
-        "finding": pair.finding,
-        "brief_finding": pair.brief_finding,
-        "seconds": pair.needs("train_seconds"),
-        "steps": pair.needs("steps"),
-        "events": pair.needs("events"),
-        "other_targets": other_targets,
+
+
+def counts(rows: Sequence[Row]) -> dict[str, int]:
+    """Count a series' runs by what became of them. A run has reached the target if it has reached the highest."""
+    last_rows = {(row.workload, row.seed): row for row in rows if row.own.outcome != "skipped"}.values()
+    outcomes = [row.own.outcome for row in last_rows]
+    return {
+        "runs": len(outcomes),
+        "reached": sum(outcome in REACHED for outcome in outcomes),
+        "at_first_evaluation": outcomes.count("reached at once"),
+        "capped": sum(QUANTITIES["speedup"](row) == (WORST, WORST, WORST) for row in last_rows),
+        "diverged": outcomes.count("diverged"),
+        "failed": outcomes.count("crashed") + outcomes.count("lost"),
+        "disturbed": sum(row.own.disturbed for row in last_rows),
+        "trained_in_full": sum(not math.isnan(row.own.lasted) for row in last_rows),
+        "lasted": sum(row.own.lasted == 1 for row in last_rows),
     }
 
 
-def _still_improving(run: Record) -> bool:
-    return run.curve[-1].steps > 0 and best_point(run) is run.curve[-1] and not run.stopped_at_target
+def peak_memory(rows: Iterable[Row]) -> float:
+    """Return the most bytes that any of the runs took."""
+    return max((row.own.peak_memory for row in rows if row.own.peak_memory > 0), default=math.nan)
+
+
+def mean_and_std(values: Iterable[float | None]) -> tuple[float, float]:
+    """Return the mean and the standard deviation of the values that are known."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else math.nan, stdev(known) if len(known) > 1 else math.nan
+
+
+def _verdict(comparison: Comparison, series: str, baseline: str, speedup: Estimate) -> Verdict:
+    tried = comparison.tried(series)
+    if not tried:
+        return "skipped"
+    if series == baseline and comparison.finished(series):
+        return "baseline"
+    if 2 * comparison.diverged(series) >= len(tried):
+        return "diverged"
+    if all(run.status == "failed" and not run.out_of_time for run in tried):
+        return "failed"
+    return speedup.answer
 
 
 def _strategy_share(run: Record) -> float | None:
-    """The share of training time in the strategy's own hooks."""
+    """Return the share of the training time that went into the strategy's own hooks."""
     own = sum(run.phases.get(phase, 0) for phase in ("prepare", "schedule", "feedback", "cache"))
     return own / sum(run.phases.values()) if run.phases else None
 
 
-def _scored_share(runs: list[Record]) -> float:
-    """The share of the training events that the loss was taken on."""
-    counts = [(run.scored_events, run.curve[-1].events) for run in runs if run.scored_events is not None]
-    return sum(scored for scored, _ in counts) / (sum(events for _, events in counts) or math.nan)
+def results(comparison: Comparison) -> list[Result]:
+    """Return the result of each series against the baseline."""
+    if comparison not in _results:
+        _results[comparison] = [result(comparison, series) for series in comparison.runs]
+    return _results[comparison]
 
 
-def answer(comparison: Comparison) -> pd.DataFrame:
-    """The row of the best-placed strategy, which is empty if the baseline ran alone. `tuned` is about both sides."""
-    lead, rows = lead_of(comparison), results(comparison)
-    if lead is None:
-        return rows[[*CELL, "baseline", "target", "floor"]][:1].reindex(columns=rows.columns)
-    return rows[rows.series == lead.series].assign(tuned=lead.is_tuned)
-
-
-def ranking(comparison: Comparison) -> pd.DataFrame:
-    """The series of a comparison that spans models, in the order in which they reach the target."""
-    pairs = soonest_first(comparison)
-    rows = results(comparison).set_index("series").loc[[pair.series for pair in pairs]].reset_index()
-    return rows.assign(
-        model=[comparison.first(pair.series).model for pair in pairs], tuned=[pair.is_tuned for pair in pairs]
-    )
-
-
-def against_matched(comparison: Comparison) -> pd.DataFrame:
-    """Each strategy whose batches vary, against the fixed batch of its mean size."""
-    controls = [
-        name for name in comparison.runs if (own := comparison.first(name).control) and own.kind == "matched"
-    ]
-    return _against(comparison, [(comparison.controlled(name), name) for name in controls])
-
-
-def against_best(comparison: Comparison) -> pd.DataFrame:
-    """Each strategy against the fixed batch that won the tuning, unless that batch is the baseline."""
+def against_controls(comparison: Comparison) -> list[Result]:
+    """Return each strategy's result against fixed batches of its mean size, and against the best fixed batch."""
+    pairs = []
+    for name in comparison.runs:
+        control, series = comparison.first(name).control, comparison.controlled(name)
+        if control and control.kind == "matched" and series:
+            pairs.append((series, name))
     best = comparison.methods.get(BEST_FIXED, comparison.baseline)
-    named = [name for name in comparison.others if not comparison.first(name).control and name != best]
-    return _against(comparison, [(name, best) for name in named if best != comparison.baseline])
+    if best != comparison.baseline and not comparison.workload:
+        strategies = [name for name in comparison.others if not comparison.first(name).control]
+        pairs += [(name, best) for name in strategies if name != best]
+    return [result(comparison, series, control) for series, control in pairs]
 
 
-def _against(comparison: Comparison, pairs: list[tuple[str | None, str]]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            **comparison.cell(),
-            "series": pair.series,
-            "control": pair.rival,
-            "epoch_speedup": pair.per_epoch,
-            "speedup": pair.to_target,
-            "reached": comparison.reached(pair.series),
-            "runs": len(comparison.tried(pair.series)),
-            "control_reached": comparison.reached(pair.rival),
-            "control_runs": len(comparison.tried(pair.rival)),
-            "finding": pair.finding,
-            "diverged": comparison.diverged(pair.series),
-            "control_diverged": comparison.diverged(pair.rival),
-        }
-        for pair in (Contrast(comparison, series, control) for series, control in pairs if series)
-    )
+def summarise(comparisons: Iterable[Comparison]) -> pd.DataFrame:
+    """Return the table that is written as speedups.csv."""
+    return tidy(row for comparison in comparisons for row in results(comparison))
 
 
-def candidates(comparison: Comparison) -> pd.DataFrame:
-    """A row for each candidate of the tuning."""
-    tuning = comparison.tuning
-    chosen, best_fixed = {spec: tuning.choice(spec) for spec in tuning.by_strategy}, tuning.best_fixed
-    return pd.DataFrame(
-        {
-            **comparison.cell(),
-            "strategy": spec,
-            "lr": each.lr,
-            "status": each.status,
-            "time_limit": each.options.time_limit,
-            "score": tuning.score(each),
-            "target": tuning.goal.target,
-            "seconds_to_target": tuning.seconds(each) if tuning.has_target else None,
-            "chosen": each is chosen[spec],
-            "at_edge": each is chosen[spec] and bool(tuning.edges(each)),
-            "best_fixed": each is best_fixed,
-            "candidate": each.chosen,
-            "seeds": len(tuning.repeats(each)),
-        }
-        for spec, own in tuning.by_strategy.items()
-        for each in own
-    )
+def tidy(rows: Iterable[Result]) -> pd.DataFrame:
+    """Make a DataFrame of plain numbers, in which each estimate is split into NAME, NAME_low and NAME_high.
+
+    A limit has no value under NAME, so that it cannot be averaged as if it were a measurement.
+    """
+    plain: list[Result] = []
+    for row in rows:
+        plain.append({})
+        for name, cell in row.items():
+            if isinstance(cell, Estimate):
+                plain[-1] |= {name: cell.point, f"{name}_low": cell.low, f"{name}_high": cell.high}
+            else:
+                plain[-1][name] = cell
+    return pd.DataFrame(plain)
 
 
-def accuracy(comparison: Comparison) -> pd.DataFrame:
-    """Test results as the mean and standard deviation over seeds, which is how papers give accuracy."""
+def candidates(comparison: Comparison) -> list[Result]:
+    """Return a row for each candidate of the tuning."""
+    tuning, rows = comparison.tuning, []
+    for spec, own in tuning.by_strategy.items():
+        chosen = tuning.choice(spec)
+        for each in own:
+            row = {
+                "strategy": spec,
+                "lr": each.lr,
+                "status": each.status,
+                "time_limit": each.options.time_limit,
+                "score": tuning.score(each),
+                "target": tuning.goal.target,
+                "seconds_to_target": tuning.seconds(each) if tuning.has_target else None,
+                "chosen": each is chosen,
+                "at_edge": each is chosen and bool(tuning.edges(each)),
+                "best_fixed": each is tuning.best_fixed,
+                "candidate": each.chosen,
+                "seeds": len(tuning.repeats(each)),
+            }
+            rows.append(comparison.cell() | row)
+    return rows
+
+
+def accuracy(comparison: Comparison) -> list[Result]:
+    """Return every test metric as its mean and standard deviation over seeds, which is how papers give accuracy."""
     rows = []
     for series in filter(comparison.finished, comparison.runs):
         runs = comparison.finished(series)
-        tests = pd.DataFrame([run.test for run in runs], dtype=float)
-        rows.append(
-            {key: getattr(comparison, key) for key in ("dataset", "protocol", "model", "engine")}
-            | {"strategy": runs[0].spec, "series": series, "trained": comparison.trained, "seeds": len(runs)}
-            | {"best_epoch": median(best_point(run).epoch for run in runs)}
-            | tests.mean().to_dict()
-            | tests.std().add_suffix("_std").to_dict()
-        )
-    return pd.DataFrame(rows)
+        row: Result = comparison.cell() | {"strategy": comparison.spec(series), "series": series}
+        row |= {"trained": comparison.trained, "seeds": len(runs)}
+        row["best_epoch"] = median(best_point(run).epoch for run in runs)
+        for metric in dict.fromkeys(metric for run in runs for metric in run.test):
+            row[metric], row[f"{metric}_std"] = mean_and_std(run.test.get(metric) for run in runs)
+        rows.append(row)
+    return rows

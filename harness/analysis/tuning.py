@@ -7,12 +7,9 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
+from statistics import NormalDist, fmean
 
-import numpy as np
-
-from harness.analysis.crossing import Goal, levels
-from harness.analysis.estimator import median
+from harness.analysis.crossing import Goal, levels, median
 from harness.analysis.outcomes import undisturbed
 from harness.store.design import Crossing
 from harness.store.record import Record
@@ -25,7 +22,6 @@ REPEAT_SEEDS = 2001
 FINALISTS = 2
 PENALTY = 2
 """A trial that does not reach the target counts as this many times as long as its strategy's longest trial."""
-DRAWS = 4000
 
 
 def score(trial: Record, crossing: Crossing = "first") -> float | None:
@@ -183,27 +179,22 @@ class Tuning:
         strategy = (run.control and run.control.of) or run.strategy
         return self.choice(strategy), self.by_strategy.get(strategy, [])
 
-    def fingerprint(self, run: Record) -> object:
-        """A value that is equal for two results whose trials trained alike, so that luck cannot have parted them."""
-        chosen, candidates = self.search_for(run)
-        return chosen and chosen.lr, [
-            (each.lr, self._events(each, self.goal), self.for_accuracy and self.score(each))
-            for each in candidates
-        ]
+    def doubt(self, chosen: Record, candidates: Sequence[Record], spread: float, goal: Goal) -> float:
+        """Return the variance that a wrong choice among `candidates` adds to the logarithm of the chosen one's time.
 
-    def regret(self, run: Record, spread: float, goal: Goal, rng: np.random.Generator) -> np.ndarray:
-        """Draw how much sooner the best candidate is than the result's own, as the logarithm of a ratio.
-
-        A trial's log time scatters by `spread` around its candidate's. `goal` serves if the tuning has no target.
+        The logarithm of a trial's time scatters by `spread`. The result is the variance of the measured distance to
+        the closest rival, times the chance that this rival is in fact the faster.
         """
-        chosen, candidates = self.search_for(run)
-        candidates = [each for each in candidates if self.score(each) is not None]
-        if not any(each is chosen for each in candidates):
-            return np.zeros(DRAWS)
-        means = [self._log_seconds(each, self.goal if self.has_target else goal) for each in candidates]
-        errors = [spread / math.sqrt(len(self.repeats(each))) for each in candidates]
-        drawn = rng.normal(means, errors, (DRAWS, len(candidates)))
-        return drawn[:, [each is chosen for each in candidates].index(True)] - drawn.min(axis=1)
+        goal = self.goal if self.has_target else goal
+        if self.score(chosen) is None or math.isnan(goal.target) or not spread:
+            return 0.0
+        doubts = [0.0]
+        for other in candidates:
+            if other is not chosen and self.score(other) is not None:
+                variance = spread**2 * (1 / len(self.repeats(chosen)) + 1 / len(self.repeats(other)))
+                behind = self._log_seconds(other, goal) - self._log_seconds(chosen, goal)
+                doubts.append(variance * NormalDist(behind, math.sqrt(variance)).cdf(0))
+        return max(doubts)
 
 
 def _beyond(best: float, tried: Iterable[float]) -> float | None:

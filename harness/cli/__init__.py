@@ -3,6 +3,7 @@
 Each command imports what it needs when it is called, so that help and usage errors wait for no library.
 """
 
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -55,6 +56,8 @@ for command in [*app.registered_commands, *data.app.registered_commands]:  # or 
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal's encoding may lack a sign such as ≥
     try:
         for word in [str(Path.cwd()), *(sys.argv[1:] if arguments is None else arguments)]:
             require_utf8(word)

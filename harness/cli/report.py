@@ -63,7 +63,7 @@ def report(
         Option(help="Write one report of all the suites to this folder, and leave their own reports alone."),
     ] = None,
 ) -> None:
-    """Build the grid, verdicts, tables, figures and page again, from records and profiles alone."""
+    """Build the tables, figures and page again, from records and profiles alone."""
     flags = {key: value for key, value in locals().items() if value is not None and value is not False}
     from harness.report.build import build_reports
     from harness.report.view import View

@@ -157,7 +157,9 @@ def run(
         return
     with carried_out(sweep, rerun, quiet=False) as succeeded:
         from harness.report.build import build_report  # plotting libraries are slow to import
+        from harness.report.terminal import show_next_steps
 
-        build_report(folders, common.console())
+        contents = build_report(folders, common.console())
+        show_next_steps(contents, folders, common.console())
     if not succeeded:
         raise typer.Exit(1)

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from harness import sources
-from harness.analysis.benchmark.pairs import time_to_target
 from harness.analysis.crossing import Goal, Stop
+from harness.analysis.outcomes import REACHED, outcome_of
 from harness.data import catalogue
 from harness.errors import InputError
 from harness.experiments import provenance
@@ -72,7 +72,7 @@ class ScoringSweep(Sweep):
             self.plugins.model(model),
             self.plugins.strategy(strategy),
             placed(workload.settings.model_copy(update=changed), machine),
-            workload.target,
+            workload.targets[-1],
             role="control" if is_best else "result",
             control=Control(kind="best") if is_best else None,
             design=Design(controls=()),
@@ -116,7 +116,8 @@ def _hash_of(entries: Sequence[Job]) -> str:
 def _limited(reference: Step, goal: Goal, in_full: bool, job: Job) -> Job | None:
     """Give an entry its time limit. If the reference did not reach the target, the seed is not scored."""
     assert reference.record
-    if math.isinf(limit := TIME_LIMIT * time_to_target(reference.record, goal)):
+    if outcome_of(reference.record, goal) not in REACHED:
         return None
+    limit = TIME_LIMIT * goal.spent(reference.record)
     stop = Stop(goal, limit if in_full else 0, limit, sparse=True)
     return replace(job, stop_at=stop, same_time_as=reference.record.id, seconds=CUTOFF * limit)

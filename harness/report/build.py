@@ -4,15 +4,14 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import pandas as pd
 from rich.console import Console
 
-from harness.analysis.benchmark.board import Board
+from harness.analysis.board import Board
 from harness.analysis.comparison import Comparison, NothingFinished, read_comparisons
+from harness.analysis.exports import curves_table, metrics_table, runs_table
 from harness.analysis.joining import joined, named_alike
 from harness.analysis.plugin_reports import with_built_in
-from harness.analysis.profiles import kernel_shares, read_profiles
-from harness.analysis.runs import curves_table, metrics_table, runs_table
+from harness.analysis.profiles import read_profiles
 from harness.errors import InputError
 from harness.report import figures, terminal
 from harness.report.contents import Contents
@@ -28,20 +27,25 @@ from harness.store.written import Written
 
 
 class _Suite(NamedTuple):
+    """What one suite's folder holds. A folder of profiles alone has no manifest and no comparisons."""
+
     folders: Folders
+    manifest: Manifest | None
     comparisons: list[Comparison]
     profiles: list[Profile]
-    board: Board | None
 
 
-def build_report(folders: Folders, console: Console | None = None) -> pd.DataFrame:
-    """Write a suite's report and show it on `console`. Return its speedups, or else its leaderboard or kernels."""
+def contents_of(folders: Folders) -> Contents:
+    """Work out a suite's report, and write nothing."""
     suite = _read(folders)
-    contents = _contents([suite], View().rows(suite.comparisons), View(), _labels([suite], View()))
+    return _contents([suite], View().rows(suite.comparisons), View(), _labels([suite], View()))
+
+
+def build_report(folders: Folders, console: Console | None = None) -> Contents:
+    """Write a suite's report, show it on `console`, and return what it says."""
+    contents = contents_of(folders)
     _write(contents, folders, console)
-    if suite.comparisons:
-        return contents.sections["speedups"].data
-    return suite.board.ranking if suite.board else kernel_shares(suite.profiles)
+    return contents
 
 
 def build_reports(folders: Sequence[Folders], console: Console | None, view: View) -> None:
@@ -56,7 +60,6 @@ def build_reports(folders: Sequence[Folders], console: Console | None, view: Vie
         for suite in suites:
             if rows[suite.folders] or not suite.comparisons:  # the others have nothing that was chosen
                 _write(_contents([suite], rows[suite.folders], view, labels), suite.folders, console)
-        build_claims([] if view.suites else folders, console, suites)
         return
     out = Folders.around(view.out)
     if out.manifest.exists() or out.profiles.exists():
@@ -65,60 +68,46 @@ def build_reports(folders: Sequence[Folders], console: Console | None, view: Vie
     _write(_contents(suites, view.rows(together), view, labels), out, console)
 
 
-def build_claims(
-    folders: Sequence[Folders], console: Console | None = None, suites: Sequence[_Suite] = ()
-) -> None:
-    """Write the claims over several suites, in the folder that holds them. `suites` are theirs, if they were read."""
-    if len(folders) > 1:
-        claims = _contents(suites or [*map(_read, folders)], [], View(), Labels([])).claims
-        with Written(folders[0].results.parent) as files:
-            Writer(files, Labels([])).section(claims)
-        if console:
-            terminal.show_claims(claims, files.folder, console, f"\nOver all {len(folders)} suites: ")
+def _read(folders: Folders) -> _Suite:
+    try:
+        comparisons = read_comparisons(folders)
+    except NothingFinished:
+        if not folders.profiles.exists():
+            raise
+        return _Suite(folders, None, [], read_profiles(folders))
+    return _Suite(folders, read(Manifest, folders.manifest), comparisons, read_profiles(folders))
+
+
+def _board(suites: Sequence[_Suite]) -> Board | None:
+    """Return the one leaderboard of all the suites that scored entries on the benchmark."""
+    scorings = [suite.manifest.scoring for suite in suites if suite.manifest and suite.manifest.scoring]
+    return Board(scorings, [each for suite in suites for each in suite.comparisons]) if scorings else None
 
 
 def _entries(suites: Sequence[_Suite]) -> list[str]:
-    return [entry for suite in suites if suite.board for entry in suite.board.ranking.entry]
+    boards = filter(None, (_board([suite]) for suite in suites))
+    return [entry for board in boards for entry in [*board.own, *board.published]]
 
 
 def _labels(suites: Sequence[_Suite], view: View) -> Labels:
     comparisons = [comparison for suite in suites for comparison in suite.comparisons]
-    workloads = [name for suite in suites if suite.board for name in suite.board.workloads]
     profiled = [profile.dataset for suite in suites for profile in suite.profiles]
-    return Labels(comparisons, view.labels, view.math, profiled, _entries(suites), workloads)
-
-
-def _read(folders: Folders) -> _Suite:
-    board, comparisons = Board.of([folders]), []
-    try:
-        if board is None or board.scoring.compare:
-            comparisons = read_comparisons(folders)
-    except NothingFinished:
-        if not folders.profiles.exists():
-            raise
-    return _Suite(folders, comparisons, read_profiles(folders), board)
+    return Labels(comparisons, view.labels, view.math, profiled, _entries(suites))
 
 
 def _contents(suites: Sequence[_Suite], rows: list[Comparison], view: View, labels: Labels) -> Contents:
-    manifests = [read(Manifest, suite.folders.manifest) for suite in suites if suite.comparisons]
     return Contents(
         [comparison for suite in suites for comparison in suite.comparisons],
         [*map(view.columns, rows)],
         [profile for suite in suites for profile in suite.profiles],
-        with_built_in(report for manifest in manifests for report in manifest.plugin_reports),
+        with_built_in(
+            report for suite in suites if suite.manifest for report in suite.manifest.plugin_reports
+        ),
         view,
         labels,
         sum(suite.folders.awaited() for suite in suites),
-        _board(suites, rows),
+        _board(suites),
     )
-
-
-def _board(suites: Sequence[_Suite], rows: list[Comparison]) -> Board | None:
-    """Several folders share a leaderboard only if the report has no ordinary comparisons to show."""
-    if len(suites) == 1:
-        return suites[0].board
-    is_all = not rows and all(suite.board and not suite.comparisons for suite in suites)
-    return Board.of([suite.folders for suite in suites]) if is_all else None
 
 
 def _write(contents: Contents, folders: Folders, console: Console | None) -> None:
@@ -126,7 +115,7 @@ def _write(contents: Contents, folders: Folders, console: Console | None) -> Non
         canvas, writer = Canvas(drawn, contents), Writer(files, contents.labels)
         for section in contents.sections.values():
             writer.section(section)
-        writer.verdicts(contents.verdicts, contents.commands)
+        writer.csv("scored_runs", contents.scored_runs)
         for stem, table in (("runs", runs_table), ("curves", curves_table), ("metrics", metrics_table)):
             writer.csv(stem, table(contents.comparisons))
         figures.draw(contents, canvas)

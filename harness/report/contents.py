@@ -6,28 +6,28 @@ from functools import cached_property
 
 import pandas as pd
 
-from harness.analysis.benchmark.board import Board
-from harness.analysis.claims.table import judged_claims
+from harness.analysis.board import Board
 from harness.analysis.comparison import Comparison, spanning
+from harness.analysis.exports import numbers_of, scored_runs_table
 from harness.analysis.grid import grid
 from harness.analysis.plugin_reports import PluginReport, built_in_reports
-from harness.analysis.runs import numbers_of
-from harness.analysis.summary import summarise
-from harness.report import leaderboard, notes, overviews
-from harness.report.claims import claims_section
+from harness.analysis.runs import rows_of
+from harness.analysis.summary import Result
+from harness.report import leaderboard, notes, overviews, tables
+from harness.report.cells import plural
 from harness.report.grids import GRIDS, Grid, grid_section
 from harness.report.labels import Labels
 from harness.report.profiles import profiles_section, savings_section
-from harness.report.tables import MODELS, PER_COMPARISON, Section
-from harness.report.verdict import Verdict, verdict
+from harness.report.tables import Section
 from harness.report.view import View
 from harness.store.profile import Profile
+from harness.table import Table
 
 
 @dataclass
 class Contents:
     recorded: list[Comparison]
-    """The comparisons as they ran. The claims go by these, whatever the view."""
+    """The comparisons as they ran. The leaderboard and the claims go by these, whatever the view."""
     comparisons: list[Comparison]
     """The comparisons as the view shows them."""
     profiles: list[Profile]
@@ -43,23 +43,20 @@ class Contents:
         return [comparison for comparison in self.comparisons if comparison.trained]
 
     @property
-    def ranking(self) -> pd.DataFrame:
+    def ranking(self) -> list[Result]:
         """The leaderboard's rows that the view shows. Each keeps its place among all entries."""
-        assert self.board
-        return self.board.ranking.loc[[*map(self.view.shows, self.board.ranking.entry)]]
+        return [row for row in self.board.ranking if self.view.shows(row["entry"])] if self.board else []
 
     @cached_property
     def grids(self) -> dict[Grid, pd.DataFrame]:
-        methods = [
-            next((each.method(name) for each in self.comparisons if name in each.runs), name)
-            for name in self.view.series
-        ]
+        """With a single row, only the speedups get a grid. The other grids would repeat a column of `speedups`."""
+        methods = [self.view.method(self.comparisons, name) for name in self.view.series]
         found = {kind: grid(self.comparisons, quantity, methods) for quantity, kind in GRIDS.items()}
-        return {kind: cells for kind, cells in found.items() if len(cells)}
-
-    @cached_property
-    def verdicts(self) -> list[Verdict]:
-        return [verdict(comparison, self.labels) for comparison in self.trained]
+        return {
+            kind: cells
+            for kind, cells in found.items()
+            if len(cells) and (kind is GRIDS["speedup"] or cells.row.max() > 1)
+        }
 
     @property
     def commands(self) -> list[str]:
@@ -67,43 +64,64 @@ class Contents:
 
     @cached_property
     def claims(self) -> Section:
-        papers = [plugin.paper for plugin in self.plugins if plugin.paper]
-        return claims_section(
-            judged_claims(papers, self.recorded, [each for each in self.profiles if each.sides])
+        return Section("claims", [], pd.DataFrame())
+
+    @cached_property
+    def scored_runs(self) -> pd.DataFrame:
+        """The rows behind all the ratios."""
+        ordinary = [each for each in self.trained if not each.workload]
+        table = scored_runs_table(
+            row for each in ordinary for name in each.runs for row in rows_of(each, name)
         )
+        return pd.concat([self.board.scored_runs(), table], ignore_index=True) if self.board else table
 
     @cached_property
     def sections(self) -> dict[str, Section]:
         """By file name. A section with nothing to say has no tables and no remarks."""
         labels, trained = self.labels, self.trained
-        runs = [run for comparison in self.comparisons for run in comparison.all_runs]
         compared = [comparison for comparison in trained if comparison.others]
-        scored = [run for _, run in self.board.runs] if self.board else []
-        found = [
+        of_runs = [
             *(leaderboard.sections(self.board, self.ranking, labels) if self.board else ()),
             *(grid_section(kind, cells, compared, labels) for kind, cells in self.grids.items()),
-            MODELS.section("models", spanning(trained), labels),
-            overviews.answers(trained, labels),
-            *(kind.section(stem, trained, labels) for stem, kind in PER_COMPARISON.items()),
+            tables.models(spanning(trained), labels),
+            tables.speedups(self.comparisons, labels, [*self._on_speedups()]),
+            tables.controls(trained, labels),
+            tables.lost_accuracy(trained, labels),
             overviews.tuning(trained, labels),
             overviews.accuracy(self.comparisons, labels),
             self.claims,
-            profiles_section(self.profiles, labels),
-            savings_section(self.profiles, labels),
-            overviews.hardware([*(runs or scored), *self.profiles]),
         ]
-        sections = {section.stem: section for section in found}
-        if runs:  # speedups.csv also has the models that do not train
-            remarks = [notes.KEY] * bool(trained) + [f"Measured on {notes.machines(runs)}.", *self.unfinished]
-            sections["speedups"] = sections["speedups"]._replace(
-                data=summarise(self.comparisons), remarks=remarks
-            )
-        return sections
+        found = [*map(self._marked_section, of_runs)]
+        found += [profiles_section(self.profiles, labels), savings_section(self.profiles, labels)]
+        return {section.stem: section for section in found}
+
+    @property
+    def hardware(self) -> Table:
+        return overviews.hardware(
+            [*(run for each in self.comparisons for run in each.all_runs), *self.profiles]
+        )
+
+    def _on_speedups(self) -> Iterator[str]:
+        if self.trained:
+            yield notes.KEY
+            yield f"Measured on {notes.machines([run for each in self.comparisons for run in each.all_runs])}."
 
     @property
     def unfinished(self) -> list[str]:
         remark = f"The sweep is unfinished: no record yet of {self.awaited} of the runs that it lists."
         return [remark] if self.awaited else []
+
+    def marked(self, table: Table) -> Table:
+        """Return the table with a status that says so if the sweep is unfinished."""
+        if not self.awaited:
+            return table
+        seeds = {run.seed for each in self.comparisons for name in each.others for run in each.tried(name)}
+        unfinished = f"unfinished: {plural(self.board.seeds if self.board else len(seeds), 'seed')} so far"
+        return table._replace(status="; ".join(filter(None, [table.status, unfinished])))
+
+    def _marked_section(self, section: Section) -> Section:
+        data = section.data.assign(unfinished=True) if self.awaited and len(section.data) else section.data
+        return section._replace(tables=[*map(self.marked, section.tables)], data=data)
 
     def unused(self, drawn: Collection[str]) -> Iterator[str]:
         """Name what the user's own plugins describe and no run bears on, since that may be a typing mistake."""

@@ -1,9 +1,7 @@
 """Write a table in its three formats: Markdown, CSV and LaTeX."""
 
 import re
-import textwrap
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -11,7 +9,6 @@ import pandas as pd
 from harness.report.labels import Labels
 from harness.report.latex import PREAMBLE, escape_latex, floats, tabular
 from harness.report.tables import Section
-from harness.report.verdict import Verdict
 from harness.store.written import Written
 from harness.table import Table, as_csv
 
@@ -35,32 +32,21 @@ class Writer:
         for table in tables:
             name = "-".join(filter(None, [stem, _slug(table.key)]))
             seen[name] += 1
-            name += f"--{seen[name]}" * (seen[name] > 1)
+            if seen[name] > 1:
+                name += f"--{seen[name]}"
             typeset.append(
                 floats(table, self.labels, f"tab:{_slug(self.files.folder.resolve().name)}:{name}")
             )
-            typeset += ["\\clearpage\n"] * (sum(seen.values()) % MOST_FLOATS == 0)
+            if sum(seen.values()) % MOST_FLOATS == 0:
+                typeset.append("\\clearpage\n")
             self.files.write(f"tabular/{name}.tex", tabular(table, self.labels).encode())
         plain = [*map(markdown, tables), *(escape_markdown(remark) + "\n" for remark in remarks)]
         self._write(stem, plain, [*typeset, *map(self._paragraph, remarks)], data)
 
-    def verdicts(self, verdicts: Sequence[Verdict], commands: Sequence[str]) -> None:
-        """As paragraphs, since a sentence and a command are too long for a table's cell."""
-        said = {each.title: " ".join([each.sentence, *each.caveats]) for each in verdicts}
-        plain = [f"**{escape_markdown(title)}**: {escape_markdown(text)}\n" for title, text in said.items()]
-        plain += [textwrap.indent(command, " " * 4) + "\n" for command in commands]
-        typeset = [self._paragraph(f"{title}: {text}") for title, text in said.items()]
-        typeset += [self._paragraph(command, r"\small\ttfamily ") for command in commands]
-        data = pd.DataFrame(
-            each.comparison.cell()
-            | {"winner": each.winner, "verdict": each.sentence, "caveats": " ".join(each.caveats)}
-            | {"command": each.comparison.command}
-            for each in verdicts
+    def _paragraph(self, text: str) -> str:
+        return (
+            f"\\begin{{flushleft}}\n{escape_latex(text, self.labels, breakable=True)}\n\\end{{flushleft}}\n"
         )
-        self._write("verdicts", plain, typeset, data)
-
-    def _paragraph(self, text: str, font: str = "") -> str:
-        return f"\\begin{{flushleft}}\n{font}{escape_latex(text, self.labels, breakable=True)}\n\\end{{flushleft}}\n"
 
     def _write(self, stem: str, plain: list[str], typeset: list[str], data: pd.DataFrame) -> None:
         if plain:
@@ -83,7 +69,7 @@ def markdown(table: Table) -> str:
 
     rule = "|" + "---|" * table.labels + "--:|" * (len(table.headings) - table.labels)
     grid = [line(table.headings, -1), rule, *(line(cells, row) for row, cells in enumerate(table.rows))]
-    parts = [f"**{escape_markdown(table.title)}**", "\n".join(grid), "\n".join(map(bullet, table.notes))]
+    parts = [f"**{escape_markdown(table.caption)}**", "\n".join(grid), "\n".join(map(bullet, table.notes))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

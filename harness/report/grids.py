@@ -7,50 +7,49 @@ import numpy as np
 import pandas as pd
 
 from harness.analysis.comparison import Comparison
-from harness.analysis.estimator import Estimate
 from harness.analysis.grid import BASELINE, Quantity
-from harness.analysis.summary import Row, tidy
-from harness.report.cells import number, plus_minus, with_interval
+from harness.analysis.summary import Result, tidy
+from harness.report.cells import plural, plus_minus, with_interval
 from harness.report.labels import USUAL, Labels
-from harness.report.notes import limits_by_row, machines
+from harness.report.notes import machines, notes_on
 from harness.report.tables import Section
 from harness.table import Table
 
 MOST_COLUMNS = 5
 """A grid with more methods than this, and than it has rows, is turned on its side."""
 BRACKETS = "Brackets hold 95% intervals over paired seeds."
-BOUNDS = (
-    "“Under” or “over” gives the only end of the interval that is known, where half the runs or more did not "
-    "reach the target, or a run diverged before it."
-)
-BOUNDS_IN_MEAN = "A bound makes the mean a bound too, and opposite bounds leave the mean unknown."
 
 
 class Grid(NamedTuple):
     stem: str
     title: str
     axis: str
-    form: Callable[[Estimate], str]
+    form: Callable[[Result], str]
+    """Writes a cell."""
     key: str
     mean: str = "geometric mean"
 
 
+def _ratio(cell: Result) -> str:
+    return with_interval(cell["value"])
+
+
 GRIDS: dict[Quantity, Grid] = {
-    "speedup": Grid("grid", "Speedup to the target accuracy", "speedup to target", with_interval, BRACKETS),
-    "epoch_speedup": Grid("grid_epoch", "Speedup per epoch", "epoch speedup", with_interval, BRACKETS),
+    "speedup": Grid("grid", "Speedup to the target accuracy", "speedup to target", _ratio, BRACKETS),
+    "epoch_speedup": Grid("grid_epoch", "Speedup per epoch", "epoch speedup", _ratio, BRACKETS),
     "relative_loss": Grid(
         "grid_loss",
         "Validation loss relative to the baseline's",
         "relative loss",
-        lambda found: number(found.value, "{:.1%}"),
-        "Each loss is the median over seeds, at a run's best evaluation. Lower is better.",
+        lambda cell: with_interval(cell["value"], unit=""),
+        f"Each loss is at the run's best evaluation in the epochs that both trained. Lower is better. {BRACKETS}",
     ),
-    "test_accuracy": Grid(
+    "test": Grid(
         "grid_accuracy",
         "Test {metric}",
         "test {metric}",
-        lambda found: plus_minus(found.value, found.high - found.value),
-        "Means over seeds, ± their 95% intervals, with the weights that were best on validation.",
+        lambda cell: plus_minus(cell["value"].value, cell["std"]),
+        "Means over seeds ± their standard deviations, with the weights that were best on validation.",
         mean="mean",
     ),
 }
@@ -80,12 +79,12 @@ def grid_section(
             names[row].append(labels(baseline))
     found = {(cell["row"], cell["method"]): cell for cell in cells.to_dict("records")}
 
-    def text(cell: Row | None) -> str:
+    def text(cell: Result | None) -> str:
         if cell is None:
             return "–"
-        shown = "failed" if cell["failed"] == cell["runs"] > cell["diverged"] else kind.form(cell["value"])
-        partial = not cell["row"] and cell["rows"] < len(comparisons)
-        return shown + "†" * bool(cell["diverged"]) + f" [{cell['rows']} of {len(comparisons)}]" * partial
+        shown = kind.form(cell) + ("†" if cell["diverged"] or cell["failed"] else "")
+        lacks_rows = not cell["row"] and cell["rows"] < len(comparisons)
+        return f"{shown} [{cell['rows']} of {len(comparisons)}]" if lacks_rows else shown
 
     lines = [[found.get((row, method)) for method in methods] for row in names]
     left, top = list(names.values()), list(map(labels, methods))
@@ -98,24 +97,26 @@ def grid_section(
     title, notes = kind.title.format(metric=metric_of(cells)), [*_notes(kind, cells, comparisons, labels)]
     bold = {(row, len(headings) + column) for row, column in best}
     table = Table(title, [*headings, *top], rows, notes, len(headings), bold=bold, groups=changes)
-    return Section(kind.stem, [table], tidy([cells]))
+    return Section(kind.stem, [table], tidy(cells.to_dict("records")), [_measured_on(cells, comparisons)])
 
 
 def _notes(
     kind: Grid, cells: pd.DataFrame, comparisons: Sequence[Comparison], labels: Labels
 ) -> Iterator[str]:
-    means = cells[cells.row == 0]
-    key = {
-        kind.key: True,
-        BOUNDS: cells.bound.notna().any(),
-        BOUNDS_IN_MEAN: len(means) and cells.bound.notna().any(),
-        "Bold: shown to be better than all others in its row.": cells.best.any(),
-        "†: some runs diverged.": cells.diverged.any(),
-        "Square brackets count the rows of a mean that lacks some.": any(means.rows < len(comparisons)),
-    }
-    yield " ".join(filter(key.get, key))
-    yield from limits_by_row(comparisons, labels)
-    runs = [run for each in comparisons for run in each.all_runs]
-    seeds = sorted(set(cells[cells.row > 0].runs))
-    count = f"{seeds[0]} to {seeds[-1]} seeds" if len(seeds) > 1 else f"{seeds[0]} seed{'s' * (seeds[0] > 1)}"
-    yield f"Measured on {machines(runs)}, with {count}."
+    key = [kind.key]
+    if cells.best.any():
+        key.append("Bold: shown to be better than all others in its row.")
+    if cells.diverged.any() or cells.failed.any():
+        key.append("†: some runs diverged or failed.")
+    if any(cells[cells.row == 0].rows < len(comparisons)):
+        key.append("Square brackets count the rows of a mean that lacks some.")
+    yield " ".join(key)
+    yield from notes_on(comparisons, labels)
+
+
+def _measured_on(cells: pd.DataFrame, comparisons: Sequence[Comparison]) -> str:
+    seeds = cells[cells.row > 0].runs
+    count = plural(seeds.max(), "seed")
+    if seeds.min() < seeds.max():
+        count = f"{seeds.min()} to {count}"
+    return f"Measured on {machines([run for each in comparisons for run in each.all_runs])}, with {count}."

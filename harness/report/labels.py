@@ -12,7 +12,7 @@ from harness.analysis.comparison import Comparison
 from harness.errors import InputError, unknown
 from harness.store.benchmark import short_name
 
-NAME_COLUMNS = ("entry", "dataset", "model", "series", "method", "baseline", "control", "fresh", "winner")
+NAME_COLUMNS = ("entry", "dataset", "model", "series", "method", "baseline", "control", "fresh")
 USUAL = {"protocol": "default", "engine": "tuned"}
 
 
@@ -23,8 +23,9 @@ def file_name(dataset: str) -> str:
 
 
 def names_of(comparison: Comparison, series: str) -> list[str]:
-    """The series' own name, and those of the methods that it stands for, such as `best fixed`."""
-    return [series, *(method for method, own in comparison.methods.items() if own == series)]
+    """Return the series' own name, and the other names that it stands for, such as `best fixed`."""
+    names = [series, *(method for method, own in comparison.methods.items() if own == series)]
+    return [*names, short_name(series)] if comparison.workload else names
 
 
 class Labels:
@@ -37,13 +38,13 @@ class Labels:
         math: bool = False,
         datasets: Iterable[str] = (),
         entries: Sequence[str] = (),
-        workloads: Iterable[str] = (),
     ) -> None:
         datasets = [*dict.fromkeys([*(each.dataset for each in comparisons), *datasets])]
         known = {name for each in comparisons for series in each.runs for name in names_of(each, series)}
         self._files = _distinct_file_names(datasets)
         known |= {each.model for each in comparisons} | {*datasets, *self._files.values()}
-        known |= {*entries, *map(short_name, entries), *workloads}
+        known |= {*entries, *map(short_name, entries)}
+        known |= {each.workload for each in comparisons if each.workload}
         self._chosen = dict(_split(text, known) for text in given)
         shorter = self._files | {
             name: short_name(name) for name in entries if short_name(name) not in entries
@@ -74,7 +75,7 @@ class Labels:
                 self._given.setdefault(series, self._given[method])
             elif run.control and run.control.of in self._given:
                 self._given[method] = str(run.control.model_copy(update={"of": self(run.control.of)}))
-                self._given.setdefault(series, f"{run.spec} ({self._given[method]})")
+                self._given.setdefault(series, f"{comparison.spec(series)} ({self._given[method]})")
 
     def __call__(self, name: str) -> str:
         return self._given.get(name) or self._files.get(name, name)

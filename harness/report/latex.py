@@ -30,7 +30,7 @@ NAMED |= {
 SIGNS = {sign: f"\\text{name}{{}}" for sign, name in NAMED.items()} | {
     sign: f"\\{sign}" for sign in "&%$#_{}"
 }
-SIGNS |= {"×": r"$\times$", "±": r"$\pm$", "−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$"}
+SIGNS |= {"×": r"$\times$", "±": r"$\pm$", "−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$", "∞": r"$\infty$"}
 SIGNS |= {"†": r"$^\dagger$", "‡": r"$^\ddagger$", '"': r"\texttt{\char34}"}
 SIGNS |= {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's end, these would be read as its arguments
 LETTER = re.compile("[ -~]|[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a\u030c\u0327]|[ßøØæÆœŒłŁµ§°]")
@@ -65,7 +65,7 @@ def _shape(table: Table) -> tuple[int, list[bool]]:
 
 
 def tabular(table: Table, labels: Labels, rows: range | None = None) -> str:
-    """The table, or some of its rows, with no float, caption or notes."""
+    """The table, or some of its rows, with no float, caption or notes. A whole table ends with its status."""
     _, wrapped = _shape(table)
 
     def cell(row: int, column: int) -> str:
@@ -84,7 +84,11 @@ def tabular(table: Table, labels: Labels, rows: range | None = None) -> str:
     )
     sides = ["l" if column < table.labels else "r" for column in range(len(wrapped))]
     formats = (PARAGRAPHS[side] if wraps else side for side, wraps in zip(sides, wrapped, strict=True))
-    return frame.style.hide(axis="index").to_latex(column_format="".join(formats), hrules=True)
+    text = frame.style.hide(axis="index").to_latex(column_format="".join(formats), hrules=True)
+    if table.status and rows is None:
+        status = rf"\multicolumn{{{len(sides)}}}{{l}}{{({escape_latex(table.status, labels)})}} \\"
+        return text.replace("\\end{tabular}", f"{status}\n\\end{{tabular}}")
+    return text
 
 
 def floats(table: Table, labels: Labels, name: str) -> str:
@@ -100,7 +104,7 @@ def floats(table: Table, labels: Labels, name: str) -> str:
     ]
     kind, lines = "table*" if width > COLUMN else "table", []
     for page in pages:
-        caption = escape_latex(table.title, labels, breakable=True)
+        caption = escape_latex(table.caption, labels, breakable=True)
         lines += [
             rf"\begin{{{kind}}}[tp]\centering",
             rf"\caption{{{caption}}}\label{{{name}}}"

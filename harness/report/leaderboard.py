@@ -1,175 +1,178 @@
-"""The leaderboard's tables: the scores, the speedup on each workload, and the agreement with the published scores."""
+"""The leaderboard's tables: the scores, and their agreement with the published scores."""
 
-import math
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-import pandas as pd
-
-from harness.analysis.benchmark.board import Board
+from harness.analysis.board import Board, Unranked
+from harness.analysis.score import Estimate
+from harness.analysis.summary import Result, tidy
+from harness.report import notes
+from harness.report.cells import megabytes, number, plural, with_interval
 from harness.report.labels import Labels
-from harness.report.notes import machines
 from harness.report.tables import Section
-from harness.store.benchmark import BEST_FIXED, REFERENCE, TIME_LIMIT
+from harness.store.benchmark import BEST_FIXED, REFERENCE
 from harness.table import Table
 
 TITLES = {"closed": "Leaderboard", "open": "Open leaderboard, for any model"}
-COUNTS_AS_ONE = "A workload that an entry does not apply to counts as 1."
 SCORE = (
-    "A score is the geometric mean over workloads of the speedup to the target accuracy, with its 95% interval. "
-    f"A run that diverges, or needs over {TIME_LIMIT} times the reference's time, counts as 1/{TIME_LIMIT}. "
-    + COUNTS_AS_ONE
+    "A score is the geometric mean over the workloads of the speedup to the target, with its 95% interval."
 )
-LEFT_OUT = {
-    "disturbed": "other work on the machine disturbed them or their reference; the same command repeats them",
-    "failed": "they or their reference failed; the same command tries them again",
-    "other engine": "either they or their reference fell back to the reference engine",
-    "reference did not reach the target": "they are the reference's, and did not reach the target",
+COUNTS_AS_ONE = "A workload that an entry does not apply to counts as 1."
+TUNED = "† The batch size and the learning rate were tuned for each workload, which no other entry may do."
+SLOW_PATH = (
+    "‡ The entry cannot use one of the engine's fast paths, so its reference ran without that path too."
+)
+NO_PLACE: dict[Unranked, str] = {
+    "applies to none": "it applies to none of these workloads",
+    "incomplete": "it lacks a result on some of these workloads",
+    "disturbed": "the machine was busy and its seconds are missing; the same command repeats those runs",
+    "unwatched": "the machine was not watched for other work (CASCADE_BENCH_IGNORE_LOAD)",
+    "unknown": "neither its time nor the reference's time is known",
 }
 
 
-def figure(value: float, low: float = math.nan, high: float = math.nan) -> str:
-    interval = "" if math.isnan(low) else f" ({low:.2f}–{high:.2f})"
-    return "–" if math.isnan(value) else f"{value:.2f}{interval}"
+def figure(found: Estimate) -> str:
+    return with_interval(found, unit="")
 
 
-def score_text(row: Any) -> str:
-    if row.entry == REFERENCE:
-        return figure(row.score)
-    return "≥ " * bool(row.at_first_evaluation) + figure(row.score, row.score_low, row.score_high)
+def partial(board: Board) -> str:
+    """Say on how many workloads the scores rest, if some are missing."""
+    if not board.is_partial:
+        return ""
+    return f"partial: {len(board.workloads)} of {len(board.benchmark.workloads)} workloads"
 
 
-def title_of(board: Board, kind: str) -> str:
-    return TITLES[kind] + f" (partial: {_share(board)})" * board.is_partial
-
-
-def sections(board: Board, ranking: pd.DataFrame, labels: Labels) -> list[Section]:
+def sections(board: Board, ranking: Sequence[Result], labels: Labels) -> list[Section]:
     """`ranking` holds the rows of the board that are to be shown."""
-    by_board = [(name, rows) for name, rows in ranking.groupby("board")]
-    details = [speedups(board, ranking, labels), _papers_measures(ranking, labels)] if by_board else []
+    kinds = dict.fromkeys(row["board"] for row in ranking)
+    tables = [
+        _scores(board, kind, [row for row in ranking if row["board"] == kind], labels) for kind in kinds
+    ]
     return [
-        Section(
-            "leaderboard", [_scores(board, *each, labels) for each in by_board], ranking, [*remarks(board)]
-        ),
-        Section("workloads", details, pd.DataFrame()),
-        Section("agreement", [agreement(board, labels)] if len(board.agreement) else [], board.agreement),
-        Section("scored_runs", [], board.own),
+        Section("leaderboard", tables, board.table(ranking), [*remarks(board)]),
+        Section("agreement", [agreement(board, labels)] if board.agreement else [], tidy(board.agreement)),
     ]
 
 
-def _scores(board: Board, kind: str, rows: pd.DataFrame, labels: Labels) -> Table:
-    def applies(row: Any) -> str:
-        names = row.applies_to.split()
-        return "all" if names == board.workloads else ", ".join(map(labels, names)) or "none"
+def _scores(board: Board, kind: str, rows: Sequence[Result], labels: Labels) -> Table:
+    def entry(row: Result) -> str:
+        tuned, slow_path = " †" if row["entry"] == BEST_FIXED else "", " ‡" if row["slow_path"] else ""
+        return labels(row["entry"]) + tuned + slow_path
 
-    def entry(row: Any) -> str:
-        return labels(row.entry) + " †" * (row.entry == BEST_FIXED) + " ‡" * bool(row.slow_path)
+    def applies(row: Result) -> str:
+        names = row["applies_to"].split()
+        if names == board.workloads or row["entry"] == REFERENCE:
+            return "all"
+        return ", ".join(map(labels, names)) or "none"
 
-    headings = ["place", "entry", "applies to", "score", "where it applies", "runs that reached the target"]
-    cells = [
-        [
-            *(str(row.place), entry(row), applies(row), score_text(row)),
-            *(figure(row.score_where_it_applies), f"{row.reached}/{row.runs}"),
-        ]
-        for row in rows.itertuples()
-    ]
-    notes = {
-        SCORE: True,
-        "† The batch size and the learning rate were tuned for each workload, which no other entry may do.": (
-            rows.entry == BEST_FIXED
-        ).any(),
-        "‡ The entry cannot use one of the engine's fast paths, so its reference ran without that path too.": (
-            rows.slow_path.any()
-        ),
-        "≥ Some runs were above the target at their first evaluation, and count with the time of that evaluation.": (
-            rows.at_first_evaluation.any()
-        ),
+    columns = {
+        "place": lambda row: str(row["place"] or "–"),
+        "entry": entry,
+        "applies to": applies,
+        "score": lambda row: figure(row["score"]),
+        "where it applies": lambda row: number(row["score_where_it_applies"], "{:.2f}"),
+        "in steps": lambda row: figure(row["steps_ratio"]),
+        "in events": lambda row: figure(row["events_ratio"]),
+        "reached": "{reached}/{runs}".format_map,
+        "peak memory": lambda row: megabytes(row["peak_memory"]),
     }
-    mixed = (rows.source == "published").any()
-    own = [(at, 1) for at, entry in enumerate(rows.entry) if mixed and entry in board.entries]
-    needed = [note for note, holds in notes.items() if holds]
-    return Table(title_of(board, kind), headings, cells, needed, 3, kind, own)
+    if not any(row["unranked"] == "disturbed" for row in rows):
+        del columns["in steps"], columns["in events"]
+    cells = [[cell(row) for cell in columns.values()] for row in rows]
+    is_mixed = any(row["source"] == "published" for row in rows)
+    own = [(at, 1) for at, row in enumerate(rows) if is_mixed and row["entry"] in board.entries]
+    remarks = [*_on_scores(board, rows, labels)]
+    return Table(TITLES[kind], [*columns], cells, remarks, 3, kind, own, status=partial(board))
 
 
-def _share(board: Board) -> str:
-    return f"{len(board.workloads)} of {len(board.scoring.benchmark.workloads)} workloads"
-
-
-def speedups(board: Board, rows: pd.DataFrame, labels: Labels) -> Table:
-    cells = [
-        [labels(row["entry"]), *(figure(row[f"speedup.{name}"]) for name in board.workloads)]
-        for _, row in rows.iterrows()
-    ]
-    return Table(
-        "Speedup on each workload", ["entry", *map(labels, board.workloads)], cells, [], key="speedups"
-    )
-
-
-def _papers_measures(rows: pd.DataFrame, labels: Labels) -> Table:
-    headings = [
-        "entry",
-        "epoch speedup",
-        "relative loss",
-        "step ratio",
-        "event ratio",
-        "diverged",
-        "accuracy lasted",
-    ]
-    cells = [
-        [
-            labels(row.entry),
-            *map(figure, (row.epoch_speedup, row.relative_loss, row.step_ratio, row.event_ratio)),
-            *(f"{row.diverged}/{row.runs}", f"{row.lasted}/{row.trained_in_full}"),
-        ]
-        for row in rows.itertuples()
-    ]
-    notes = [
-        "Relative loss is the entry's validation loss over the reference's, after the same number of epochs.",
-        "The step ratio is the reference's steps to the target over the entry's, among runs that reached the target. "
-        "The event ratio is the same for events.",
-        "On the first seed, training goes on past the target. The accuracy lasted if the last whole epoch ended "
-        "no more than 0.005 under the target.",
-    ]
-    return Table("Other measures, where each entry applies", headings, cells, notes, key="measures")
+def _on_scores(board: Board, rows: Sequence[Result], labels: Labels) -> Iterator[str]:
+    yield SCORE
+    if any(row["applies_to"].split() != board.workloads for row in rows):
+        yield COUNTS_AS_ONE
+    if any(row["capped"] for row in rows):
+        yield notes.CAPPED
+    if any(row["bound"] for row in rows):
+        yield notes.LIMITS
+    if any(row["entry"] == BEST_FIXED for row in rows):
+        yield TUNED
+    if any(row["slow_path"] for row in rows):
+        yield SLOW_PATH
+    for row in rows:
+        if row["unranked"]:
+            yield f"{labels(row['entry'])} has no place, since {NO_PLACE[row['unranked']]}."
 
 
 def agreement(board: Board, labels: Labels) -> Table:
     answers = {True: "yes", False: "no", None: "unknown"}
-    cells = [
-        [
-            *(labels(row.entry), row.measure, figure(row.result, row.result_low, row.result_high)),
-            *(figure(row.published, row.published_low, row.published_high), answers[row.agree]),
+    cells = []
+    for row in board.agreement:
+        names = [labels(row["entry"]), row["measure"].replace("_", " ")]
+        cells.append([*names, figure(row["result"]), figure(row["published"]), answers[row["agree"]]])
+    remarks = [
+        "A score above 1 is faster to the target accuracy than the reference. "
+        f"{COUNTS_AS_ONE} Two results agree if their 95% intervals overlap, which takes two seeds or more."
+    ]
+    title = f"Your results on {plural(board.seeds, 'seed')}, and the published results"
+    return Table(
+        title,
+        ["entry", "measure", "your result", "published", "agree"],
+        cells,
+        remarks,
+        2,
+        status=partial(board),
+    )
+
+
+def problems(board: Board, labels: Labels) -> Iterator[str]:
+    """Say which of the folder's runs crashed or were left out of the scores."""
+    if not board.workloads:
+        yield "There is no score yet, since no entry has a result beside the reference's."
+    for entry in board.own:
+        failed = [
+            run for each in board.comparisons for run in each.runs.get(entry, []) if run.status == "failed"
         ]
-        for row in board.agreement.itertuples()
-    ]
-    seeds = board.own.seed.nunique()
-    title = f"Your results and the published ones ({_share(board)}, {seeds} seed{'s' * (seeds > 1)})"
-    notes = [
-        "A score above 1 is faster to the target accuracy than fixed batches of 900 events. "
-        f"{COUNTS_AS_ONE} Two results agree if their 95% intervals overlap."
-    ]
-    notes += ["With one seed, your interval uses the spread of the published seeds."] * (seeds == 1)
-    return Table(title, ["entry", "measure", "your result", "published", "agree"], cells, notes, 2)
+        if failed:
+            yield f"{labels(entry)} failed in {plural(len(failed), 'run')}: {failed[0].reason}"
+    left_out = Counter[str]()
+    for entry, rows in board.own.items():
+        for row in {(row.workload, row.seed): row for row in rows}.values():
+            if row.own.outcome == "lost":
+                left_out["whose job or machine was lost. The same command tries them again"] += 1
+            elif entry == REFERENCE and row.own.outcome in ("not reached", "diverged", "crashed"):
+                left_out[
+                    "of the reference that did not reach the target, and so had no entry beside them"
+                ] += 1
+            elif row.own.disturbed:
+                left_out["that other work on the machine disturbed. The same command repeats them"] += 1
+            elif row.baseline.run and row.own.outcome != "skipped" and row.own.engine != row.baseline.engine:
+                left_out["in which either the entry or the reference fell back to the reference engine"] += 1
+    for reason, count in left_out.items():
+        yield f"Left out: {plural(count, 'run')} {reason}."
 
 
 def remarks(board: Board) -> Iterator[str]:
-    if not board.workloads:
-        yield "There is no score yet, since no workload has a run that counts for every entry."
-    elif board.is_partial:
-        yield f"The score is partial. Every entry, published or not, is scored on {', '.join(board.workloads)} alone."
-    for outcome, reason in LEFT_OUT.items():
-        if count := (board.own.outcome == outcome).sum():
-            yield f"Left out: {count} of the runs, since {reason}."
-    if board.device == "cuda" and not (board.ranking.source == "published").any():
+    yield from problems(board, Labels([]))
+    if board.workloads and board.is_partial:
+        yield f"Every entry, published or not, is scored on {', '.join(board.workloads)} alone."
+    if board.device == "cuda" and not board.published:
         yield "A score on a GPU is not ranked against scores on a CPU."
-    hardware = machines([run for _, run in board.runs])
-    yield f"Benchmark version {board.scoring.benchmark.version}, measured on {hardware}."
+    hardware = notes.machines([run for each in board.comparisons for run in each.all_runs])
+    yield f"Benchmark version {board.benchmark.version}, measured on {hardware}."
 
 
 def places(board: Board, labels: Labels) -> Iterator[str]:
     """Yield a sentence with the score and the place of each of the folder's entries."""
-    for row in board.ranking[board.ranking.entry.isin(board.entries)].itertuples():
-        count = (board.ranking.board == row.board).sum()
-        partial = f", a partial score on {_share(board)}" * board.is_partial
-        kind = "open leaderboard" if row.board == "open" else "leaderboard"
-        yield f"{labels(row.entry)} scores {score_text(row)}{partial}: place {row.place} of {count} on the {kind}."
+    for row in board.ranking:
+        if row["entry"] not in board.entries:
+            continue
+        name = labels(row["entry"])
+        if row["unranked"] == "disturbed":
+            counts = f"{figure(row['steps_ratio'])} in steps and {figure(row['events_ratio'])} in events"
+            yield f"{name} scores {counts}. It has no place, since {NO_PLACE['disturbed']}."
+        elif row["unranked"]:
+            yield f"{name} has no place, since {NO_PLACE[row['unranked']]}."
+        else:
+            count = sum(other["board"] == row["board"] and not other["unranked"] for other in board.ranking)
+            kind = "open leaderboard" if row["board"] == "open" else "leaderboard"
+            scope = f" ({partial(board)})" if board.is_partial else ""
+            yield f"{name} scores {figure(row['score'])}: place {row['place']} of {count} on the {kind}{scope}."

@@ -1,22 +1,30 @@
-"""The sentences that stand under tables and figures: what limits the answers, and what else a reader should know."""
+"""The sentences under tables and figures. A sentence appears only if it changes what a reader should conclude or do."""
 
-from collections.abc import Callable, Iterator, Sequence
-from operator import itemgetter
+from collections.abc import Iterator, Sequence
 
 from harness.analysis.comparison import Comparison
+from harness.analysis.crossing import MARGIN, best_point, levels
 from harness.analysis.outcomes import CHANCE
-from harness.analysis.summary import Row, result_rows, results
-from harness.report.cells import with_interval
+from harness.analysis.ranking import winner_of
+from harness.analysis.summary import Result, results
+from harness.report.cells import plural
 from harness.report.labels import Labels
+from harness.store.benchmark import TIME_LIMIT
 from harness.store.profile import Profile
 from harness.store.record import Record
 
-UNTUNED = (
-    "Learning rates were not tuned, so a verdict holds only at the rate that ran, and no winner is named. "
-    "--tune finds each strategy's own rate."
+KEY = (
+    "Times and ratios are geometric means over paired seeds, and brackets hold 95% intervals. A speedup is the "
+    "baseline's seconds to the target over the strategy's; “in steps” and “in events” count those instead of seconds. "
+    "Accuracy is a mean ± its standard deviation."
 )
-STOPPED = (
-    "Runs stopped at the target, so it is unknown whether their accuracy lasts, or how high it would rise."
+LIMITS = "≤ and ≥ mark a limit: some runs did not reach the target, or were there at their first evaluation."
+CAPPED = f"A run that diverges, crashes or needs over {TIME_LIMIT} times the baseline's time counts as 1/{TIME_LIMIT}."
+UNTUNED = "A verdict holds only at the learning rate that ran. --tune finds each strategy's own rate."
+STOPPED = "Runs stopped at the target, so their test accuracy is not the highest that they could reach."
+STILL_IMPROVING = "The baseline was still improving, so more --epochs would set a higher target."
+UNWATCHED = (
+    "The machine was not watched for other work (CASCADE_BENCH_IGNORE_LOAD), so the seconds may be too high."
 )
 EARLIER_TIE_RULE = (
     "These runs are from before 0.3.0, when evaluation let a model's memory take in events of the time being "
@@ -28,127 +36,198 @@ REPLAYED_MEMORY = (
 )
 WITHOUT_MEMORY = ("tgat", "dysat", "graphmixer", "dygformer", "tally", "edgebank", "recency")
 """The built-in models that score the same whether memory is replayed or not."""
-UNDER_HEURISTIC = "The untrained recency model scores above the target."
+UNDER_HEURISTIC = "The untrained recency heuristic scores above the target."
 AT_CHANCE = "The target is no better than guessing, so the times to it say nothing about the strategies."
 JOINED = "Runs from different folders did not take turns, so a drift in the machine's speed may affect their ratios."
-REPEAT = "Run the same command again when the machine is quiet, and it repeats the disturbed runs."
-KEY = (
-    "Times and speedups are geometric means over paired seeds, with 95% intervals in brackets. A run that does not "
-    "reach the target counts as a time beyond its end; where half the runs or more do not, only a bound is given. "
-    "Accuracy at equal time is a mean with its interval, and other results are medians."
+ONE_SEED = "One seed gives no interval, and so no verdict. Add --seeds 5."
+MORE_SEEDS = "More seeds may settle what is undecided: --precision 0.1 adds them."
+MORE_EVALUATIONS = (
+    "To time runs that are at the target so early, add --evals-per-epoch 4 or give a higher --target."
 )
+LONGER_RUNS = "To time the runs that fell short, give more --epochs or a lower --target."
 MOST_NAMED = 3
-LISTS: dict[str, tuple[Callable[[Row], object], str]] = {
-    "Undecided": (lambda row: row["verdict"] == "undecided", "{obstacle}"),
-    "Tuned to the edge of the grid": (itemgetter("grid_edge"), "({grid_edge})"),
-    "Share of the training events that were scored": (
-        lambda row: row["scored_share"] < 1,
-        "{scored_share:.0%}",
-    ),
-    "Share of training time in the strategy's own work": (
-        lambda row: row["strategy_share"] >= 0.001,
-        "{strategy_share:.1%}",
-    ),
-    "Best at the last evaluation, so perhaps still improving": (
-        itemgetter("best_is_last"),
-        "({best_is_last} of {runs})",
-    ),
-}
-"""Notes that list series: which rows of the results they list, and what follows each name."""
 
 
 def machines(measured: Sequence[Record | Profile]) -> str:
-    found = {
-        f"{each.hardware.get('gpu') or each.hardware.get('cpu')}, "
-        f"{each.threads} thread{'s' * (each.threads > 1)}, torch {each.versions.get('torch')}"
-        for each in measured
-    }
+    found = set()
+    for each in measured:
+        processor = each.hardware.get("gpu") or each.hardware.get("cpu")
+        found.add(f"{processor}, {plural(each.threads, 'thread')}, torch {each.versions.get('torch')}")
     return "; ".join(sorted(found))
 
 
-def _listed(comparison: Comparison, labels: Labels, chosen: Callable[[Row], object], template: str) -> str:
-    return "; ".join(
-        f"{labels.method(comparison, row['series'])} "
-        + template.format(**row, obstacle=row["finding"].removeprefix("undecided").strip())
-        for row in filter(chosen, result_rows(comparison))
+def aim(comparison: Comparison) -> str:
+    if not comparison.has_target:
+        return "none"
+    return f"validation {comparison.metric.upper()} " + ", ".join(
+        f"{goal.target:.4f}" for goal in comparison.goals
     )
 
 
-def spoilt_runs(comparison: Comparison, labels: Labels) -> Iterator[str]:
-    """Count the runs that diverged or failed, and those that other work on the machine disturbed."""
-    for what in ("diverged", "failed"):
-        counts = [row[what] for row in result_rows(comparison) if row[what]]
-        if len(counts) > MOST_NAMED:
-            yield f"{sum(counts)} of {len(comparison.all_runs)} runs {what}, under {len(counts)} strategies."
-        elif counts:
-            yield (
-                _listed(comparison, labels, itemgetter(what), f"{what} in {{{what}}} of {{runs}} runs") + "."
-            )
-    if disturbed := sum(map(comparison.disturbed, comparison.runs)):
-        finished = sum(run.status == "ok" for run in comparison.all_runs)
-        yield f"The machine was busy during {disturbed} of {finished} runs, whose seconds are left out."
+def lacks_seconds(comparison: Comparison) -> bool:
+    """Return whether other work on the machine has left no seconds to compare."""
+    rows = results(comparison)
+    compared = [row for row in rows if row["series"] in comparison.others] or rows
+    return any(row["disturbed"] for row in rows) and not any(row["epoch_speedup"].seeds for row in compared)
 
 
-def limits(comparison: Comparison, labels: Labels) -> Iterator[str]:
-    """What limits the comparison's answers. Every table of answers is followed by these sentences."""
-    finished = list(filter(comparison.finished, comparison.runs))
-    yield from spoilt_runs(comparison, labels)
-    for row in result_rows(comparison):
-        if row["machine_busy"] and row["series"] != row["baseline"]:
-            steps, events = with_interval(row["steps_ratio"]), with_interval(row["events_ratio"])
-            name = labels(row["series"])
-            yield f"Without the clock, the speedup of {name} is {steps} in steps and {events} in events."
-    warned = {name: [text for run in runs for text in run.warnings] for name, runs in comparison.runs.items()}
-    for warning in dict.fromkeys(text for texts in warned.values() for text in texts):
-        names = [labels.method(comparison, name) for name, texts in warned.items() if warning in texts]
-        yield warning if 1 < len(names) == len(warned) else f"{'; '.join(names)}: {warning}"
-    applies = {
-        REPEAT: any(map(comparison.disturbed, finished)),
-        UNTUNED: len(finished) > 1 and not all(map(comparison.is_tuned, finished)),
-        AT_CHANCE: comparison.metric == "ap" and comparison.target <= CHANCE,
-        UNDER_HEURISTIC: comparison.target < comparison.floor,
-        STOPPED: comparison.stopped_at_target,
-        EARLIER_TIE_RULE: comparison.earlier_tie_rule,
-        REPLAYED_MEMORY: any(
-            run.replayed_memory and run.options.model.name not in WITHOUT_MEMORY
-            for run in comparison.all_runs
-        ),
-        JOINED: comparison.from_several_folders,
-    }
-    yield from filter(applies.get, applies)
+def _on_comparison(comparison: Comparison, labels: Labels) -> Iterator[str]:
+    """Yield the comparison's conclusion, and then whatever limits that conclusion."""
+    if obstacle := _nothing_to_time(comparison, labels):
+        yield obstacle
+    if winner := winner_of(comparison):
+        yield f"{labels(winner)} is faster than all others."
+    yield from spoilt_runs(comparison, labels, with_reasons=True)
+    if lacks_seconds(comparison):
+        yield from _without_the_clock(comparison, labels)
+    if not obstacle:
+        yield from _on_limits(comparison)
+    yield from _on_tuning(comparison, labels)
+    yield from _on_target(comparison)
+    yield from _on_records(comparison, labels)
 
 
-def limits_by_row(comparisons: Sequence[Comparison], labels: Labels) -> Iterator[str]:
-    """Each limit once, with the rows that it is about unless it is about all."""
+def notes_on(comparisons: Sequence[Comparison], labels: Labels) -> Iterator[str]:
+    """Yield the notes of a table of one comparison or several. A note names its comparisons unless it is about all."""
     rows: dict[str, list[str]] = {}
     for comparison in comparisons:
-        for text in limits(comparison, labels):
+        for text in _on_comparison(comparison, labels):
             rows.setdefault(text, []).append(labels.title(comparison))
     for text, where in rows.items():
-        named = "; ".join(where) if len(where) <= MOST_NAMED else f"In {len(where)} of the rows"
-        yield text if len(where) == len(comparisons) else f"{named}: {text}"
+        if len(where) == len(comparisons) or text in (LIMITS, CAPPED, ONE_SEED, MORE_SEEDS):
+            yield text
+        elif len(where) <= MOST_NAMED:
+            yield f"{'; '.join(where)}: {text}"
+        else:
+            yield f"In {len(where)} of the rows: {text}"
+    skipped: dict[str, list[str]] = {}
+    for row in (row for comparison in comparisons for row in results(comparison)):
+        if row["verdict"] == "skipped":
+            skipped.setdefault(row["series"], []).append(row["reason"])
+    for series, reasons in skipped.items():
+        how_often = f" in {len(reasons)} of the rows. In the first" if len(reasons) > 1 else ""
+        yield f"{labels(series)} was skipped{how_often}: {reasons[0]}"
 
 
-def on_speedups(comparison: Comparison, labels: Labels) -> Iterator[str]:
+def spoilt_runs(comparison: Comparison, labels: Labels, with_reasons: bool = False) -> Iterator[str]:
+    """Count the runs that diverged or failed, and those that other work on the machine disturbed."""
     rows = results(comparison)
-    yield from limits(comparison, labels)
-    for row in rows[rows.reason != ""].itertuples():
-        yield f"{labels.method(comparison, row.series)} {'failed' if row.failed else 'was skipped'}: {row.reason}"
-    if any(run.data.get("growing_negatives") for run in comparison.all_runs):
-        yield "Training drew its negatives from a pool that grows with the stream."
-    if any(run.data.get("historical_negatives") for run in comparison.all_runs):
-        yield "Half of the training negatives were earlier pairs."
-    if rows[rows.runs > 0].lr.nunique() > 1:
-        yield f"Learning rates: {_listed(comparison, labels, itemgetter('runs'), '{lr:g}')}."
+    for what in ("diverged", "failed"):
+        spoilt = [row for row in rows if row[what]]
+        if len(spoilt) > MOST_NAMED:
+            count = sum(row[what] for row in spoilt)
+            first = f" The first: {spoilt[0]['reason']}" if with_reasons and spoilt[0]["reason"] else ""
+            yield f"{count} of {len(comparison.all_runs)} runs {what}, under {len(spoilt)} strategies.{first}"
+            continue
+        for row in spoilt:
+            reason = f": {row['reason']}" if with_reasons and row["reason"] else "."
+            yield f"{labels.method(comparison, row['series'])} {what} in {row[what]} of {row['runs']} runs{reason}"
+    if disturbed := sum(row["disturbed"] for row in rows):
+        remedy = " The same command repeats those runs." if with_reasons else ""
+        runs = sum(row["runs"] for row in rows)
+        yield f"The machine was busy during {disturbed} of {runs} runs, so their seconds are missing.{remedy}"
+
+
+def in_steps_and_events(row: Result) -> str:
+    """Say what the counts of steps and events show, which need no clock."""
+    steps, events = row["steps_ratio"].answer, row["events_ratio"].answer
+    return (
+        f"{steps} in steps and in events" if steps == events else f"{steps} in steps, and {events} in events"
+    )
+
+
+def _without_the_clock(comparison: Comparison, labels: Labels) -> Iterator[str]:
+    for row in results(comparison):
+        if row["series"] in comparison.others and row["steps_ratio"].seeds > 1:
+            scope = "A large GPU goes by steps, and a CPU by events." if row["only_cuts"] else ""
+            yield f"{labels.method(comparison, row['series'])}: {in_steps_and_events(row)}. {scope}".strip()
+
+
+def _nothing_to_time(comparison: Comparison, labels: Labels) -> str | None:
+    finished = [(name, run) for name in comparison.runs for run in comparison.finished(name)]
+    if not finished:
+        return "No run finished."
+    if not comparison.has_target:
+        return (
+            f"There is no target, since no run of the baseline {labels(comparison.baseline)} finished. "
+            "Choose another baseline with `report --baseline`, or give `run --target`."
+        )
+    rows = [row for row in results(comparison) if row["runs"]]
+    if not any(row["reached"] for row in rows):
+        best, nearest = max((levels(run, comparison.crossing).max(), name) for name, run in finished)
+        return f"No run reached the target. {labels(nearest)} came nearest, with {best:.4f}."
+    if all(comparison.goal.cost(run).most == 0 for _, run in finished):
+        return "The target is met before any training, so there is no time to compare."
+    return None
+
+
+def _on_limits(comparison: Comparison) -> Iterator[str]:
+    """Explain the table's limits, and say what would settle the verdicts that are undecided."""
+    rows = results(comparison)
+    quantity = "steps_ratio" if lacks_seconds(comparison) else "speedup"
+    ratios = [row[quantity] for row in rows if row["series"] in comparison.others]
+    if any(
+        found.bound in ("under", "over") for found in [*ratios, *(row["seconds_to_target"] for row in rows)]
+    ):
+        yield LIMITS
+    if any(row["capped"] for row in rows):
+        yield CAPPED
+    undecided = [found for found in ratios if found.seeds and found.answer == "undecided"]
+    if comparison.workload or not undecided:
+        return
+    if any(found.bound for found in undecided):
+        early = sum(row["at_first_evaluation"] for row in rows)
+        short = sum(row["runs"] - row["reached"] for row in rows)
+        yield MORE_EVALUATIONS if early > short else LONGER_RUNS
+    if any(found.seeds == 1 for found in undecided):
+        yield ONE_SEED
+    elif not comparison.design.precision and not all(found.bound for found in undecided):
+        yield MORE_SEEDS
+
+
+def _on_tuning(comparison: Comparison, labels: Labels) -> Iterator[str]:
+    rows = [row for row in results(comparison) if comparison.finished(row["series"])]
+    has_verdict = any(row["verdict"] in ("faster", "slower", "tie") for row in rows)
+    if has_verdict and not comparison.workload and not all(row["tuned"] for row in rows):
+        yield UNTUNED
     if chosen := [run.chosen for run in map(comparison.first, comparison.runs) if run.chosen]:
         yield f"Tuning chose {'; '.join(dict.fromkeys(chosen))}."
-    for heading, selection in LISTS.items():
-        if listed := _listed(comparison, labels, *selection):
-            yield f"{heading}: {listed}."
-    others = rows[rows.series.isin(comparison.others)]
-    for margin, goal in comparison.other_goals.items() if len(others) and comparison.has_target else ():
-        found = (
-            f"{labels.method(comparison, row.series)} {with_interval(row.other_targets[margin])}"
-            for row in others.itertuples()
-        )
-        yield f"Speedup to {comparison.metric.upper()} {goal.target:.4f} (margin {margin}): {'; '.join(found)}."
+    edges = [
+        f"{labels.method(comparison, row['series'])} ({row['grid_edge']})" for row in rows if row["grid_edge"]
+    ]
+    if edges:
+        yield f"Tuned to the edge of the grid, so a better value may lie beyond: {'; '.join(edges)}."
+    tuned_to = comparison.tuning.goal.target
+    if comparison.design.tune_epochs and tuned_to < comparison.target - MARGIN:
+        yield f"The tuning trials were too short to see the target, and went by {tuned_to:.4f}."
+
+
+def _on_target(comparison: Comparison) -> Iterator[str]:
+    if comparison.metric == "ap" and comparison.target <= CHANCE:
+        yield AT_CHANCE
+    elif comparison.target < comparison.floor:
+        yield UNDER_HEURISTIC
+    rising = sum(best_point(run) is run.curve[-1] for run in comparison.setters)
+    if not comparison.given_targets and 2 * rising > len(comparison.setters):
+        yield STILL_IMPROVING
+    if comparison.stopped_at_target:
+        yield STOPPED
+
+
+def _on_records(comparison: Comparison, labels: Labels) -> Iterator[str]:
+    """Pass on the records' own warnings, and say how the runs were made where that was unusual."""
+    warned: dict[str, dict[str, None]] = {}
+    for series, own in comparison.runs.items():
+        for warning in (warning for run in own for warning in run.warnings):
+            warned.setdefault(warning, {})[labels.method(comparison, series)] = None
+    for warning, names in warned.items():
+        yield warning if len(names) == len(comparison.runs) else f"{'; '.join(names)}: {warning}"
+    runs = comparison.all_runs
+    if any(run.unwatched for run in runs):
+        yield UNWATCHED
+    if any(run.earlier_tie_rule for run in runs):
+        yield EARLIER_TIE_RULE
+    if any(run.replayed_memory and run.options.model.name not in WITHOUT_MEMORY for run in runs):
+        yield REPLAYED_MEMORY
+    if comparison.from_several_folders:
+        yield JOINED

@@ -9,7 +9,7 @@ from harness.analysis.crossing import MARGIN
 from harness.report.contents import Contents
 from harness.report.figures.canvas import Saved
 from harness.report.profiles import tables_across, tables_of, title_of
-from harness.report.tables import PER_COMPARISON, key_of
+from harness.report.tables import key_of
 from harness.store.folders import Folders
 from harness.store.written import Written
 
@@ -33,7 +33,7 @@ def write_page(contents: Contents, figures: list[Saved], folders: Folders, files
         earlier=[each.page.relative_to(home) for each in folders.earlier if each.page.exists()],
         contents=contents,
         tables={stem: section.tables for stem, section in contents.sections.items()},
-        per_comparison=[*PER_COMPARISON, "tuning"],
+        per_comparison=["speedups", "controls", "staleness", "tuning"],
         key_of=key_of,
         margin=MARGIN,
         pixels=round(contents.view.width * PIXELS_PER_INCH),

@@ -16,10 +16,10 @@ from harness.table import Table
 ROWS_IN_FILES, ROWS_ON_SCREEN = 10, 5
 SAVINGS: dict[str, Column] = {
     "": "case",
-    "reference ms": ("reference_ms", "{:.1f}"),
-    "tuned ms": ("tuned_ms", "{:.1f}"),
+    "reference ms": "{reference_ms:.1f}".format_map,
+    "tuned ms": "{tuned_ms:.1f}".format_map,
     "bound, top 1 / 3 / 5": "{bound_top_1:.0%} / {bound_top_3:.0%} / {bound_top_5:.0%}".format_map,
-    "bound, top 3 functions": ("bound_top_3_functions", "{:.0%}"),
+    "bound, top 3 functions": "{bound_top_3_functions:.0%}".format_map,
     "measured saving": "{saving:.0%} ({worst_lap:.0%} to {best_lap:.0%})".format_map,
 }
 
@@ -41,7 +41,8 @@ def savings_section(profiles: list[Profile], labels: Labels) -> Section:
         f"Times are per {' or '.join(saved.unit.unique())}, with the profiler off; brackets span the laps.",
         "A bound covers only the reference's top kernels. A rewrite that also removes others can pass it.",
     ]
-    table = Table("The saving, predicted and measured", [*SAVINGS], cells_of(saved, SAVINGS, labels), notes)
+    cells = cells_of(saved.to_dict("records"), SAVINGS, labels)
+    table = Table("The saving, predicted and measured", [*SAVINGS], cells, notes)
     return Section("savings", [table], saved)
 
 

@@ -40,15 +40,16 @@ class View(Options):
     @classmethod
     def _listed(cls, value: Any) -> Any:
         if isinstance(value, dict):
-            return [f"{name}={'' if label is None else label}" for name, label in value.items()]
+            return [f"{name}={label}" for name, label in value.items()]
         return [value] if isinstance(value, str) else value
 
     @classmethod
     def read(cls, file: Path | None, flags: Mapping[str, Any], joins: bool) -> Self:
         """The file's choices, overridden by flags. With a file, or if it `joins` folders, the report goes apart."""
-        stored = read_yaml(file) if file else {}
+        stored = read_yaml(file, as_text=True) if file else {}
         if not isinstance(stored, dict):
             raise InputError(f"{file} must hold keys such as `series` and `labels`.")
+        stored = {key: value for key, value in stored.items() if value not in ("", "~", "null")}
         labels = [*cls.checked(stored, str(file)).labels, *flags.get("labels", ())]
         apart = {"out": Path("results", file.stem if file else "joined")} if file or joins else {}
         given = {key: flags[key] for key in flags.keys() & cls.model_fields}
@@ -63,9 +64,13 @@ class View(Options):
 
     def require_known(self, comparisons: Sequence[Comparison], entries: Sequence[str]) -> None:
         """Refuse a name that none of the comparisons has, and that no entry of a leaderboard has."""
-        if not comparisons and (self.datasets or self.models or self.baseline):
+        if not comparisons and (self.datasets or self.models or self.baseline or self.crossing):
             raise InputError(
-                "--dataset, --model and --baseline apply to ordinary comparisons, and there are none here."
+                "--dataset, --model, --baseline and --crossing apply to runs, and there are none here."
+            )
+        if self.crossing and any(each.workload and each.crossing != self.crossing for each in comparisons):
+            raise InputError(
+                "--crossing does not apply to the benchmark, whose runs stopped and were evaluated by its own rule."
             )
         datasets = {name for each in comparisons for name in (each.dataset, file_name(each.dataset))}
         series = {name for each in comparisons for own in each.runs for name in names_of(each, own)}
@@ -85,6 +90,14 @@ class View(Options):
         return (
             not self.series or entry == REFERENCE or entry in self.series or short_name(entry) in self.series
         )
+
+    def method(self, comparisons: Sequence[Comparison], name: str) -> str:
+        """Return the grid's column that a chosen name stands for."""
+        for comparison in comparisons:
+            for series in comparison.runs:
+                if name == series or (comparison.workload and name == short_name(series)):
+                    return comparison.method(series)
+        return name
 
     def rows(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
         """The comparisons of the chosen datasets and models, by dataset and then by model."""

@@ -1,4 +1,4 @@
-"""The standard benchmark's workloads and entries, as benchmark.yaml defines them and as a manifest stores them."""
+"""The standard benchmark's workloads and entries, as workloads.yaml defines them and as a manifest stores them."""
 
 from functools import cache
 from pathlib import Path
@@ -10,11 +10,11 @@ from pydantic import model_validator
 from harness.options import Options
 from harness.store.settings import Rate, Settings
 
-DEFINITION = Path(__file__).parents[1] / "benchmark.yaml"
+DEFINITION = Path(__file__).parents[1] / "suites" / "benchmark" / "workloads.yaml"
 REFERENCE, BEST_FIXED = "fixed (reference)", "best fixed"
 """The names of two rows of the leaderboard. No plugin's name has a space."""
 TIME_LIMIT = 3
-"""An entry gets this multiple of the reference's time to the target."""
+"""A run counts as at most this multiple of the baseline's time to the target. An entry gets no more time than that."""
 
 
 class Tuned(Options):
@@ -26,7 +26,8 @@ class Workload(Options):
     name: str
     dataset: str
     model: str
-    target: float
+    targets: tuple[float, ...]
+    """The validation accuracies that runs are timed to, in rising order."""
     settings: Settings
     """The reference's tuned learning rate, its epochs, the protocol and the evaluation points."""
     best_fixed: Tuned
@@ -77,8 +78,6 @@ class Scoring(Options):
 
     benchmark: Benchmark
     entries: tuple[Entrant, ...]
-    compare: bool = False
-    """Whether the report also has the tables and figures of ordinary comparisons."""
 
 
 @cache

@@ -96,15 +96,12 @@ class Folders(NamedTuple):
         return self.state / f"{run_id}.pt"
 
     def recorded(self) -> tuple[Manifest, list[tuple[Entry, Record]]]:
-        """Read the manifest, and those of its runs that have a record, under the manifest's names for the data."""
+        """Read the manifest, and those of its runs that have a record."""
         paths = {entry.id: self.record(entry.id) for entry in read(Manifest, self.manifest).runs}
         records = {key: read(Record, path) for key, path in paths.items() if path.exists()}
         contents = {key: record.model_dump(exclude={"curve"}) for key, record in records.items()}
         manifest = read(Manifest, self.manifest, contents)
-        recorded = [(entry, records[entry.id]) for entry in manifest.runs if entry.id in records]
-        for entry, record in recorded:
-            record.dataset = entry.dataset or record.dataset
-        return manifest, recorded
+        return manifest, [(entry, records[entry.id]) for entry in manifest.runs if entry.id in records]
 
     def awaited(self) -> int:
         """How many of the manifest's runs have no record yet."""

@@ -187,11 +187,14 @@ class Record(Stored):
     """Whether the run failed because its loss or its scores were no longer finite."""
     out_of_time: bool = False
     """Whether a benchmark's entry was ended from outside at its time limit. That failure is final, and is scored."""
+    crashed: bool = False
+    """Whether the run failed by its own exception, crash or timeout. Any other failure is a lost job or machine."""
+    unwatched: bool = False
+    """Whether the measurement of other work on the machine was turned off for this run."""
     disturbed_share: float | None = None
     """The share of the training time that other work on the machine took, or None if that was not measured."""
     discarded_attempts: list[float] = []
     """The disturbed share of each attempt that this run replaces."""
-    _pooled: str | None = None
 
     @property
     def evaluation_rules(self) -> tuple[bool, bool]:
@@ -202,24 +205,6 @@ class Record(Stored):
     def in_series(self) -> bool:
         """Whether the run is a result or a control. Tuning trials and target-setting runs only prepare a comparison."""
         return self.role in ("result", "control")
-
-    @property
-    def spec(self) -> str:
-        """The strategy's spec. For a matched control, whose size varies by seed, the spec has the mean size."""
-        return self._pooled or self.strategy
-
-    @property
-    def purpose(self) -> str:
-        """A key that is the same for all seeds of one strategy or control, even if their batch sizes differ."""
-        return str(self.control) if self.control and self.control.of else self.series
-
-    def pool_as(self, spec: str) -> None:
-        self._pooled = spec
-
-    @property
-    def series(self) -> str:
-        """The name of the run's row in a report. A control's name includes its purpose."""
-        return f"{self.spec} ({self.control})" if self.control else self.strategy
 
     @property
     def lr(self) -> float:
@@ -237,7 +222,8 @@ class Entry(Stored):
     id: str
     dataset: str | None = None
     """The dataset's name in this command. The record keeps the name under which the run was trained."""
-    target: float | None = None
+    targets: tuple[float, ...] = ()
+    """The accuracies that the run is timed to, in rising order. If there are none, the baseline's runs set a target."""
     added: bool = False
     """Whether `--precision` added the run's seed after the target was fixed."""
     design: Design = Design()

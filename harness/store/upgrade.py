@@ -42,6 +42,11 @@ def upgrade_manifest(manifest: Content, records: Mapping[str, Content] = {}) -> 
     comparisons: dict[tuple[str, ...], list[Content]] = {}
     for record in records.values():
         comparisons.setdefault(_cell(record), []).append(record)
+    if scoring := manifest.get("scoring"):
+        scoring.pop("compare", None)
+    for each in [*manifest["runs"], *(scoring["benchmark"]["workloads"] if scoring else ())]:
+        if target := each.pop("target", None):  # before 0.4.0 a workload had a single target
+            each["targets"] = [target]
     for entry in manifest["runs"]:
         if entry.get("design") is None:
             beside = comparisons[_cell(records[entry["id"]])] if entry["id"] in records else []

@@ -8,6 +8,7 @@ from harness.analysis.crossing import best_point
 from harness.analysis.ranking import fastest_of
 from harness.errors import InputError
 from harness.store.folders import Folders
+from harness.store.record import Record
 from harness.trained.saved import no_weights
 
 
@@ -41,13 +42,14 @@ def record_of(path: Path) -> Path:
 
 def _best(folders: Folders) -> Path | None:
     comparisons = read_comparisons(folders)
-    runs = []
+    runs, cells = list[Record](), dict[str, None]()
     for comparison in spanning(comparisons) or comparisons:
         winner = fastest_of(comparison)
-        runs += [
-            run for series in ([winner] if winner else comparison.runs) for run in comparison.finished(series)
-        ]
-    if len(cells := dict.fromkeys(f"{run.dataset} ({run.protocol} protocol)" for run in runs)) > 1:
+        for series in [winner] if winner else comparison.runs:
+            for run in comparison.finished(series):
+                runs.append(run)
+                cells[f"{comparison.dataset} ({comparison.protocol} protocol)"] = None
+    if len(cells) > 1:
         raise InputError(
             f"{folders.results} has runs on {' and '.join(cells)}. Give one run's record, runs/ID.json; "
             "runs.csv lists them."

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.analysis.estimator import mean_and_margin
+from harness.analysis.score import mean_and_margin
 from harness.data import EventStream, chronological_split
 from harness.data.duration import length_in
 from harness.errors import InputError

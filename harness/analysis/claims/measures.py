@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from harness.analysis.crossing import best_point
 from harness.analysis.estimator import median
+from harness.analysis.exports import numbers_of
 from harness.analysis.pairing import Paired
-from harness.analysis.runs import numbers_of
 from harness.store.record import Record
 
 

@@ -28,8 +28,6 @@ class BenchmarkSpec(Options):
     timeout: Annotated[float, Field(gt=0)] | None = None
     profile: bool = False
     """Also profile the strategies on the first workload."""
-    compare: bool = False
-    """Also write the tables and figures of ordinary comparisons."""
 
     def workloads(self) -> list[Workload]:
         known = {each.name: each for each in current().workloads}
@@ -41,7 +39,7 @@ class BenchmarkSpec(Options):
         return range(self.first_seed, self.first_seed + (self.seeds or current().seeds))
 
     def scoring(self) -> Scoring:
-        return Scoring(benchmark=current(), entries=tuple(dict.fromkeys(self.entries)), compare=self.compare)
+        return Scoring(benchmark=current(), entries=tuple(dict.fromkeys(self.entries)))
 
     def as_comparisons(self) -> Iterator[dict[str, Any]]:
         """Yield the keys of an ordinary comparison for each workload, in which the baseline sets the target."""

@@ -117,7 +117,7 @@ class Job:
         return Entry(
             id=run_id,
             dataset=self.dataset,
-            target=self.target,
+            targets=(self.target,) if self.target else (),
             added=self.added,
             design=self.design,
             tuned_for_accuracy=by_accuracy,

@@ -6,6 +6,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from harness.analysis import tuning
+from harness.analysis.crossing import Stop
+from harness.analysis.runs import rows_of
+from harness.analysis.score import seeds_for_precision
 from harness.experiments.planning.job import Job
 from harness.experiments.planning.step import (
     UNKNOWN_SIZE,
@@ -134,11 +137,14 @@ class _Plan:
         return None if best and best.strategy == job.strategy_spec else self.trials.tuned(job)
 
     def _stopping(self, job: Job) -> Job:
-        return replace(job, stop_at=compared(self.pilots).stop)
+        found = compared(self.pilots)
+        return replace(job, stop_at=Stop(found.goal) if found.setters else None)
 
     @cached_property
     def _seeds_needed(self) -> int:
-        return compared([*self.pilots, *self.first]).seeds_for(self.design.precision or 1)
+        found = compared([*self.pilots, *self.first])
+        precision = self.design.precision or 1
+        return max((seeds_for_precision(rows_of(found, name), precision) for name in found.others), default=0)
 
     def _if_needed(self, job: Job) -> Job | None:
         return job if job.seed < self._seeds_needed else None

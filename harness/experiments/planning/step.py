@@ -36,7 +36,7 @@ class Step:
 
     def finish(self, record: Record) -> None:
         """Take a run's record. An earlier sweep may have made it, from the same data under another name."""
-        self.record, self.done, record.dataset = record, True, self.job.dataset
+        self.record, self.done = record, True
 
     def settle(self) -> Job | None:
         job: Job | None = self.job
@@ -58,7 +58,9 @@ def compared(steps: Sequence[Step]) -> Comparison:
 
 
 def with_equal_time(pace: Sequence[Step], job: Job) -> Job:
-    longest = compared(pace).longest
+    found = compared(pace)
+    finished = [run for run in (*found.trials, *found.pilots, *found.all_runs) if run.status == "ok"]
+    longest = max(finished, key=lambda run: run.curve[-1].train_seconds, default=None)
     return replace(job, same_time_as=longest.id, seconds=longest.curve[-1].train_seconds) if longest else job
 
 

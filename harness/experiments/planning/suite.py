@@ -18,7 +18,7 @@ from harness.store.design import FIRST_SEEDS, Design
 from harness.store.folders import RESERVED
 from harness.store.settings import HIGHEST_RATE, Settings
 
-BUILT_IN = Path(__file__).parent / "suites"
+BUILT_IN = Path(__file__).parents[2] / "suites"
 DEFAULT_SUITE = "quick"
 FOLDER_NAME = re.compile(r"\w([\w .-]{0,98}\w)?")
 AXES = ("datasets", "models", "strategies", "workloads")

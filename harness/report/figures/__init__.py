@@ -14,15 +14,12 @@ from harness.report.figures.lines import (
 )
 from harness.report.figures.models import accuracy_by_model
 from harness.report.figures.phases import profile_kernels, profile_phases, time_by_phase
-from harness.report.figures.speed import speed_against_accuracy, speedups
 
 FIGURES = (
     leaderboard,
     grids,
     accuracy_against_time,
-    speedups,
     frontier,
-    speed_against_accuracy,
     accuracy_against_epoch,
     accuracy_by_model,
     batch_size,

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.ticker import PercentFormatter
 
 from harness.analysis.summary import tidy
 from harness.report.contents import Contents
@@ -27,7 +26,7 @@ SIGNS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "△": ("lower bound", lambda cell: cell.bound == "over"),
     "↑": ("the interval goes on", lambda cell: not cell.value.bound and cell.value.high > cell.top),
     "†": ("some runs diverged", lambda cell: cell.diverged),
-    "?": ("unknown or failed", lambda cell: math.isnan(cell.height)),
+    "?": ("unknown", lambda cell: math.isnan(cell.height)),
 }
 """What stands over a bar, with its meaning and the cells that get it."""
 
@@ -37,7 +36,7 @@ def grids(contents: Contents, canvas: Canvas) -> None:
         # Beside the other means, a mean that lacks some rows would mislead.
         whole = (cells.row == 0) & (cells.rows == cells.row.max())
         cells = cells[(cells.row > 0) | (whole & (whole.sum() > 1))]
-        cells = cells.assign(height=[each.limit if each.bound else each.value for each in cells.value])
+        cells = cells.assign(height=[each.value for each in cells.value])
         if cells.height[cells.series != cells.baseline].isna().all():
             continue
         names, looks = row_names(cells, kind, canvas.labels), _looks(kind, cells, canvas)
@@ -47,7 +46,8 @@ def grids(contents: Contents, canvas: Canvas) -> None:
         parts = (dict([*names.items()][start : start + across]) for start in range(0, len(names), across))
         panels = (_panel(kind, cells, part, across, looks, canvas) for part in parts)
         title = kind.title.format(metric=metric_of(cells))
-        canvas.publish(kind.stem, f"{title}, with 95% intervals where the table has them", panels, most=1)
+        lines_are = "standard deviations" if kind.mean == "mean" else "95% intervals"
+        canvas.publish(kind.stem, f"{title}, with {lines_are} where the table has them", panels, most=1)
 
 
 def _looks(kind: Grid, cells: pd.DataFrame, canvas: Canvas) -> dict[str, Look]:
@@ -93,7 +93,9 @@ def _panel(
                 ax.bar(x, y, width, **look.bar)
             if not found.bound and found.low < found.high:
                 ax.vlines(x, found.low, y := min(found.high, top), ink, linewidth=0.7)
-            if found.bound:
+            if kind.mean == "mean" and cell.std > 0:
+                ax.vlines(x, y - cell.std, y + cell.std, ink, linewidth=0.7)
+            if found.bound in ("under", "over"):
                 ax.plot(
                     x,
                     y,
@@ -108,18 +110,18 @@ def _panel(
         if kind.mean != "mean":
             ax.axhline(1, color="0.3", linewidth=0.6, linestyle="dashed", zorder=0.9)
             ax.set_ylim(0, 1.15 * top)
-            ax.yaxis.set_major_formatter(PercentFormatter(1) if kind.stem == "grid_loss" else "{x:g}×")
+            ax.yaxis.set_major_formatter("{x:g}" if kind.stem == "grid_loss" else "{x:g}×")
         else:
-            ax.update_datalim(
-                [(0, limit) for each in cells.value for limit in each[:3] if limit > 0]
-            )  # in all panels
+            ax.update_datalim([(0, each.value) for each in cells.value if each.value > 0])  # in all panels
             ax.margins(y=0.15)
         _name_groups(ax, list(names.values()), across, canvas)
 
     key = [f"{sign} {meaning}" for sign, (meaning, _) in SIGNS.items() if sign in "".join(signs)]
     lines = ["; ".join(key)] if width_of("; ".join(key)) < canvas.width - MARGIN else key
     notes, ylabel = lines * (every[-1].row in names), kind.axis.format(metric=metric_of(cells))
-    return Panel("", tidy([own.drop(columns="height")]), paint, "", ylabel, [*looks.values()], notes)
+    return Panel(
+        "", tidy(own.drop(columns="height").to_dict("records")), paint, "", ylabel, [*looks.values()], notes
+    )
 
 
 def _name_groups(ax: Axes, names: list[list[str]], across: int, canvas: Canvas) -> None:

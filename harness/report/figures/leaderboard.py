@@ -1,78 +1,88 @@
 """The benchmark's figures: the scores with their intervals, and the validation curves behind the scores."""
 
 import math
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
 
-from harness.analysis.benchmark.board import Board
+from harness.analysis.board import Board
+from harness.analysis.comparison import Comparison
 from harness.analysis.crossing import column, levels
+from harness.analysis.summary import Result
 from harness.report.contents import Contents
 from harness.report.figures.axes import log_scale
 from harness.report.figures.canvas import Canvas, Panel
-from harness.report.figures.looks import Look, numbered
-from harness.report.leaderboard import score_text, title_of
-from harness.store.benchmark import REFERENCE, Workload
+from harness.report.figures.looks import Look
+from harness.report.leaderboard import figure
 
 COLOURS = {"this run": "#0b62a4", "published": "0.55"}
+MARKERS = {None: "o", "under": "<", "over": ">"}
 TARGET = Look("target", "0.3", "dotted")
 CLOSEST_VIEW = 0.02
 """The curves are shown from at least this far under the target."""
 
 
 def leaderboard(contents: Contents, canvas: Canvas) -> None:
-    if board := contents.board:
-        caption = "Each entry's score, with its 95% interval. A score above 1 is faster than the reference"
-        by_board = contents.ranking.groupby("board")
-        panels = (_scores(title_of(board, str(kind)), rows, canvas) for kind, rows in by_board)
-        canvas.publish("leaderboard", caption, panels, most=1)
-        looks = {name: numbered(canvas.labels(name), place) for place, name in enumerate(board.entries)}
-        looks[REFERENCE] = Look(canvas.labels(REFERENCE), "black")
-        caption = "Validation accuracy against training time, on the first seed that was scored"
-        workloads = (each for each in board.scoring.benchmark.workloads if each.name in board.workloads)
-        curves = (_curves(board, each, canvas.labels(each.name), looks) for each in workloads)
-        canvas.publish("workload_curves", caption, curves)
+    if not (board := contents.board):
+        return
+    panels = []
+    for table in contents.sections["leaderboard"].tables:
+        rows = [row for row in contents.ranking if row["board"] == table.key and row["score"].value > 0]
+        panels.append(_scores(table.caption, rows, board, canvas))
+    caption = "Each entry's score, with its 95% interval. A score above 1 is faster than the reference"
+    canvas.publish("leaderboard", caption, panels, most=1)
+    caption = "Validation accuracy against training time, on the first seed that was scored"
+    curves = (_curves(each, board, canvas) for each in contents.trained if each.workload)
+    canvas.publish("workload_curves", caption, curves)
 
 
-def _scores(title: str, rows: pd.DataFrame, canvas: Canvas) -> Panel:
+def _scores(title: str, rows: Sequence[Result], board: Board, canvas: Canvas) -> Panel | None:
+    if not rows:
+        return None
+
     def paint(ax: Axes) -> None:
         ax.axvline(1, color="0.3", linewidth=0.7)
-        for place, row in enumerate(rows.itertuples()):
-            ax.hlines(place, row.score_low, row.score_high, color=COLOURS[row.source], linewidth=1.6)
-            ax.plot(row.score, place, marker="o", color=COLOURS[row.source])
-        log_scale(ax, "x", [1, *rows.score, *rows.score_low, *rows.score_high], "×")
+        shown = [1.0]
+        for place, row in enumerate(rows):
+            score, colour = row["score"], COLOURS[row["source"]]
+            high = score.high if math.isfinite(score.high) else score.value
+            ax.hlines(place, score.low, high, color=colour, linewidth=1.6)
+            ax.plot(score.value, place, marker=MARKERS[score.bound], color=colour)
+            shown += [score.low, score.value, high]
+        log_scale(ax, "x", shown, "×")
 
-    sources = [Look(name, COLOURS[name], marker="o") for name in rows.source.unique()]
+    sources = [Look(name, COLOURS[name], marker="o") for name in dict.fromkeys(row["source"] for row in rows)]
     return Panel(
         title,
-        rows[["board", "entry", "score", "score_low", "score_high", "source"]],
+        board.table(rows)[["board", "entry", "score", "score_low", "score_high", "source"]],
         paint,
         "speedup to the target (log scale)",
         legend=sources if len(sources) > 1 else [],
-        rows=[*map(canvas.labels, rows.entry)],
-        values=[*map(score_text, rows.itertuples())],
+        rows=[canvas.labels(row["entry"]) for row in rows],
+        values=[figure(row["score"]) for row in rows],
     )
 
 
-def _curves(board: Board, workload: Workload, title: str, looks: dict[str, Look]) -> Panel | None:
-    rows = board.own[board.own.workload == workload.name].dropna(subset="speedup")
+def _curves(comparison: Comparison, board: Board, canvas: Canvas) -> Panel | None:
+    names = [name for name in comparison.runs if comparison.tried(name)]
     # Another model's curve can lie so much higher that the strategies' curves would merge.
-    if rows[rows.board == "closed"].entry.nunique() > 1:
-        rows = rows[rows.board == "closed"]
-    shown = {*rows.run[rows.seed == rows.seed.min()]}
-    curves = {
-        str(listed.entrant): pd.DataFrame(
-            {"seconds": column(run, "train_seconds"), "accuracy": levels(run, "first")}
-        )
-        for listed, run in board.runs
-        if run.id in shown and run.curve
-    }
+    if len(closed := [name for name in names if board.board_of(name) == "closed"]) > 1:
+        names = closed
+    seed, curves = min(run.seed for run in comparison.all_runs), {}
+    for name in names:
+        for run in comparison.runs[name]:
+            if run.seed == seed and run.curve:
+                points = {"seconds": column(run, "train_seconds"), "accuracy": levels(run, "first")}
+                curves[name] = pd.DataFrame(points)
     if not curves:
         return None
-    data = pd.concat(curves, names=["entry"]).reset_index("entry").assign(workload=workload.name)
+    data = pd.concat(curves, names=["entry"]).reset_index("entry").assign(workload=comparison.name)
+    looks, lowest, highest = canvas.looks, comparison.goals[0].target, comparison.target
 
     def paint(ax: Axes) -> None:
-        ax.axhline(workload.target, linewidth=0.9, **TARGET.line)
+        for goal in comparison.goals:
+            ax.axhline(goal.target, linewidth=0.9, **TARGET.line)
         for name, curve in curves.items():
             stride = math.ceil(len(curve) / 4)
             ax.plot(
@@ -83,10 +93,12 @@ def _curves(board: Board, workload: Workload, title: str, looks: dict[str, Look]
                 markevery=stride,
                 **looks[name].line,
             )
-        high = max(data.accuracy.max(), workload.target)
-        low = max(data.accuracy.min(), workload.target - max(CLOSEST_VIEW, 2 * (high - workload.target)))
-        ax.set_ylim(min(low, workload.target) - 0.002, high + 0.002)
+        high = max(data.accuracy.max(), highest)
+        low = max(data.accuracy.min(), lowest - max(CLOSEST_VIEW, 2 * (high - highest)))
+        ax.set_ylim(min(low, lowest) - 0.002, high + 0.002)
         log_scale(ax, "x", data.seconds)
 
     legend = [*map(looks.__getitem__, curves), TARGET]
-    return Panel(title, data, paint, "training time (s, log scale)", "validation AP", legend)
+    return Panel(
+        canvas.labels(comparison.name), data, paint, "training time (s, log scale)", "validation AP", legend
+    )

@@ -92,7 +92,7 @@ def time_against_depth(contents: Contents, canvas: Canvas) -> None:
         )
         return replace(found, notes=[*notes])
 
-    caption = "Training time per epoch against the model's depth, on a logarithmic scale: medians over seeds"
+    caption = "Training time per epoch against the model's depth, on a logarithmic scale, with 95% intervals"
     canvas.publish("time_vs_depth", caption, map(panel, curves.by_depth(contents.trained)))
 
 

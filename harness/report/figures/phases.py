@@ -66,14 +66,14 @@ def time_by_phase(contents: Contents, canvas: Canvas) -> None:
     for comparison in contents.trained:
         if len(data := phase_seconds(comparison)):
             bars = {
-                name: own[["phase", "epoch_seconds"]].to_numpy()
+                name: own[["phase", "phase_seconds"]].to_numpy()
                 for name, own in data.groupby("series", sort=False)
             }
             rows = [canvas.looks[name].label for name in bars]
             panels.append(
                 _stacks(canvas.labels.title(comparison), data, rows, bars.values(), "seconds per epoch")
             )
-    caption = "Seconds of an epoch in each phase of training, as means over seeds so that the parts add up"
+    caption = "Seconds of an epoch in each phase of training"
     canvas.publish("time_by_phase", caption, panels)
 
 

@@ -5,4 +5,3 @@ only: [college-tgn2, college-tgn, college-apan]
 train_on: false
 seeds: 3
 profile: true
-compare: true

@@ -1,0 +1,203 @@
+"""The leaderboard: a folder's entries, ranked among the published entries on the same workloads."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import pandas as pd
+
+from harness.analysis.comparison import Comparison
+from harness.analysis.exports import scored_runs_table
+from harness.analysis.runs import Row, rows_of
+from harness.analysis.score import Estimate, score
+from harness.analysis.summary import counts, peak_memory, tidy
+from harness.errors import InputError
+from harness.store.benchmark import DEFINITION, REFERENCE, Scoring
+
+PUBLISHED = DEFINITION.parent
+"""Holds cpu.csv and, once a GPU's board is published, cuda.csv. Each is a copy of that board's scored_runs.csv."""
+BESIDE_THE_SCORE = ("steps_ratio", "events_ratio", "epoch_speedup", "relative_loss")
+Unranked = Literal["applies to none", "incomplete", "disturbed", "unwatched", "unknown"]
+"""Why an entry has no place."""
+
+
+class Board:
+    """The scores of the entries that `scorings` list, from the comparisons of their workloads."""
+
+    def __init__(self, scorings: Sequence[Scoring], comparisons: Sequence[Comparison]) -> None:
+        self.comparisons = [each for each in comparisons if each.workload]
+        self.benchmark, entries = (
+            scorings[0].benchmark,
+            [entry for each in scorings for entry in each.entries],
+        )
+        runs = [run for comparison in self.comparisons for run in comparison.all_runs]
+        versions, kinds = (
+            {each.benchmark.version for each in scorings},
+            {(r.device, r.evaluation_rules) for r in runs},
+        )
+        if len(versions) > 1 or len(kinds) > 1 or len(entries) > len({*entries}):
+            raise InputError(
+                "These folders cannot share a leaderboard: they score the same entry twice, "
+                "or differ in the device, in the benchmark's version or in how their release evaluated runs."
+            )
+        self.device, self.entries = runs[0].device, [each.name for each in entries]
+        self.own: dict[str, list[Row]] = {name: [] for name in [REFERENCE, *self.entries]}
+        """The rows of each of the folder's entries."""
+        for comparison in self.comparisons:
+            for name in comparison.runs:
+                self.own[name] += rows_of(comparison, name, REFERENCE)
+        self._open = {each.name for each in entries if each.model}
+        self.published: dict[str, list[Row]] = {}
+        self._read_published({run.id for run in runs})
+
+    def _read_published(self, own_runs: set[str]) -> None:
+        path = PUBLISHED / f"{self.device}.csv"
+        if not path.exists():
+            return
+        table = pd.read_csv(path, dtype={"run": str, "baseline_run": str, "series": str})
+        table = table[table.version == self.benchmark.version]
+        if {*table.run} == own_runs:  # the published board's own folder is compared with nothing
+            return
+        for columns in table.to_dict("records"):
+            self.published.setdefault(columns["series"], []).append(Row.from_flat(columns))
+        self._open |= {*table.series[table.board == "open"]}
+
+    def board_of(self, entry: str) -> str:
+        return "open" if entry in self._open else "closed"
+
+    def scored_runs(self) -> pd.DataFrame:
+        """Return the folder's rows, with all that is needed to rank other entries against them."""
+        table = scored_runs_table(row for rows in self.own.values() for row in rows)
+        boards = [*map(self.board_of, table.series)]
+        return table.assign(version=self.benchmark.version, device=self.device, board=boards)
+
+    @cached_property
+    def workloads(self) -> list[str]:
+        """The workloads that all scores go by: an entry of the folder has a result there, or no entry applies."""
+        found = []
+        for workload in self.benchmark.workloads:
+            each = [_on(self.own[entry], workload.name) for entry in self.entries]
+            if any(score(rows, "steps_ratio").seeds for rows in each) or all(map(_is_skipped, each)):
+                found.append(workload.name)
+        return found
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self.workloads) < len(self.benchmark.workloads)
+
+    @property
+    def seeds(self) -> int:
+        """The most seeds that any entry of the folder has on all of its workloads."""
+        return max(self.score(self.own[entry], "steps_ratio").seeds for entry in self.entries)
+
+    def _applied(self, rows: list[Row]) -> dict[str, list[Row]]:
+        """Return an entry's rows on each of `workloads` that the entry applies to."""
+        by_workload = {name: _on(rows, name) for name in self.workloads}
+        return {name: own for name, own in by_workload.items() if not _is_skipped(own)}
+
+    def score(self, rows: list[Row], quantity: str = "speedup") -> Estimate:
+        """Return an entry's mean over the workloads that it applies to. It is unknown if any of those has no result."""
+        applied = self._applied(rows).values()
+        if not all(score(own, quantity).seeds for own in applied):
+            return Estimate()
+        return score([row for own in applied for row in own], quantity)
+
+    def _overall(self, rows: list[Row]) -> Estimate:
+        """Return the leaderboard's score, in which a workload that the entry does not apply to counts as 1."""
+        applied = self._applied(rows)
+        return self.score(rows).power(len(applied) / len(self.workloads)) if applied else Estimate()
+
+    @cached_property
+    def ranking(self) -> list[dict[str, Any]]:
+        """A row for each entry, best first. An entry of the folder replaces a published entry of the same name."""
+        if not self.workloads:
+            return []
+        own = [self._row(entry, rows, "this run") for entry, rows in self.own.items() if entry != REFERENCE]
+        published = [self._row(entry, rows, "published") for entry, rows in self.published.items()]
+        rows = [row for row in published if row["entry"] not in self.own and not row["unranked"]]
+        rows += [self._reference(), *own]
+        rows.sort(
+            key=lambda row: (
+                row["board"],
+                bool(row["unranked"]),
+                0 if row["unranked"] else -row["score"].value,
+            )
+        )
+        for row in rows:
+            rivals = [other for other in rows if other["board"] == row["board"] and not other["unranked"]]
+            ahead = sum(other["score"].value > row["score"].value for other in rivals)
+            row["place"] = None if row["unranked"] else ahead + 1
+        return rows
+
+    def _reference(self) -> dict[str, Any]:
+        """The reference's score is 1 by definition, even where the reference did not need to run."""
+        row, one = self._row(REFERENCE, self.own[REFERENCE], "this run"), Estimate(1, 1, 1)
+        return row | {"score": one, "score_where_it_applies": 1, "bound": None, "unranked": None}
+
+    def _row(self, entry: str, rows: list[Row], source: str) -> dict[str, Any]:
+        applied, overall = self._applied(rows), self._overall(rows)
+        counted = [row for own in applied.values() for row in own]
+        return {
+            "board": self.board_of(entry),
+            "place": None,
+            "entry": entry,
+            "score": overall,
+            "bound": overall.bound,
+            "unranked": self._why_unranked(rows),
+            "partial": self.is_partial,
+            "seeds": self.score(rows, "steps_ratio").seeds,
+            "applies_to": " ".join(applied),
+            "score_where_it_applies": self.score(rows).value,
+            **counts(counted),
+            "slow_path": any(row.own.slow_path for row in counted),
+            "peak_memory": peak_memory(counted),
+            **{quantity: self.score(rows, quantity) for quantity in BESIDE_THE_SCORE},
+            **{f"speedup.{name}": score(applied.get(name, [])).value for name in self.workloads},
+            "source": source,
+        }
+
+    def _why_unranked(self, rows: list[Row]) -> Unranked | None:
+        applied = self._applied(rows)
+        if not applied:
+            return "applies to none"
+        if not self.score(rows, "steps_ratio").seeds:
+            return "incomplete"
+        if not self.score(rows).seeds:
+            return "disturbed"
+        if any(row.own.unwatched or row.baseline.unwatched for own in applied.values() for row in own):
+            return "unwatched"
+        return "unknown" if math.isnan(self.score(rows).value) else None
+
+    def table(self, rows: Sequence[dict[str, Any]] | None = None) -> pd.DataFrame:
+        """Return the ranking, or some of its rows, as plain numbers. A score that is only a limit keeps its value."""
+        rows = self.ranking if rows is None else rows
+        if not rows:
+            return pd.DataFrame(
+                columns=["board", "place", "entry", "score", "score_low", "score_high", "source"]
+            )
+        return tidy(rows).assign(score=[row["score"].value for row in rows]).astype({"place": "Int64"})
+
+    @cached_property
+    def agreement(self) -> list[dict[str, Any]]:
+        """Compare each entry of the folder with its published row. The reference, whose score is 1, goes by epochs."""
+        rows = []
+        for entry in self.own:
+            sides = (self.own[entry], self.published.get(entry, []))
+            if entry == REFERENCE:
+                here, there = (self.score(side, "epochs_to_target") for side in sides)
+            else:
+                here, there = map(self._overall, sides)
+            if here.seeds and there.seeds:
+                measure = "epochs_to_target" if entry == REFERENCE else "score"
+                row = {"entry": entry, "measure": measure, "result": here, "published": there}
+                rows.append(row | {"agree": here.overlaps(there), "partial": self.is_partial})
+        return rows if any(row["entry"] != REFERENCE for row in rows) else []
+
+
+def _on(rows: list[Row], workload: str) -> list[Row]:
+    return [row for row in rows if row.workload == workload]
+
+
+def _is_skipped(rows: list[Row]) -> bool:
+    return bool(rows) and all(row.own.outcome == "skipped" for row in rows)

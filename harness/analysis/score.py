@@ -1,0 +1,244 @@
+"""From rows to a ratio with its interval, for one workload or for many. This is the harness's only estimator.
+
+For each seed, the logarithms of the ratios are averaged over the workloads and targets. The estimate is the mean over
+the seeds, and its 95% interval is Student's t interval over the seeds.
+
+A run that did not reach the target has no exact ratio, but only a least and a greatest one. The interval then goes
+from the lower end that the least ratios give to the upper end that the greatest ratios give. Nothing is imputed.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import NormalDist, fmean
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from harness.analysis.runs import Measured, Row
+from harness.store.benchmark import TIME_LIMIT
+
+Answer = Literal["faster", "slower", "tie", "undecided"]
+WORST = 1 / TIME_LIMIT
+"""The lowest ratio that a run can get, since it counts as at most TIME_LIMIT times the baseline's time."""
+TIE = 1.25
+"""The interval of a tie lies between 1 / TIE and TIE."""
+UPPER_TAIL = 0.975
+ROUNDING = 1e-5
+"""Two numbers this close, as a ratio, are equal. The published rows have six digits."""
+
+
+class Limits(NamedTuple):
+    """What one row proves about a quantity. All three numbers are equal if the quantity was measured."""
+
+    least: float
+    counted: float
+    """The value if each run is given the time that it had, or the time of its first evaluation."""
+    most: float
+
+
+Cell = dict[int, Limits]
+"""The limits of one workload and target, by seed."""
+
+
+class Estimate(NamedTuple):
+    """A geometric mean and its 95% interval. A single seed gives no interval, and whatever is not known is NaN."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    seeds: int = 0
+    bound: Literal["under", "over", "both"] | None = None
+    """Set if `value` is only a limit: the truth lies `under` it or `over` it. With `both`, there is no value."""
+
+    @property
+    def point(self) -> float:
+        """The value, unless the value is only a limit."""
+        return math.nan if self.bound else self.value
+
+    @property
+    def answer(self) -> Answer:
+        """What the interval of a speedup allows one to say."""
+        if self.low > 1 + ROUNDING:
+            return "faster"
+        if self.high < 1 - ROUNDING:
+            return "slower"
+        if not self.bound and self.low >= 1 / TIE and self.high <= TIE:
+            return "tie"
+        return "undecided"
+
+    def overlaps(self, other: "Estimate") -> bool | None:
+        """Return whether the two intervals overlap, or None if either estimate has no interval."""
+        if math.isnan(self.low + other.low):
+            return None
+        return max(self.low, other.low) <= min(self.high, other.high) * (1 + ROUNDING)
+
+    def power(self, exponent: float) -> "Estimate":
+        return self._replace(value=self.value**exponent, low=self.low**exponent, high=self.high**exponent)
+
+
+# The rule for runs that do not reach the target
+
+
+def _needed(run: Measured, unit: str) -> Limits | None:
+    """Return what the run needed to reach the target, or None if the run says nothing about that."""
+    spent = getattr(run, unit)
+    match run.outcome:
+        case "reached":
+            return Limits(spent, spent, spent)
+        case "reached at once":
+            return Limits(0, spent, spent)
+        case "not reached":
+            return Limits(spent, spent, math.inf)
+        case "diverged" | "crashed":
+            return Limits(math.inf, math.inf, math.inf)
+    return None
+
+
+def _ratio_to_target(row: Row, unit: str) -> Limits | None:
+    """Return what the baseline needed over what the series needed, which is never below WORST."""
+    own, baseline = _needed(row.own, unit), _needed(row.baseline, unit)
+    if own is None or baseline is None or row.baseline.outcome == "crashed":
+        return None
+    if math.isnan(row.target) or (unit == "seconds" and not row.is_timed):
+        return None
+    if row.own.run == row.baseline.run:
+        return Limits(1, 1, 1)
+    if row.baseline.outcome == "diverged":
+        # An infinite time would make any strategy infinitely fast, so this baseline counts as the time that it had.
+        had = getattr(row.baseline, unit)
+        baseline = Limits(had, had, math.inf) if had > 0 else Limits(0, 0, math.inf)
+    return Limits(
+        least=_capped(baseline.least, own.most),
+        counted=_capped(baseline.counted, own.counted),
+        most=math.inf if own.least == 0 or baseline.most == math.inf else _capped(baseline.most, own.least),
+    )
+
+
+def _capped(baseline: float, own: float) -> float:
+    """A run that was at the target before any training has no ratio, and gets the lowest."""
+    ratio = baseline / own if own > 0 else WORST
+    return ratio if ratio > WORST * (1 + ROUNDING) else WORST
+
+
+# The quantities
+
+
+def _exact(numerator: float, denominator: float) -> Limits | None:
+    if not (numerator > 0 and denominator > 0):
+        return None
+    return Limits(numerator / denominator, numerator / denominator, numerator / denominator)
+
+
+def _epoch_speedup(row: Row) -> Limits | None:
+    return _exact(row.baseline.epoch_seconds, row.own.epoch_seconds) if row.is_timed else None
+
+
+def _epoch_seconds(row: Row) -> Limits | None:
+    return None if row.own.disturbed else _exact(row.own.epoch_seconds, 1)
+
+
+def _to_target(row: Row, unit: str) -> Limits | None:
+    if math.isnan(row.target) or (unit == "seconds" and row.own.disturbed):
+        return None
+    return _needed(row.own, unit)
+
+
+TO_TARGET: dict[str, Callable[[Row], Limits | None]] = {
+    "speedup": partial(_ratio_to_target, unit="seconds"),
+    "steps_ratio": partial(_ratio_to_target, unit="steps"),
+    "events_ratio": partial(_ratio_to_target, unit="events"),
+    "epochs_ratio": partial(_ratio_to_target, unit="epochs"),
+}
+QUANTITIES: dict[str, Callable[[Row], Limits | None]] = TO_TARGET | {
+    "epoch_speedup": _epoch_speedup,
+    "relative_loss": lambda row: _exact(row.val_loss, row.baseline_val_loss),
+    "test_ratio": lambda row: _exact(row.own.test, row.baseline.test),
+    "epoch_seconds": _epoch_seconds,
+    "seconds_to_target": partial(_to_target, unit="seconds"),
+    "steps_to_target": partial(_to_target, unit="steps"),
+    "events_to_target": partial(_to_target, unit="events"),
+    "epochs_to_target": partial(_to_target, unit="epochs"),
+}
+"""The one definition of each quantity, under the name that all tables use. None leaves a row out."""
+
+
+# The estimator
+
+
+def score(rows: Sequence[Row], quantity: str = "speedup") -> Estimate:
+    """Estimate one of QUANTITIES from the rows of one series. Each workload and target has the same weight."""
+    cells = _cells(rows, quantity)
+    if not cells:
+        return Estimate()
+    doubts = {row.workload: row.tuning_doubt for row in rows}
+    doubt = sum(doubts.values()) / len(doubts) ** 2 if quantity in TO_TARGET else 0
+    value, low, high = _geometric_interval(cells, "counted", doubt)
+    seeds, every = min(map(len, cells)), [limits for cell in cells for limits in cell.values()]
+    may_be_lower = any(limits.least < limits.counted for limits in every)
+    may_be_higher = any(limits.most > limits.counted for limits in every)
+    if may_be_lower:
+        low = min(low, _geometric_interval(cells, "least", doubt)[1])
+    if may_be_higher:
+        high = max(high, _geometric_interval(cells, "most", doubt)[2])
+    if may_be_lower and may_be_higher:
+        return Estimate(math.nan, low, high, seeds, "both")
+    return Estimate(value, low, high, seeds, "under" if may_be_lower else "over" if may_be_higher else None)
+
+
+def _cells(rows: Sequence[Row], quantity: str) -> list[Cell]:
+    cells: dict[tuple[str, str], Cell] = {}
+    for row in rows:
+        if limits := QUANTITIES[quantity](row):
+            cells.setdefault((row.workload, str(row.target)), {})[row.seed] = limits
+    return [*cells.values()]
+
+
+def _geometric_interval(cells: Sequence[Cell], field: str, doubt: float) -> tuple[float, float, float]:
+    """Return the geometric mean of one field of the cells' limits, and the two ends of its interval.
+
+    Each seed's mean is taken over its deviations from the cells' means, so that a cell may lack a seed. The interval
+    then counts only as many seeds as the smallest cell has. `doubt` is a variance that more seeds do not reduce.
+    """
+    seeds, means = min(map(len, cells)), []
+    deviations: dict[int, list[float]] = {}
+    for cell in cells:
+        values = {seed: getattr(limits, field) for seed, limits in cell.items()}
+        for extreme in (math.inf, 0.0):
+            if extreme in values.values():
+                end = extreme if seeds > 1 else math.nan
+                return extreme, end, end
+        means.append(fmean(map(math.log, values.values())))
+        for seed, value in values.items():
+            deviations.setdefault(seed, []).append(math.log(value) - means[-1])
+    mean, margin = fmean(means), math.nan
+    if seeds > 1:
+        margin = _margin([fmean(own) for own in deviations.values()], seeds)
+        margin = math.hypot(margin, NormalDist().inv_cdf(UPPER_TAIL) * math.sqrt(doubt))
+    return math.exp(mean), math.exp(mean - margin), math.exp(mean + margin)
+
+
+def _margin(values: Sequence[float], seeds: int) -> float:
+    return float(special.stdtrit(seeds - 1, UPPER_TAIL) * np.std(values, ddof=1)) / math.sqrt(seeds)
+
+
+def mean_and_margin(values: Sequence[float]) -> tuple[float, float]:
+    """Return the mean, and half the width of its 95% t interval. A single value has no interval."""
+    if len(values) < 2:
+        return float(values[0]) if values else math.nan, math.nan
+    return fmean(values), _margin(values, len(values))
+
+
+def seeds_for_precision(rows: Sequence[Row], precision: float) -> int:
+    """Return the seeds that a speedup needs in all, for an interval within a factor of 1 + `precision` of its value.
+
+    This is Stein's two-stage rule: it is asked once, and goes by the spread of the seeds alone. More seeds do not
+    reduce the doubt about the tuning, so that doubt asks for none.
+    """
+    cells = _cells(rows, "speedup")
+    seeds = min(map(len, cells), default=0)
+    if seeds < 2:
+        return seeds
+    value, _, high = _geometric_interval(cells, "counted", doubt=0)
+    return max(seeds, math.ceil(seeds * (math.log(high / value) / math.log1p(precision)) ** 2))
