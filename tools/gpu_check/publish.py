@@ -72,6 +72,6 @@ def _publish_board(source: Folders, root: Path) -> None:
     manifest = read(Manifest, target.manifest)
     manifest.runs = [entry for entry, _ in board.runs]
     manifest.save(target.manifest)
-    (shipped := root / "harness/analysis/benchmark/cuda.csv").parent.mkdir(parents=True, exist_ok=True)
+    (shipped := root / "harness/suites/benchmark/cuda.csv").parent.mkdir(parents=True, exist_ok=True)
     shipped.write_text(as_csv(board.own), encoding="utf-8")
     build_report(target)
