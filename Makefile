@@ -16,6 +16,7 @@ publish-board: .venv/.runs
 	$(BIN)/python run_all.py benchmark --publish --device cpu
 	cp results/published/benchmark/scored_runs.csv harness/suites/benchmark/cpu.csv
 	$(BIN)/cascade-bench report results/published
+	$(BIN)/python -m tools.manual
 
 test: .venv/.installed
 	$(MAKE) --jobs 2 --no-print-directory lint pytest

@@ -103,7 +103,7 @@ class Board:
             return Estimate()
         return score([row for own in applied for row in own], quantity)
 
-    def _overall(self, rows: list[Row]) -> Estimate:
+    def overall(self, rows: list[Row]) -> Estimate:
         """Return the leaderboard's score, in which a workload that the entry does not apply to counts as 1."""
         applied = self._applied(rows)
         return self.score(rows).power(len(applied) / len(self.workloads)) if applied else Estimate()
@@ -136,7 +136,7 @@ class Board:
         return row | {"score": one, "score_where_it_applies": 1, "bound": None, "unranked": None}
 
     def _row(self, entry: str, rows: list[Row], source: str) -> dict[str, Any]:
-        applied, overall = self._applied(rows), self._overall(rows)
+        applied, overall = self._applied(rows), self.overall(rows)
         counted = [row for own in applied.values() for row in own]
         return {
             "board": self.board_of(entry),
@@ -187,7 +187,7 @@ class Board:
             if entry == REFERENCE:
                 here, there = (self.score(side, "epochs_to_target") for side in sides)
             else:
-                here, there = map(self._overall, sides)
+                here, there = map(self.overall, sides)
             if here.seeds and there.seeds:
                 measure = "epochs_to_target" if entry == REFERENCE else "score"
                 row = {"entry": entry, "measure": measure, "result": here, "published": there}

@@ -1,19 +1,17 @@
-"""The reference says what the code does, and the manual's links lead somewhere."""
+"""The generated parts of the manual are current, and the manual's links lead somewhere."""
 
 import re
-import runpy
 from pathlib import Path
 
-import pytest
 import typer
 
 import harness
 from harness.cli import app
 from harness.cli.common import AXES
 from harness.experiments.planning.suite import ComparisonSpec
+from tools.manual.pages import TABLES, current_pages, filled
 
 ROOT = Path(__file__).parents[2]
-PAGES = runpy.run_path(str(ROOT / "docs/reference.py"))["PAGES"]
 
 
 def text_of(page):
@@ -29,9 +27,18 @@ def anchors(path):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_generated_page_is_current(page):
-    assert text_of(page) == PAGES[page](), "Run `python docs/reference.py`."
+def test_the_generated_pages_and_tables_are_current():
+    pages = current_pages()
+    stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
+    assert stale == [], "Run `python -m tools.manual`."
+    assert {name for text in pages.values() for name in re.findall(r"<!-- generated: (\w+)", text)} == {
+        *TABLES
+    }
+
+
+def test_an_edited_table_is_written_anew():
+    page = "Before.\n<!-- generated: known_scores -->\n{}\n<!-- end -->\nAfter.\n"
+    assert filled(page.format("| typed | 9.99 |")) == page.format(TABLES["known_scores"]())
 
 
 def test_every_public_name_has_an_entry():

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness.analysis.benchmark.board import Board
+
 from harness.report.build import build_claims, build_report
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read

@@ -1,10 +1,9 @@
-"""Write commands.md and api.md from the help texts and docstrings: `python docs/reference.py`."""
+"""The pages commands.md and api.md, from the help texts and docstrings."""
 
 import ast
 import inspect
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import typer
@@ -15,7 +14,7 @@ from harness.cli import app
 from harness.strategy import contract
 from harness.trained.restored import Restored
 
-NOTICE = "<!-- Written by `python docs/reference.py`. Edit the source, and run that again. -->"
+NOTICE = "<!-- Written by `python -m tools.manual`. Edit the source, and run that again. -->"
 COMMANDS = """# Commands and flags
 
 This page holds every command's `--help`. [Running comparisons](running.md) explains them by example, and
@@ -135,7 +134,3 @@ def _signature(node: ast.stmt, one_per_line: bool = False) -> str:
 
 
 PAGES = {"commands.md": commands_page, "api.md": api_page}
-
-if __name__ == "__main__":
-    for file, write in PAGES.items():
-        Path(__file__).with_name(file).write_text(write(), encoding="utf-8")
