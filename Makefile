@@ -7,7 +7,7 @@ run: .venv/.runs
 	$(BIN)/python run_all.py
 
 papers: .venv/.installed
-	for suite in papers-cpu cascade-models cascade-causes orca-hits kernel-study; do \
+	for suite in papers-cpu cascade-models cascade-causes orca-recount kernel-study; do \
 		$(BIN)/python run_all.py $$suite || exit; done
 	$(BIN)/cascade-bench report results
 

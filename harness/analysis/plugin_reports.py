@@ -11,12 +11,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from harness import built_in
-from harness.analysis.claims.papers import Paper
+from harness.analysis.claims import Paper
 from harness.documents import read_yaml
 from harness.errors import InputError
 from harness.options import Options
 
 SUFFIX = ".report.yaml"
+KERNEL_STUDY = Path(__file__).with_name(f"kernel_study{SUFFIX}")
+"""The kernel study is no plugin, but states its claims in the same way."""
 
 
 class LineStyle(Options):
@@ -62,7 +64,8 @@ def read_report(path: Path) -> PluginReport:
 @cache
 def built_in_reports() -> dict[Path, PluginReport]:
     packages = (Path(built_in.__path__[0], name) for name in ("cascade", "baselines"))
-    return {path: read_report(path) for package in packages for path in sorted(package.rglob(f"*{SUFFIX}"))}
+    paths = [path for package in packages for path in sorted(package.rglob(f"*{SUFFIX}"))]
+    return {path: read_report(path) for path in [*paths, KERNEL_STUDY]}
 
 
 def reports_to_store(sources: Iterable[Path]) -> list[dict[str, Any]]:
@@ -79,3 +82,7 @@ def with_built_in(stored: Iterable[Mapping[str, Any]]) -> list[PluginReport]:
         if (report := PluginReport.checked(content, "The manifest's plugin report")) not in found:
             found.append(report)
     return found
+
+
+def papers_of(reports: Iterable[PluginReport]) -> list[Paper]:
+    return [report.paper for report in reports if report.paper]

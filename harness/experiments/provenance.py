@@ -24,7 +24,7 @@ ENGINE = ("experiments/run/execute.py", "strategy/combined.py", "analysis/crossi
 """The engine's source is all that these import, so a new file is covered unless it is listed below."""
 NOT_RESULTS = (
     "api.py", "trained", "store", "errors.py", "options.py", "documents.py",
-    "version.py", "analysis/estimator.py", "data/limits.py",
+    "version.py", "data/limits.py",
     "data/loading.py", "data/read", "data/catalogue", "experiments/machine.py", "experiments/planning/job.py",
 )  # fmt: skip
 """They describe or store a run, or give it data and options that the ID holds by value."""

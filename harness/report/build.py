@@ -2,18 +2,21 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from rich.console import Console
 
 from harness.analysis.board import Board
+from harness.analysis.claims import SuiteResults, findings
 from harness.analysis.comparison import Comparison, NothingFinished, read_comparisons
 from harness.analysis.exports import curves_table, metrics_table, runs_table
 from harness.analysis.joining import joined, named_alike
-from harness.analysis.plugin_reports import with_built_in
+from harness.analysis.plugin_reports import PluginReport, papers_of, with_built_in
 from harness.analysis.profiles import read_profiles
 from harness.errors import InputError
 from harness.report import figures, terminal
+from harness.report.claims import claims_section
 from harness.report.contents import Contents
 from harness.report.figures.canvas import Canvas
 from harness.report.formats import Writer
@@ -60,12 +63,32 @@ def build_reports(folders: Sequence[Folders], console: Console | None, view: Vie
         for suite in suites:
             if rows[suite.folders] or not suite.comparisons:  # the others have nothing that was chosen
                 _write(_contents([suite], rows[suite.folders], view, labels), suite.folders, console)
+        if not view.suites:
+            _write_joint_claims(suites, console)
         return
     out = Folders.around(view.out)
     if out.manifest.exists() or out.profiles.exists():
         raise InputError(f"{view.out} holds a suite's records and report. Give another folder with --out.")
     together = joined({str(each.results): own for each, own in rows.items()})
     _write(_contents(suites, view.rows(together), view, labels), out, console)
+
+
+def build_claims(folders: Sequence[Folders]) -> None:
+    """Write the papers' claims over several suites, in the folder that holds those suites."""
+    _write_joint_claims([*map(_read, folders)], None)
+
+
+def _write_joint_claims(suites: Sequence[_Suite], console: Console | None) -> None:
+    if len(suites) < 2:
+        return
+    claims = claims_section(findings(papers_of(_plugins(suites)), [*map(_results, suites)]))
+    if claims.tables and any(suite.folders.awaited() for suite in suites):
+        tables = [table._replace(status="some suites are unfinished") for table in claims.tables]
+        claims = claims._replace(tables=tables, data=claims.data.assign(unfinished=True))
+    with Written(suites[0].folders.results.parent) as files:
+        Writer(files, Labels([])).section(claims)
+    if console:
+        terminal.show_claims(claims, files.folder, console)
 
 
 def _read(folders: Folders) -> _Suite:
@@ -76,6 +99,22 @@ def _read(folders: Folders) -> _Suite:
             raise
         return _Suite(folders, None, [], read_profiles(folders))
     return _Suite(folders, read(Manifest, folders.manifest), comparisons, read_profiles(folders))
+
+
+def _results(suite: _Suite) -> SuiteResults:
+    """Name the suite that a folder's results came from. `--name` can give the folder itself any name."""
+    if suite.manifest is None:
+        # A manifest of profiles stores only the folder's name. Each profile's own model and dataset show any flags.
+        return SuiteResults(read(Manifest, suite.folders.profiles).suite, [], [], suite.profiles)
+    source = suite.manifest.source
+    name = Path(source).name if source else None
+    return SuiteResults(name, [*suite.manifest.flags], suite.comparisons, suite.profiles)
+
+
+def _plugins(suites: Sequence[_Suite]) -> list[PluginReport]:
+    return with_built_in(
+        report for suite in suites if suite.manifest for report in suite.manifest.plugin_reports
+    )
 
 
 def _board(suites: Sequence[_Suite]) -> Board | None:
@@ -100,13 +139,12 @@ def _contents(suites: Sequence[_Suite], rows: list[Comparison], view: View, labe
         [comparison for suite in suites for comparison in suite.comparisons],
         [*map(view.columns, rows)],
         [profile for suite in suites for profile in suite.profiles],
-        with_built_in(
-            report for suite in suites if suite.manifest for report in suite.manifest.plugin_reports
-        ),
+        _plugins(suites),
         view,
         labels,
         sum(suite.folders.awaited() for suite in suites),
         _board(suites),
+        [*map(_results, suites)],
     )
 
 

@@ -1,108 +1,166 @@
-"""The papers' claims as tables: a summary, and then the measured claims of each paper."""
+"""The papers' claims as tables: the count of each answer, and then the measured claims of each paper."""
 
-from collections.abc import Iterable
-from typing import get_args
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, get_args
 
 import pandas as pd
 
-from harness.analysis.claims.findings import Answer, Case, Mark
-from harness.analysis.claims.papers import published
-from harness.analysis.claims.table import FOR_READING
-from harness.report.cells import number
-from harness.report.labels import file_name
+from harness.analysis.claims import FLAGS, HARDWARE, Answer, Claim, Finding, Paper
+from harness.report.cells import number, plural
+from harness.report.notes import machines
 from harness.report.tables import Section
 from harness.table import Table
 
-MOST_NAMES = 3
+FORMS = {
+    "speedup": "{:.2f}×",
+    "epoch_speedup": "{:.2f}×",
+    "relative_loss": "{:.3f}",
+    "mean_batch": "{:,.0f}",
+    "val_ap": "{:z.4f}",
+    "test_ap": "{:z.4f}",
+    "test": "{:z.4f}",
+    "top_three_share": "{:.0%}",
+    "top_three_in_common": "{:.0%}",
+    "saving": "{:.0%}",
+}
+"""How the figures of a column are written. Any other column gets three significant digits."""
 KEY = [
-    "A claim agrees or disagrees, within its tolerance, where our events, model and settings are the paper's and"
-    " at most the features or the hardware differ. A time from another device is answered only if no device could"
-    " reach it.",
-    "Every other claim is open, and ours is then the nearest measurement, chosen without regard to its value.",
-    "The column mark is stricter, and is judged only if no condition differs. The direction holds if the effect has"
-    " the paper's sign, whatever its size; where the paper claims no loss of accuracy, if the loss is within the"
-    " tolerance.",
-    "A cell is one dataset with one model, and a figure over several is their mean. The CSV has each difference and"
-    " the records' IDs.",
+    "A claim agrees or disagrees, within its tolerance, if our events, model and settings are the paper's and at most "
+    "the features or the hardware differ. A time from another device disagrees only if no device could reach the "
+    "claim. Every other claim is open.",
+    "A figure over several datasets or models is their arithmetic mean, as in the papers. The CSV names each claim's "
+    "rows and records.",
 ]
 ANY_DEVICE = "On any device: the most that our counts of steps allow, since a larger step takes no less time."
+CHANGED_BY_FLAGS = (
+    "Flags: the suite was run with flags that can change its data or settings, so it answers no claim."
+)
 
 
-def claims_section(figures: pd.DataFrame) -> Section:
-    if figures.empty:
-        return Section("claims", [], figures)
-    claims, answers, marks = figures.drop_duplicates(["source", "id"]), get_args(Answer), get_args(Mark)
-    counts = [
-        [
-            source,
-            str(len(own)),
-            *(str(sum(own.answer.eq(word) | own.mark.eq(word))) for word in answers + marks),
-        ]
-        for source, own in claims.groupby("source", sort=False)
-    ]
-    totals = ", ".join(f"{count} {word}" for word in answers if (count := sum(claims.answer == word)))
-    totals = totals.replace("agrees", "agree")
-    headings = ["paper", "claims", *answers, *marks]
-    papers = [
-        _paper(*each) for each in figures.groupby("source", sort=False) if any(each[1].mark != "not tested")
-    ]
-    tables = [Table(f"The papers' claims: {totals}", headings, counts, KEY), *papers]
-    return Section("claims", tables, figures.drop(columns=FOR_READING))
-
-
-def _paper(source: str, figures: pd.DataFrame) -> Table:
-    """The table leaves out the columns that none of the paper's claims fills."""
-    tested = figures[figures.mark != "not tested"]
-    machines = list(dict.fromkeys(case.machine for cases in tested.cases for case in cases))
-    rows = [_cells(own, machines) for _, own in tested.groupby("id", sort=False)]
-    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
-    notes = [figures.citation.iloc[0], *[ANY_DEVICE] * ("on any device" in headings)]
-    notes.append(f"Machines: {'; '.join(f'[{place}] {name}' for place, name in enumerate(machines, 1))}.")
-    if untested := "; ".join(figures.claim.drop(tested.index).unique()):
-        notes.append(f"Not tested: {untested}.")
-    for remedy, own in figures[figures.settled_by != ""].groupby("settled_by", sort=False):
-        notes.append(f"To settle {'; '.join(own.claim.unique())}: {remedy}")
-    return Table(
-        source, headings, [[row[key] for key in headings] for row in rows], notes, len(headings), source
+def claims_section(findings: Sequence[Finding]) -> Section:
+    if not findings:
+        return Section("claims", [], pd.DataFrame())
+    by_paper: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_paper.setdefault(finding.paper.name, []).append(finding)
+    answers, counts = get_args(Answer), []
+    for name, own in by_paper.items():
+        found = Counter(finding.answer for finding in own)
+        counts.append([name, str(len(own)), *(str(found[answer]) for answer in answers)])
+    totals = Counter(finding.answer for finding in findings)
+    title = (
+        f"The papers' claims: {totals['agrees']} agree, {totals['disagrees']} disagree, {totals['open']} open"
     )
+    tables = [Table(title, ["paper", "claims", *answers], counts, KEY)]
+    tables += [_paper_table(own[0].paper, own) for own in by_paper.values()]
+    return Section("claims", tables, pd.DataFrame(map(_csv_row, findings)))
 
 
-def _cells(figures: pd.DataFrame, machines: list[str]) -> dict[str, str]:
-    claim = figures.iloc[0]
-    quantity, at_least = published().quantities[claim.quantity], claim.bound == "at least"
+def _paper_table(paper: Paper, findings: Sequence[Finding]) -> Table:
+    """The table has the measured claims, or all claims if none was measured. Empty columns are left out."""
+    measured = [finding for finding in findings if finding.readings]
+    rows = [_cells(finding) for finding in measured or findings]
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    notes = [paper.source]
+    if "on any device" in headings:
+        notes.append(ANY_DEVICE)
+    if any(FLAGS in finding.differences for finding in measured):
+        notes.append(CHANGED_BY_FLAGS)
+    for suite in dict.fromkeys(finding.looked_up.suite for finding in measured):
+        records = [record for each in measured if each.looked_up.suite == suite for record in each.records]
+        notes.append(f"The suite {suite} ran on {machines(records)}.")
+    notes += _how_to_settle(findings)
+    shown = [[row[heading] for heading in headings] for row in rows]
+    return Table(paper.name, headings, shown, notes, len(headings), paper.name)
 
-    def shown(column: str) -> str:
-        return " / ".join(number(value, quantity.form) for value in figures[column])
 
-    tolerance = f"{quantity.shown} below" if at_least else f"±{quantity.shown}"
-    up_to = f" to {shown('published_up_to')}" if pd.notna(claim.published_up_to) else ""
+def _cells(finding: Finding) -> dict[str, str]:
+    """Return a claim's cells, by their headings."""
+    claim = finding.claim
+    form = "{:.0%}" if claim.share_above is not None else FORMS.get(claim.column, "{:z.3g}")
+    published = form.format(claim.published)
+    if claim.up_to is not None:
+        published += f" to {form.format(claim.up_to)}"
+    if claim.bound != "about":
+        published = f"{claim.bound} {published}"
+    is_limited = HARDWARE in finding.differences and math.isfinite(finding.ceiling)
+    measured_in = finding.looked_up.suite if finding.readings else ""
+    if seeds := _seeds(finding):
+        measured_in += f", {plural(seeds, 'seed')}"
     return {
-        "claim": claim.claim,
-        "published": "at least " * at_least + shown("published") + up_to,
-        "ours": shown("ours"),
-        "tolerance": tolerance if quantity.tolerance else "none",
-        "answer": claim.answer,
-        "mark": claim.mark,
-        "direction": claim.direction if pd.notna(claim.direction) else "",
-        "on any device": f"at most {shown('any_device_at_most')}"
-        if figures.any_device_at_most.count()
-        else "",
-        "differs in": claim.kinds,
-        "measured on": _measured_on(claim.cases, machines),
+        "claim": claim.text,
+        "published": published,
+        "ours": number(finding.ours, form),
+        "tolerance": _tolerance(claim, form),
+        "answer": finding.answer,
+        "on any device": f"at most {form.format(finding.ceiling)}" if is_limited else "",
+        "differs in": ", ".join(finding.differences),
+        "measured in": measured_in,
     }
 
 
-def _measured_on(cases: list[Case], machines: list[str]) -> str:
-    models = _names((case.model for case in cases), "models")
-    datasets = _names((file_name(case.dataset) for case in cases), "datasets")
-    counts = sorted({case.seeds for case in cases if case.seeds})
-    ends, unit = (
-        (dict.fromkeys([counts[0], counts[-1]]), "seed") if counts else ({len(cases): None}, "profile")
-    )
-    places = ", ".join(sorted({str(machines.index(case.machine) + 1) for case in cases}))
-    return f"{models} on {datasets}; {' to '.join(map(str, ends))} {unit}{'s' * (max(ends) > 1)} [{places}]"
+def _tolerance(claim: Claim, form: str) -> str:
+    if not claim.tolerance:
+        return "none"
+    if claim.relative:
+        size = f"{100 * claim.tolerance:g}%"
+    elif "%" in form:
+        size = f"{100 * claim.tolerance:g} points"
+    else:
+        size = f"{claim.tolerance:g}"
+    return {"about": f"±{size}", "at least": f"{size} below", "at most": f"{size} above"}[claim.bound]
 
 
-def _names(names: Iterable[str], plural: str) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct) if len(distinct) <= MOST_NAMES else f"{len(distinct)} {plural}"
+def _seeds(finding: Finding) -> int | None:
+    return min((reading.seeds for reading in finding.readings if reading.seeds), default=None)
+
+
+def _settled_by(finding: Finding) -> str:
+    """Return the command that would answer an open claim, or nothing if the claim's own suite cannot answer it."""
+    claim, hardware = finding.claim, finding.paper.hardware
+    if finding.answer != "open" or not claim.can_be_answered:
+        return ""
+    command = f"cascade-bench run {claim.suite}"
+    return f"{command}, on the paper's {hardware}" if hardware and claim.is_timed else command
+
+
+def _how_to_settle(findings: Sequence[Finding]) -> list[str]:
+    by_command: dict[str, list[str]] = {}
+    for finding in findings:
+        if finding.answer == "open":
+            by_command.setdefault(_settled_by(finding), []).append(finding.claim.text)
+    beyond = by_command.pop("", [])
+    notes = [f"To settle {'; '.join(texts)}: {command}" for command, texts in by_command.items()]
+    if beyond:
+        notes.append(f"No suite has the paper's conditions for {'; '.join(beyond)}.")
+    return notes
+
+
+def _csv_row(finding: Finding) -> dict[str, Any]:
+    claim = finding.looked_up
+    low, high = claim.accepted
+    return {
+        "id": claim.id,
+        "source": finding.paper.name,
+        "claim": claim.text,
+        "published": claim.published,
+        "published_up_to": claim.up_to,
+        "accepted_from": low,
+        "accepted_to": high,
+        "ours": finding.ours,
+        "answer": finding.answer,
+        "differences": "; ".join(finding.differences),
+        "any_device_at_most": finding.ceiling,
+        "suite": claim.suite,
+        "dataset": "; ".join(claim.datasets),
+        "model": "; ".join(claim.models),
+        "engine": claim.engine if claim.series else None,
+        "strategy": claim.series,
+        "column": claim.column,
+        "machine": machines(finding.records),
+        "seeds": _seeds(finding),
+        "records": " ".join(record.id for record in finding.records),
+        "settled_by": _settled_by(finding),
+    }

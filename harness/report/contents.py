@@ -1,20 +1,22 @@
 """All that a report says, worked out once for the files, the terminal and the page."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
 from harness.analysis.board import Board
+from harness.analysis.claims import Finding, SuiteResults, findings
 from harness.analysis.comparison import Comparison, spanning
 from harness.analysis.exports import numbers_of, scored_runs_table
 from harness.analysis.grid import grid
-from harness.analysis.plugin_reports import PluginReport, built_in_reports
+from harness.analysis.plugin_reports import PluginReport, built_in_reports, papers_of
 from harness.analysis.runs import rows_of
 from harness.analysis.summary import Result
 from harness.report import leaderboard, notes, overviews, tables
 from harness.report.cells import plural
+from harness.report.claims import claims_section
 from harness.report.grids import GRIDS, Grid, grid_section
 from harness.report.labels import Labels
 from harness.report.profiles import profiles_section, savings_section
@@ -27,7 +29,7 @@ from harness.table import Table
 @dataclass
 class Contents:
     recorded: list[Comparison]
-    """The comparisons as they ran. The leaderboard and the claims go by these, whatever the view."""
+    """The comparisons as they ran. The leaderboard goes by these, whatever the view."""
     comparisons: list[Comparison]
     """The comparisons as the view shows them."""
     profiles: list[Profile]
@@ -37,6 +39,8 @@ class Contents:
     awaited: int = 0
     """The runs that the manifests list and that have no record yet."""
     board: Board | None = None
+    suites: Sequence[SuiteResults] = ()
+    """Each folder's results as they ran, in which the papers' claims are looked up."""
 
     @property
     def trained(self) -> list[Comparison]:
@@ -63,8 +67,8 @@ class Contents:
         return [*dict.fromkeys(filter(None, (comparison.command for comparison in self.trained)))]
 
     @cached_property
-    def claims(self) -> Section:
-        return Section("claims", [], pd.DataFrame())
+    def claims(self) -> list[Finding]:
+        return findings(papers_of(self.plugins), self.suites)
 
     @cached_property
     def scored_runs(self) -> pd.DataFrame:
@@ -89,7 +93,7 @@ class Contents:
             tables.lost_accuracy(trained, labels),
             overviews.tuning(trained, labels),
             overviews.accuracy(self.comparisons, labels),
-            self.claims,
+            claims_section(self.claims),
         ]
         found = [*map(self._marked_section, of_runs)]
         found += [profiles_section(self.profiles, labels), savings_section(self.profiles, labels)]
@@ -134,7 +138,9 @@ class Contents:
             unused = [f"the style {name!r}" for name in plugin.styles.keys() - strategies]
             unused += [f"the figure {name!r}" for name in plugin.figures if name not in drawn]
             unused += [f"the metric {name!r}" for name in plugin.undrawn if name not in dict(metrics)]
-            if plugin.paper and plugin.paper.name not in {table.title for table in self.claims.tables}:
-                unused.append(f"the claims of {plugin.paper.name!r}")
+            for finding in self.claims:
+                was_run = finding.claim.suite in {each.suite for each in self.suites}
+                if finding.paper is plugin.paper and was_run and not finding.readings:
+                    unused.append(f"the claim {finding.claim.id!r}")
             if unused:
                 yield f"A plugin's report names {', '.join(unused)}, which no runs here fit. Their metrics: {recorded}."

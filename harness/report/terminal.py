@@ -12,7 +12,7 @@ from harness.report import leaderboard, notes
 from harness.report.contents import Contents
 from harness.report.labels import Labels
 from harness.report.profiles import tables_across, tables_of
-from harness.report.tables import speedups_table
+from harness.report.tables import Section, speedups_table
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
 from harness.table import Table, show
@@ -47,11 +47,15 @@ def show_report(contents: Contents, folders: Folders, page: Path, console: Conso
     elif contents.profiles:
         say(console, *contents.sections["profiles"].remarks)
     say(console, "", *contents.unfinished)
-    if claims := contents.sections["claims"].tables:
-        say(console, f"{claims[0].title}; see {(folders.results / 'claims.md').resolve()}")
+    show_claims(contents.sections["claims"], folders.results, console)
     say(console, f"Report: {page.resolve()}")
     if board:
         say(console, *leaderboard.places(board, labels))
+
+
+def show_claims(claims: Section, folder: Path, console: Console) -> None:
+    if claims.tables:
+        say(console, f"{claims.tables[0].title}; see {(folder / 'claims.md').resolve()}")
 
 
 def _board_tables(contents: Contents) -> list[Table]:

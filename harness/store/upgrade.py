@@ -53,6 +53,9 @@ def upgrade_manifest(manifest: Content, records: Mapping[str, Content] = {}) -> 
             entry |= {"design": _design_shown_by(beside), "tuned_for_accuracy": True}
         entry["design"].setdefault("tune_seeds", 1 if entry["design"].get("tune") else None)
         entry.setdefault("tuned_for_accuracy", entry["design"].get("crossing") == "first")
+    for report in manifest.get("plugin_reports", ()):
+        if has_earlier_claims(report.get("paper")):
+            del report["paper"]
     if "command" not in manifest:
         # 0.1.0 did not store what was asked for, and `harness.run` calls its first DataFrame data-1.
         flags = manifest.get("flags", {})
@@ -60,6 +63,14 @@ def upgrade_manifest(manifest: Content, records: Mapping[str, Content] = {}) -> 
         is_known = (flags or manifest.get("source")) and not has_objects
         manifest["command"] = run_command(manifest) if is_known else None
     return manifest
+
+
+def has_earlier_claims(paper: Any) -> bool:
+    """Return whether a plugin's paper is in the form of 0.3.0, whose claims name no suite and cannot be converted."""
+    claims = paper.get("claims") if isinstance(paper, dict) else None
+    return isinstance(claims, list) and any(
+        isinstance(claim, dict) and "measure" in claim for claim in claims
+    )
 
 
 def _cell(record: Content) -> tuple[str, ...]:

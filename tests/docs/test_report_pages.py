@@ -18,7 +18,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S)
 
 
-def test_a_plugins_metrics_figures_and_claims_reach_a_report_that_needs_none_of_its_files(
+def test_a_plugins_metrics_and_figures_reach_a_report_that_needs_none_of_its_files(
     workdir, cli, drawn, monkeypatch
 ):
     monkeypatch.setattr(figures, "FIGURES", [figures.metrics_by_option, figures.metrics_over_training])
@@ -52,8 +52,7 @@ def test_a_plugins_metrics_figures_and_claims_reach_a_report_that_needs_none_of_
         path.unlink()
     names.clear()
     assert cli("report results/adhoc")[::2] == (0, "") and names == ["loss_by_size", "training_loss"]
-    [claim] = pd.read_csv("results/adhoc/claims.csv").query("source == 'Watched'").itertuples()
-    assert claim.mark == "not comparable" and claim.ours > 0
+    assert not Path("results/adhoc/claims.csv").exists()
 
 
 def test_the_commands_for_a_paper(workdir, cli):

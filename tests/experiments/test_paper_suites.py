@@ -1,129 +1,195 @@
-"""The paper suites are too large to run here, so they are checked as written and run on a stand-in."""
+"""The papers' suites are too large to run here, so they are checked as written, and run on a tiny stream."""
+
+from functools import cache
+from itertools import product
 
 import pandas as pd
 import pytest
 
-from harness.analysis.claims.table import judged_claims
+from harness.analysis.claims import PROFILE_COLUMNS, SuiteResults, findings
 from harness.analysis.comparison import Comparison, read_comparisons
-from harness.analysis.grid import grid
-from harness.analysis.plugin_reports import with_built_in
+from harness.analysis.plugin_reports import papers_of, with_built_in
 from harness.data import catalogue
 from harness.experiments.planning.job import expand
 from harness.experiments.planning.suite import load_suite
 from harness.plugins import Plugins
 from harness.store.folders import Folders
-from harness.store.record import Point
+from harness.store.record import Control, Entry, Point
 from tests.streams import random_stream
 
-GPUS = {"cascade-paper": "NVIDIA A100", "cascade-large": "NVIDIA A100", "orca-paper": "GeForce RTX 2080"}
-PAPERS = {plugin.paper.name: plugin.paper for plugin in with_built_in([]) if plugin.paper}
-STAND_IN = "--dataset synthetic:events=300,nodes=40 --epochs 1 --seeds 1 --threads 1 --device cpu"
+PAPERS = {paper.name: paper for paper in papers_of(with_built_in([]))}
+TINY = "--dataset synthetic:events=300,nodes=40 --epochs 1 --seeds 1 --threads 1 --device cpu"
+MATCHED = "matched to "
+
+# The papers' settings. A model that lacks one of these options is not bound by it.
+CASCADE_SETTINGS = {
+    "protocol": "tgl",
+    "lr": 0.0003,
+    "patience": None,
+    "equal_time": False,
+    "eval_batch": None,
+}
+CASCADE_FEATURES = {"mooc": 128, "wiki-talk": 32, "stackoverflow": 32}
+CASCADE_EPOCHS = {"wiki-talk": 50, "stackoverflow": 50}
+CASCADE_MODEL = {
+    "width": 100,
+    "time_width": 100,
+    "heads": 2,
+    "neighbours": 10,
+    "time": "learned",
+    "lower": [],
+}
+CASCADE_MODELS = {
+    "apan": {"dropout": 0.1, "mails": 10},
+    "dysat": {"dropout": 0.1, "layers": 2, "windows": 3},
+    "jodie": {},
+    "tgat": {"dropout": 0.1, "layers": 2, "sampling": "uniform"},
+    "tgn": {"dropout": 0.2, "layers": 1},
+}
+CASCADE_STRATEGY = {"variant": "paper", "size": 900, "threshold": 0.9, "sensor": True, "lr_scale": "none"}
+ORCA_MODEL = {
+    "neighbours": 10,
+    "time": "frozen",
+    "dropout": 0.4,
+    "width": 100,
+    "time_width": 100,
+    "lower": [],
+}
 
 
+@cache
 def jobs_of(suite):
-    return expand(load_suite(suite, {"seeds": 1, "device": "cpu"}), Plugins())
+    groups = expand(load_suite(suite, {"seeds": 1, "device": "cpu"}), Plugins())
+    return [job for group in groups for job in group]
 
 
-@pytest.mark.parametrize("suite", GPUS)
+def versions_of(*papers):
+    return [version for name in papers for claim in PAPERS[name].claims for version in claim.versions]
+
+
+def planned(claim):
+    """Return the job of each row that the claim names. A matched control has the job of the strategy that it matches."""
+    jobs = {
+        (job.dataset, job.model_spec, job.settings.engine, job.strategy_spec): job
+        for job in jobs_of(claim.suite)
+    }
+    names = [name.removeprefix(MATCHED) for name in (claim.series, claim.against, claim.minus) if name]
+    return [jobs[row] for row in product(claim.datasets, claim.models, [claim.engine], names)]
+
+
+def assert_has(options, expected, claim):
+    ours = options.model_dump(mode="json")
+    assert {key: ours.get(key, value) for key, value in expected.items()} == expected, claim.id
+
+
+@pytest.mark.parametrize("suite", ["cascade-paper", "cascade-large", "orca-paper"])
 def test_every_dataset_and_spec_resolves_and_applies(suite):
-    comparisons = jobs_of(suite)
-    assert {job.dataset for comparison in comparisons for job in comparison} <= catalogue.entries().keys()
-    assert [job.label for comparison in comparisons for job in comparison if job.reason_to_skip] == []
+    assert {job.dataset for job in jobs_of(suite)} <= catalogue.entries().keys()
+    assert [job.label for job in jobs_of(suite) if job.reason_to_skip] == []
 
 
-def as_if_run(suite):
-    """The suite's comparisons as they would be after a run on the hardware that it is for, with arbitrary results."""
+def test_every_claims_rows_are_in_its_suites_plan():
+    for claim in versions_of(*PAPERS):
+        if claim.column in PROFILE_COLUMNS:
+            studies = load_suite(claim.suite, {}).studies
+            rows = {row for study in studies for row in product(study.datasets, study.workloads)}
+            assert {*product(claim.datasets, claim.models)} <= rows, claim.id
+            continue
+        jobs = planned(claim)
+        assert jobs and all(job.trains and job.settings.epochs >= (claim.epoch or 1) for job in jobs), (
+            claim.id
+        )
+        if claim.series.startswith(MATCHED):
+            assert all("matched" in job.design.controls for job in jobs), claim.id
+
+
+def test_claims_have_distinct_ids_and_each_column_has_one_tolerance():
+    claims = [claim for paper in PAPERS.values() for claim in paper.claims]
+    assert len({claim.id for claim in claims}) == len(claims)
+    tolerances = {(claim.column, claim.tolerance, claim.relative) for claim in claims if claim.tolerance}
+    assert len(tolerances) == len({column for column, _, _ in tolerances})
+
+
+def test_cascades_rows_have_the_papers_settings():
+    for claim in versions_of("Cascade"):
+        for job in planned(claim):
+            features = {"random_edge_features": CASCADE_FEATURES.get(job.dataset)}
+            assert_has(job.settings, CASCADE_SETTINGS | features, claim)
+            assert_has(job.model, CASCADE_MODEL | CASCADE_MODELS[job.model.name], claim)
+            if job.strategy_spec in ("fixed", "cascade"):
+                assert_has(job.strategy, CASCADE_STRATEGY, claim)
+            if claim.can_be_answered and not claim.epoch:
+                assert job.settings.epochs == CASCADE_EPOCHS.get(job.dataset, 100), claim.id
+
+
+def test_orcas_rows_have_the_papers_settings():
+    for claim in versions_of("Orca"):
+        for job in planned(claim):
+            batches, *cache = job.parts
+            assert batches["size"] == 200 and not any(part["causal"] for part in cache), claim.id
+            if claim.column == "metric.hit_ratio":  # which rows are read does not depend on the weights
+                assert_has(job.model, {"layers": 2, "neighbours": 10}, claim)
+            else:
+                assert_has(job.model, ORCA_MODEL, claim)
+                assert job.settings.patience and job.settings.random_edge_features is None, claim.id
+
+
+def as_if_run(suite, gpu):
+    """Return the suite's results as they would be after a run on the GPU, with arbitrary numbers."""
     stream = random_stream(0, events=20, nodes=5)
+    curve = [
+        Point(epoch=e, events=e, steps=e, train_seconds=e, train_loss=1, val={"ap": 0.9, "loss": 1})
+        for e in range(1, 22)
+    ]
     results = {
-        "device": "cuda" if suite in GPUS else "cpu",
-        "hardware": {"gpu": GPUS.get(suite)},
-        "data": {"synthetic": False},
-        "curve": [
-            Point(epoch=e, events=e, steps=e, train_seconds=e, train_loss=1, val={"ap": 1 / e, "loss": 1})
-            for e in range(1, 22)
-        ],
+        "device": "cuda",
+        "hardware": {"gpu": gpu},
+        "curve": curve,
         "test": {"ap": 1},
-        "phases": {"embed": 1},
         "batch_sizes": {"mean": 1},
-        "strategy_metrics": {"hit_ratio": 1, "by_epoch": [{"stable_share_of_rewrites": 1}]},
+        "strategy_metrics": {"hit_ratio": 1, "by_epoch": [{"stable_share_of_rewrites": 1}] * len(curve)},
     }
-    for jobs in jobs_of(suite):
-        runs = [job.blank_record(stream).model_copy(update=results) for job in jobs]
-        cell = runs[0].dataset, runs[0].model, runs[0].protocol, runs[0].engine
-        yield Comparison(*cell, runs={run.series: [run] for run in runs})
-
-
-@pytest.mark.parametrize(("suite", "source"), [("cascade-paper", "Cascade"), ("orca-paper", "Orca")])
-def test_a_suite_meets_the_conditions_of_its_papers_claims(suite, source):
-    comparisons = list(as_if_run(suite))
-    claims = judged_claims([*PAPERS.values()], comparisons, [])
-    judged = set(claims[claims.mark.isin(["reproduced", "not reproduced"])].id)
-    # The matched control exists only once a sweep has measured Cascade's batches.
-    possible = {claim.id for claim in PAPERS[source].claims if not claim.obstacle}
-    assert judged == {each for each in possible if not each.endswith("matched-loss")}
-    if (
-        source == "Cascade"
-    ):  # five datasets by five models on both engines, for the printed and the released rule
-        cells = grid(comparisons, "epoch_speedup").query("row > 0").method.value_counts()
-        assert cells["cascade"] == cells[cells.index.str.contains("released")].sum() == 50
-
-
-def test_the_cpu_suite_differs_from_the_papers_in_no_setting():
-    claims = judged_claims([*PAPERS.values()], list(as_if_run("papers-cpu")), [])
-    assert set(claims[claims.direction.notna()].id) == {
-        *("cascade-tgn-speedup", "cascade-tgn-loss", "cascade-tgn-batch"),
-        *(
-            "cascade-jodie-loss",
-            "cascade-jodie-batch",
-            "cascade-6000-time",
-            "cascade-6000-loss",
-            "orca-wiki-accuracy",
-        ),
-    }
-    # As above for the matched control. Hit ratios have a suite of their own.
-    untested = claims[(claims.mark == "not tested") & (claims.source != "Kernel study")].id
-    assert {each for each in untested if not each.endswith(("matched-loss", "stable"))} == {
-        "cascade-lists",
-        *(f"cascade-{model}-{figure}" for model in ("apan", "tgat", "dysat") for figure in ("loss", "batch")),
-        *("orca-mrd-hits", "orca-lru-hits", "orca-mrd-optimal"),
-    }
-    assert not claims.differences.str.contains("=").any()
+    runs = []
+    for job in jobs_of(suite):
+        runs.append(job.blank_record(stream).model_copy(update=results))
+        if job.strategy_spec == "cascade" and "matched" in job.design.controls:
+            matched = {
+                "role": "control",
+                "control": Control(kind="matched", of="cascade"),
+                "strategy": "fixed:size=1",
+            }
+            runs.append(runs[-1].model_copy(update=matched | {"id": f"matched-{runs[-1].id}"}))
+    return SuiteResults(suite, [], Comparison.all_of((Entry(id=run.id), run) for run in runs), [])
 
 
 @pytest.mark.parametrize(
-    ("suite", "flags", "rows"),
+    ("suite", "paper", "gpu"),
+    [("cascade-paper", "Cascade", "NVIDIA A100"), ("orca-paper", "Orca", "GeForce RTX 2080")],
+)
+def test_a_papers_suite_on_the_papers_gpu_answers_its_claims(suite, paper, gpu):
+    found = [each for each in findings([PAPERS[paper]], [as_if_run(suite, gpu)]) if each.claim.suite == suite]
+    assert found and [each.claim.id for each in found if not each.readings] == []
+    assert [each.answer != "open" for each in found] == [each.claim.can_be_answered for each in found]
+
+
+@pytest.mark.parametrize(
+    ("suite", "flags"),
     [
         # The whole grid is large, so it is crossed once along its strategies and once along its models.
-        (
-            "cascade-paper",
-            "--model tgn:time=learned --no-controls",
-            2,
-        ),
-        (
-            "cascade-paper",
-            "--strategy fixed --strategy cascade --engine tuned --no-controls",
-            5,
-        ),
-        ("cascade-large", "--model jodie:time=learned --controls", 1),
-        ("orca-paper", "--model tgn:layers=2,dropout=0.4", 1),
+        ("cascade-paper", "--model tgn:time=learned --no-controls"),
+        ("cascade-paper", "--strategy fixed --strategy cascade --engine tuned --no-controls"),
+        ("cascade-large", "--model jodie:time=learned --controls"),
+        ("orca-paper", "--model tgn:layers=2,dropout=0.4"),
     ],
 )
-def test_a_suite_runs_on_a_stand_in_and_reproduces_nothing(cli, workdir, suite, flags, rows):
-    status, _, errors = cli(f"run {suite} {STAND_IN} {flags}")
+def test_a_suite_runs_on_a_tiny_stream_and_answers_nothing(cli, workdir, suite, flags):
+    status, _, errors = cli(f"run {suite} {TINY} {flags}")
     assert not status, errors
     folders = Folders.of_suite(workdir, suite)
-    runs = [
-        run
-        for comparison in read_comparisons(folders)
-        for series in comparison.runs.values()
-        for run in series
-    ]
-    assert [
-        run.reason for run in runs if not (run.status == "ok" or (run.status == "skipped" and run.reason))
-    ] == []
-
-    assert pd.read_csv(folders.results / "grid_epoch.csv").row.max() == rows
-    claims = pd.read_csv(folders.results / "claims.csv")
-    assert (folders.results / "claims.md").is_file() and set(claims.mark) <= {"not comparable", "not tested"}
-    measured = claims[claims.ours.notna()]
-    assert len(measured) and measured.differences.str.contains("synthetic").all()
+    runs = [run for comparison in read_comparisons(folders) for run in comparison.all_runs]
+    assert [run.reason for run in runs if run.status == "failed"] == []
+    claims = folders.results / "claims.csv"
+    if suite == "cascade-large":
+        assert not claims.exists()
+    else:
+        assert {*pd.read_csv(claims).answer} == {"open"}

@@ -204,7 +204,7 @@ def test_a_tall_table_keeps_every_row_once():
 
 
 def test_claims_ignore_the_view_and_span_the_suites_of_a_folder(tmp_path, cli):
-    for suite in ("orca-hits", "cascade-models"):
+    for suite in ("orca-recount", "cascade-models"):
         shutil.copytree(PUBLISHED / suite, tmp_path / "all" / suite)
     assert cli(f"report {tmp_path / 'all'}")[0] == 0
     claims = {path: pd.read_csv(path).ours.count() for path in tmp_path.rglob("claims.csv")}

@@ -1,1 +1,0 @@
-"""The papers' published figures, judged against what the records measure."""
