@@ -2,7 +2,7 @@
 
 import time
 
-from harness import Strategy
+from harness import Batch, Strategy
 
 
 class Copy(Strategy):
@@ -10,7 +10,7 @@ class Copy(Strategy):
 
     name = "copy"
 
-    def next_end(self, start):
+    def next_end(self, start: int) -> int:
         return start + 900
 
 
@@ -19,11 +19,11 @@ class HalfSpeed(Copy):
 
     name = "half-speed"
 
-    def next_end(self, start):
+    def next_end(self, start: int) -> int:
         self._began = time.perf_counter()
         return super().next_end(start)
 
-    def observe(self, batch):
+    def observe(self, batch: Batch) -> None:
         end = 2 * time.perf_counter() - self._began
         while time.perf_counter() < end:  # a sleep would let the cores go idle, and slow the next step
             pass

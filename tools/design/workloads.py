@@ -1,4 +1,4 @@
-"""Tune the reference on each candidate workload, and choose its target: `python -m tests.design.workloads [N ...]`.
+"""Tune the reference on each candidate workload, and choose its target: `python -m tools.design.workloads [N ...]`.
 
 The rules look only at the reference. docs/benchmark.md states them.
 """
@@ -6,12 +6,15 @@ The rules look only at the reference. docs/benchmark.md states them.
 import json
 import math
 import sys
+from collections.abc import Sequence
 from statistics import fmean, median, stdev
+from typing import Any
 
 import numpy as np
 
 from harness.analysis.crossing import MARGIN, Goal, levels
-from tests.design.trials import climb, trial
+from harness.store.record import Record
+from tools.design.trials import climb, trial
 
 TWO_LAYERS = "tgn:layers=2,width=50,time_width=50"
 CANDIDATES = [
@@ -34,17 +37,17 @@ RATE_SEEDS, TARGET_SEEDS = range(3000, 3003), range(3010, 3020)
 MOST_SPREAD, FEWEST_POINTS = 0.3, 2
 
 
-def tuned_rate(cell, epochs):
+def tuned_rate(cell: tuple[str, str, str], epochs: int) -> tuple[float, dict[float, float]]:
     """Return the rate with the best mean AP after `epochs` and one more."""
 
-    def accuracy(lr):
+    def accuracy(lr: float) -> float:
         runs = [trial(*cell, seed, lr=lr, epochs=epochs + 1, evals_per_epoch=1) for seed in RATE_SEEDS]
         return fmean(levels(run, "first")[-2:].mean() if run.status == "ok" else 0.5 for run in runs)
 
     return climb(RATES, [0.001, 0.003], accuracy)
 
 
-def highest_target(runs, points):
+def highest_target(runs: Sequence[Record], points: int) -> dict[str, float]:
     """Return the highest AP that nine runs of ten sustain, after a few evaluations and at about the same epoch.
 
     The curves must still be rising there, so the target lies at least MARGIN under their median at the end.
@@ -59,11 +62,18 @@ def highest_target(runs, points):
     return {}
 
 
-def survey(dataset, model, epochs):
+def survey(dataset: str, model: str, epochs: int) -> dict[str, Any]:
+    """Return a candidate's learning rate and target, with the curves that they were chosen from."""
     cell, points = (dataset, model, "fixed"), 4 if epochs < 5 else 2
     lr, tried = tuned_rate(cell, epochs)
     runs = [trial(*cell, seed, lr=lr, epochs=epochs + 2, evals_per_epoch=points) for seed in TARGET_SEEDS]
-    found = {"dataset": dataset, "model": model, "lr": lr, "accuracy_by_lr": tried, "evals_per_epoch": points}
+    found: dict[str, Any] = {
+        "dataset": dataset,
+        "model": model,
+        "lr": lr,
+        "accuracy_by_lr": tried,
+        "evals_per_epoch": points,
+    }
     found |= highest_target(runs, points) | {"heuristic": runs[0].floor}
     return found | {"curves": [levels(run, "first").round(4).tolist() for run in runs]}
 

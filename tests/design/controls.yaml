@@ -1,6 +1,0 @@
-# cascade-bench run tests/design/controls.yaml --plugin tests/design/controls.py --name benchmark-controls --publish
-entries: [copy, half-speed]
-only: [college-tgn, college-apan, bitcoin-tgn]
-first_seed: 200
-seeds: 4
-train_on: false
