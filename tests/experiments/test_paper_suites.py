@@ -68,7 +68,7 @@ def versions_of(*papers):
 
 
 def planned(claim):
-    """Return the job of each row that the claim names. A matched control has the job of the strategy that it matches."""
+    """Return the job of each row that the claim names. A matched control has the job of its strategy."""
     jobs = {
         (job.dataset, job.model_spec, job.settings.engine, job.strategy_spec): job
         for job in jobs_of(claim.suite)

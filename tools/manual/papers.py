@@ -1,0 +1,149 @@
+"""The tables of docs/papers.md."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+from harness.analysis.claims import Finding, mean_metric
+from harness.analysis.summary import result
+from harness.report.build import contents_of
+from harness.report.cells import with_interval
+from harness.report.contents import Contents
+from harness.store.folders import Folders
+
+PUBLISHED = Path(__file__).parents[2] / "results/published"
+
+
+@cache
+def _contents(suite: str) -> Contents:
+    return contents_of(Folders.around(PUBLISHED / suite))
+
+
+def _finding(suite: str, claim: str) -> Finding:
+    [found] = (each for each in _contents(suite).claims if each.claim.id == claim and each.readings)
+    return found
+
+
+def _beside_published(suite: str, claim: str, form: str) -> str:
+    """Return our figure for a claim, with the paper's figure in brackets."""
+    found = _finding(suite, claim)
+    return f"{form.format(found.ours)} ({form.format(found.claim.published)})"
+
+
+def _table(headings: Sequence[str], labels: int, rows: Iterable[Sequence[str]]) -> str:
+    """Return a Markdown table. Its first `labels` columns are aligned to the left, and the others to the right."""
+    rule = "|" + "---|" * labels + "--:|" * (len(headings) - labels)
+    first, *lines = (f"| {' | '.join(row)} |" for row in [headings, *rows])
+    return "\n".join([first, rule, *lines])
+
+
+def cascade_on_wikipedia() -> str:
+    rows = []
+    for model, suite in (("TGN", "papers-cpu"), ("JODIE", "cascade-models"), ("APAN", "cascade-models")):
+        claim = f"cascade-{model.lower()}"
+        batch = _beside_published(suite, f"{claim}-batch", "{:,.0f}")
+        losses = [_beside_published(suite, f"{claim}-{loss}", "{:.2f}") for loss in ("loss", "matched-loss")]
+        rows.append([model, batch, *losses])
+    headings = [
+        "model",
+        "Cascade's mean batch",
+        "Cascade's relative loss",
+        "relative loss of fixed batches of that size",
+    ]
+    return _table(headings, 1, rows)
+
+
+def cascade_causes() -> str:
+    [comparison] = _contents("cascade-causes").recorded
+    methods = [
+        ("fixed", "fixed", False),
+        ("cascade", "printed in the paper", False),
+        ("cascade:variant=released,lr_scale=none", "released in the code", False),
+        ("cascade:variant=released", "released in the code", True),
+        ("matched to cascade:variant=released", "fixed, of that size", True),
+    ]
+    rows = []
+    for method, rule, is_scaled in methods:
+        row = result(comparison, comparison.methods[method])
+        rate = "scaled" if is_scaled else f"{row['lr']:g}"
+        rows.append([rule, rate, f"{row['mean_batch']:,.0f}", with_interval(row["relative_loss"], "")])
+    return _table(["batching rule", "learning rate", "mean batch", "relative loss (95% interval)"], 2, rows)
+
+
+def cascade_stable_updates() -> str:
+    rows = []
+    for model, suite in (("TGN", "cascade-causes"), ("JODIE", "cascade-models")):
+        found = _finding(suite, f"cascade-{model.lower()}-stable")
+        [comparison] = (each for each in _contents(suite).recorded if each.model in found.claim.models)
+        under_cascade = mean_metric(comparison, "cascade", "stable_share", found.claim.epoch)
+        rows.append(
+            [model, *(f"{share:.0%}" for share in (found.claim.published, found.ours, under_cascade))]
+        )
+    headings = ["model", "the paper", "fixed batches, without first updates", "Cascade, all updates"]
+    return _table(headings, 1, rows)
+
+
+def orca_accuracy() -> str:
+    rows = []
+    for comparison in _contents("orca-cause").recorded:
+        if "fixed:size=200+orca" not in comparison.runs:
+            continue
+        exact, cached = (result(comparison, series) for series in ("fixed:size=200", "fixed:size=200+orca"))
+        dataset = {"collegemsg": "CollegeMsg", "wikipedia-edges": "Wikipedia"}[comparison.dataset]
+        moment = "their own event" if "neighbours_at=edge" in comparison.model else "the scored event"
+        figures = [f"{row['test']:.4f} ± {row['test_std']:.4f}" for row in (exact, cached)]
+        rows.append([dataset, moment, str(cached["runs"]), *figures])
+    headings = [
+        "dataset",
+        "neighbours are embedded at the time of",
+        "seeds",
+        "test AP, no cache",
+        "test AP, Orca",
+    ]
+    return _table(headings, 2, rows)
+
+
+def orca_hit_ratios() -> str:
+    [comparison] = _contents("orca-recount").recorded
+    rows = []
+    for policy in ("mrd", "lru"):
+        for thousands in (1, 5, 10):
+            found = _finding("orca-recount", f"orca-{policy}-hits-{thousands}k")
+            recounted = mean_metric(comparison, str(found.looked_up.series), "hit_ratio_without_negatives")
+            ratios = (found.claim.published, found.ours, recounted)
+            rows.append([policy.upper(), f"{1000 * thousands:,}", *(f"{ratio:.2f}" for ratio in ratios)])
+    return _table(
+        ["policy", "embeddings in the cache", "the paper", "ours", "ours, without negatives"], 1, rows
+    )
+
+
+def kernel_study_shares() -> str:
+    contents, rows = _contents("kernel-study"), []
+    claims = [found.claim for found in contents.claims if found.claim.column == "top_three_share"]
+    names = {
+        "transe": "TransE",
+        "transh": "TransH",
+        "transd": "TransD",
+        "transr": "TransR",
+        "toruse": "TorusE",
+    }
+    for claim in claims:
+        for model in claim.models:
+            [profile] = (
+                each for each in contents.profiles if each.model == model and each.dataset in claim.datasets
+            )
+            [library] = (side.breakdown for side in profile.sides if side.engine == "reference")
+            top = ", ".join(f"{row.name} {library.share(row.seconds):.0%}" for row in library.functions[:3])
+            share = f"{library.bound(3, library.functions):.0%}"
+            rows.append([names[model], top, share, f"{claim.published:.0%} to {claim.up_to:.0%}"])
+    return _table(["model", "our top three functions", "their share", "the study's share"], 2, rows)
+
+
+TABLES = (
+    cascade_on_wikipedia,
+    cascade_causes,
+    cascade_stable_updates,
+    orca_accuracy,
+    orca_hit_ratios,
+    kernel_study_shares,
+)
