@@ -21,7 +21,6 @@ from harness.errors import unknown
 from harness.options import Options
 from harness.store.profile import Profile
 from harness.store.record import Record
-from harness.store.upgrade import has_earlier_claims
 
 Answer = Literal["agrees", "disagrees", "open"]
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
@@ -141,18 +140,6 @@ class Paper(Options):
     definitions: Any = Field(default=None, exclude=True)
     """A place for the YAML anchors that the claims refer to."""
     claims: list[Claim]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_earlier_claims(cls, given: Any) -> Any:
-        if has_earlier_claims(given):
-            raise ValueError(
-                "these claims are written as for release 0.3.0. A claim now names the suite that holds the paper's "
-                "settings. Replace `setup` by `suite`, `measure` by `column`, `quantity` by `tolerance` and "
-                "`strategies` by `series`, spell `series` and `against` as the suite does, and give `published` one "
-                "number. docs/examples/watched.report.yaml is an example"
-            )
-        return given
 
 
 # What we measured

@@ -15,6 +15,7 @@ from harness.analysis.claims import Paper
 from harness.documents import read_yaml
 from harness.errors import InputError
 from harness.options import Options
+from harness.store.upgrade import has_earlier_claims
 
 SUFFIX = ".report.yaml"
 KERNEL_STUDY = Path(__file__).with_name(f"kernel_study{SUFFIX}")
@@ -58,6 +59,13 @@ def read_report(path: Path) -> PluginReport:
     content = read_yaml(path)
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold keys such as `styles` and `figures`.")
+    if has_earlier_claims(content.get("paper")):
+        raise InputError(
+            f"{path} has claims in the form of release 0.3.0. A claim now names the suite that holds the paper's "
+            "settings. Replace `setup` by `suite`, `measure` by `column`, `quantity` by `tolerance` and `strategies` "
+            "by `series`. Spell `series` and `against` as the suite does, give `published` one number, and name the "
+            "GPU in the paper's `hardware`. docs/examples/watched.report.yaml is an example."
+        )
     return PluginReport.checked(content, str(path))
 
 
