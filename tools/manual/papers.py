@@ -1,8 +1,6 @@
 """The tables of docs/papers.md."""
 
-from collections.abc import Iterable, Sequence
 from functools import cache
-from pathlib import Path
 
 from harness.analysis.claims import Finding, mean_metric
 from harness.analysis.summary import result
@@ -10,8 +8,7 @@ from harness.report.build import contents_of
 from harness.report.cells import with_interval
 from harness.report.contents import Contents
 from harness.store.folders import Folders
-
-PUBLISHED = Path(__file__).parents[2] / "results/published"
+from tools.manual.published import PUBLISHED, table
 
 
 @cache
@@ -30,13 +27,6 @@ def _beside_published(suite: str, claim: str, form: str) -> str:
     return f"{form.format(found.ours)} ({form.format(found.claim.published)})"
 
 
-def _table(headings: Sequence[str], labels: int, rows: Iterable[Sequence[str]]) -> str:
-    """Return a Markdown table. Its first `labels` columns are aligned to the left, and the others to the right."""
-    rule = "|" + "---|" * labels + "--:|" * (len(headings) - labels)
-    first, *lines = (f"| {' | '.join(row)} |" for row in [headings, *rows])
-    return "\n".join([first, rule, *lines])
-
-
 def cascade_on_wikipedia() -> str:
     rows = []
     for model, suite in (("TGN", "papers-cpu"), ("JODIE", "cascade-models"), ("APAN", "cascade-models")):
@@ -50,7 +40,7 @@ def cascade_on_wikipedia() -> str:
         "Cascade's relative loss",
         "relative loss of fixed batches of that size",
     ]
-    return _table(headings, 1, rows)
+    return table(headings, "lrrr", rows)
 
 
 def cascade_causes() -> str:
@@ -67,7 +57,9 @@ def cascade_causes() -> str:
         row = result(comparison, comparison.methods[method])
         rate = "scaled" if is_scaled else f"{row['lr']:g}"
         rows.append([rule, rate, f"{row['mean_batch']:,.0f}", with_interval(row["relative_loss"], "")])
-    return _table(["batching rule", "learning rate", "mean batch", "relative loss (95% interval)"], 2, rows)
+    return table(
+        ["batching rule", "learning rate", "mean batch", "relative loss (95% interval)"], "llrr", rows
+    )
 
 
 def cascade_stable_updates() -> str:
@@ -80,7 +72,7 @@ def cascade_stable_updates() -> str:
             [model, *(f"{share:.0%}" for share in (found.claim.published, found.ours, under_cascade))]
         )
     headings = ["model", "the paper", "fixed batches, without first updates", "Cascade, all updates"]
-    return _table(headings, 1, rows)
+    return table(headings, "lrrr", rows)
 
 
 def orca_accuracy() -> str:
@@ -100,7 +92,7 @@ def orca_accuracy() -> str:
         "test AP, no cache",
         "test AP, Orca",
     ]
-    return _table(headings, 2, rows)
+    return table(headings, "llrrr", rows)
 
 
 def orca_hit_ratios() -> str:
@@ -112,8 +104,8 @@ def orca_hit_ratios() -> str:
             recounted = mean_metric(comparison, str(found.looked_up.series), "hit_ratio_without_negatives")
             ratios = (found.claim.published, found.ours, recounted)
             rows.append([policy.upper(), f"{1000 * thousands:,}", *(f"{ratio:.2f}" for ratio in ratios)])
-    return _table(
-        ["policy", "embeddings in the cache", "the paper", "ours", "ours, without negatives"], 1, rows
+    return table(
+        ["policy", "embeddings in the cache", "the paper", "ours", "ours, without negatives"], "lrrrr", rows
     )
 
 
@@ -136,7 +128,7 @@ def kernel_study_shares() -> str:
             top = ", ".join(f"{row.name} {library.share(row.seconds):.0%}" for row in library.functions[:3])
             share = f"{library.bound(3, library.functions):.0%}"
             rows.append([names[model], top, share, f"{claim.published:.0%} to {claim.up_to:.0%}"])
-    return _table(["model", "our top three functions", "their share", "the study's share"], 2, rows)
+    return table(["model", "our top three functions", "their share", "the study's share"], "llrr", rows)
 
 
 TABLES = (
