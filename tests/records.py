@@ -1,9 +1,14 @@
 """Records with known answers, for tests of the report."""
 
+from itertools import count
+
 from harness.analysis.tuning import TUNING_SEED
 from harness.store.folders import Folders
 from harness.store.record import Control, Entry, Manifest, Point, Record
 from harness.store.settings import Settings
+
+_NUMBERS = count()
+"""Every record gets an ID of its own, since a run that is paired with its own ID has a ratio of exactly 1."""
 
 
 def parts(strategy):
@@ -20,6 +25,7 @@ def parts(strategy):
 
 
 def record(strategy, seed, aps, epoch_seconds, loss=0.5, size=900, lr=1e-3, settings=None, **more):
+    """A run with one evaluation in each epoch, whose validation results are `aps`."""
     curve = [
         Point(
             epoch=e,
@@ -48,7 +54,7 @@ def record(strategy, seed, aps, epoch_seconds, loss=0.5, size=900, lr=1e-3, sett
         "options": {"settings": resolved, "model": {"name": "m"}, "strategy": parts(strategy)},
         "only_cuts": all(p["name"] in ("fixed", "cascade") and not p["refresh"] for p in parts(strategy)),
     }
-    return Record(id="", strategy=strategy, seed=seed, **cell | results | more)
+    return Record(id=f"run{next(_NUMBERS)}", strategy=strategy, seed=seed, **cell | results | more)
 
 
 def control(kind, of, *run, **more):
@@ -78,19 +84,27 @@ def timed(name, seconds, make=record, budget=50, **more):
     ]
 
 
-def design_of(records, design=None):
-    return design or {"tune": any(run.role == "tuning" for run in records), "controls": []}
+def failed(name, seeds=2, **more):
+    """Runs with no evaluation. Without `crashed=True` or `not_finite=True`, their jobs were lost."""
+    return [
+        record(name, seed, [], 1, status="failed", reason="Out of memory.", **more) for seed in range(seeds)
+    ]
+
+
+def entries_of(records, target=None, design=None):
+    """The manifest's entries for the records. `target` is one accuracy, or a list of several."""
+    design = design or {"tune": any(run.role == "tuning" for run in records), "controls": []}
+    targets = [target] if isinstance(target, float) else target or []
+    for_accuracy = design.get("crossing") == "first"
+    return [
+        Entry(id=run.id, targets=targets, design=design, tuned_for_accuracy=for_accuracy) for run in records
+    ]
 
 
 def saved(out, records, target=None, suite="known", design=None, **manifest):
+    """Write the records and their manifest as a suite's folder under `out`."""
     folders = Folders.of_suite(out, suite)
-    for number, run in enumerate(records):
-        run.id = f"run{number}"
+    for run in records:
         run.save(folders.record(run.id))
-    design = design_of(records, design)
-    entries = [
-        Entry(id=run.id, target=target, design=design, tuned_for_accuracy=design.get("crossing") == "first")
-        for run in records
-    ]
-    Manifest(suite=suite, runs=entries, **manifest).save(folders.manifest)
+    Manifest(suite=suite, runs=entries_of(records, target, design), **manifest).save(folders.manifest)
     return folders

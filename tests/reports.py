@@ -5,14 +5,11 @@ from harness.analysis.plugin_reports import with_built_in
 from harness.report.contents import Contents
 from harness.report.labels import Labels
 from harness.report.view import View
-from harness.store.record import Entry
-from tests.records import design_of
+from tests.records import entries_of
 
 
 def comparisons_of(records, target=None, design=None):
-    design = design_of(records, design)
-    facts = {"target": target, "design": design, "tuned_for_accuracy": design.get("crossing") == "first"}
-    return Comparison.all_of((Entry(id=run.id, **facts), run) for run in records)
+    return Comparison.all_of(zip(entries_of(records, target, design), records, strict=True))
 
 
 def contents_of(records, target=None, design=None, profiles=(), plugins=(), **choices):
@@ -30,3 +27,12 @@ def table_of(stem, contents):
 
 def data_of(stem, contents):
     return contents.sections[stem].data
+
+
+def rows_by_series(contents):
+    """The rows of speedups.csv."""
+    return data_of("speedups", contents).set_index("series")
+
+
+def cells_under(heading, table):
+    return [row[table.headings.index(heading)] for row in table.rows]

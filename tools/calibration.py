@@ -31,6 +31,7 @@ DRIFT = 0.15
 PRECISION = 0.15
 RATES = (0.0003, 0.001, 0.003, 0.01)
 SIDES = ("baseline", "other")
+OTHER = SIDES.index("other")
 EVALUATIONS = np.arange(1.0, EPOCHS + 1)
 OPTIONS = {lr: RunOptions(settings=Settings(lr=lr), model=Plugin(name="m"), strategy=[]) for lr in RATES}
 
@@ -105,7 +106,9 @@ class Simulation:
         case, rng = self.case, self.rng
         seconds = []
         for side in (0, 1):
-            slowed = min(self._slowed(side, lr) for lr in RATES) * (case.epochs * case.epoch_seconds) ** side
+            slowed = min(self._slowed(side, lr) for lr in RATES)
+            if side == OTHER:
+                slowed *= case.epochs * case.epoch_seconds
             seconds.append(
                 slowed * scattered(rng, case.spread[side], draws) * rng.uniform(1 - DRIFT, 1 + DRIFT, draws)
             )
@@ -118,7 +121,11 @@ class Simulation:
         """Make a curve that rises to about 0.9, with noise, spikes and a drifting clock."""
         rng, case, count = self.rng, self.case, len(EVALUATIONS)
         needs = self.shared.setdefault(seed, case.baseline_needs * rng.lognormal(0, 0.15))
-        needs *= scattered(rng, case.spread[side]) * case.epochs**side * self._slowed(side, lr)
+        needs *= scattered(rng, case.spread[side]) * self._slowed(side, lr)
+        epoch_seconds = 1.0
+        if side == OTHER:
+            needs *= case.epochs
+            epoch_seconds = case.epoch_seconds
         results = (
             rng.normal(0.9, case.plateau) - 0.4 * 80 ** -(EVALUATIONS / needs) + rng.normal(0, 0.001, count)
         )
@@ -126,7 +133,7 @@ class Simulation:
         if rng.random() < case.diverges[side]:
             results[rng.uniform(1, EPOCHS) < EVALUATIONS] = 0.5
         curve, best = [], (0.0, 0.0)
-        speed = case.epoch_seconds**side * rng.uniform(1 - DRIFT, 1 + DRIFT)
+        speed = epoch_seconds * rng.uniform(1 - DRIFT, 1 + DRIFT)
         for epoch, result in zip(EVALUATIONS.tolist(), results.tolist(), strict=True):
             counts = {
                 "epoch": epoch,

@@ -27,21 +27,18 @@ class Board:
 
     def __init__(self, scorings: Sequence[Scoring], comparisons: Sequence[Comparison]) -> None:
         self.comparisons = [each for each in comparisons if each.workload]
-        self.benchmark, entries = (
-            scorings[0].benchmark,
-            [entry for each in scorings for entry in each.entries],
-        )
+        self.benchmark = scorings[0].benchmark
+        entries = [entry for each in scorings for entry in each.entries]
         runs = [run for comparison in self.comparisons for run in comparison.all_runs]
-        versions, kinds = (
-            {each.benchmark.version for each in scorings},
-            {(r.device, r.evaluation_rules) for r in runs},
-        )
+        versions = {each.benchmark.version for each in scorings}
+        kinds = {(run.device, run.evaluation_rules) for run in runs}
         if len(versions) > 1 or len(kinds) > 1 or len(entries) > len({*entries}):
             raise InputError(
                 "These folders cannot share a leaderboard: they score the same entry twice, "
                 "or differ in the device, in the benchmark's version or in how their release evaluated runs."
             )
-        self.device, self.entries = runs[0].device, [each.name for each in entries]
+        self.device = runs[0].device
+        self.entries = [each.name for each in entries]
         self.own: dict[str, list[Row]] = {name: [] for name in [REFERENCE, *self.entries]}
         """The rows of each of the folder's entries."""
         for comparison in self.comparisons:
@@ -57,7 +54,7 @@ class Board:
             return
         table = pd.read_csv(path, dtype={"run": str, "baseline_run": str, "series": str})
         table = table[table.version == self.benchmark.version]
-        if {*table.run} == own_runs:  # the published board's own folder is compared with nothing
+        if {*table.run} <= own_runs:  # the published board's own folder is compared with nothing
             return
         for columns in table.to_dict("records"):
             self.published.setdefault(columns["series"], []).append(Row.from_flat(columns))
@@ -117,13 +114,7 @@ class Board:
         published = [self._row(entry, rows, "published") for entry, rows in self.published.items()]
         rows = [row for row in published if row["entry"] not in self.own and not row["unranked"]]
         rows += [self._reference(), *own]
-        rows.sort(
-            key=lambda row: (
-                row["board"],
-                bool(row["unranked"]),
-                0 if row["unranked"] else -row["score"].value,
-            )
-        )
+        rows.sort(key=_order)
         for row in rows:
             rivals = [other for other in rows if other["board"] == row["board"] and not other["unranked"]]
             ahead = sum(other["score"].value > row["score"].value for other in rivals)
@@ -131,9 +122,14 @@ class Board:
         return rows
 
     def _reference(self) -> dict[str, Any]:
-        """The reference's score is 1 by definition, even where the reference did not need to run."""
-        row, one = self._row(REFERENCE, self.own[REFERENCE], "this run"), Estimate(1, 1, 1)
-        return row | {"score": one, "score_where_it_applies": 1, "bound": None, "unranked": None}
+        """Return the reference's row. Its score is 1 by definition, even where the reference did not need to run."""
+        row = self._row(REFERENCE, self.own[REFERENCE], "this run")
+        return row | {
+            "score": Estimate(1, 1, 1),
+            "score_where_it_applies": 1,
+            "bound": None,
+            "unranked": None,
+        }
 
     def _row(self, entry: str, rows: list[Row], source: str) -> dict[str, Any]:
         applied, overall = self._applied(rows), self.overall(rows)
@@ -161,11 +157,12 @@ class Board:
         applied = self._applied(rows)
         if not applied:
             return "applies to none"
-        if not self.score(rows, "steps_ratio").seeds:
-            return "incomplete"
+        pairs = [(row.own, row.baseline) for own in applied.values() for row in own]
         if not self.score(rows).seeds:
-            return "disturbed"
-        if any(row.own.unwatched or row.baseline.unwatched for own in applied.values() for row in own):
+            was_busy = any(own.disturbed or reference.disturbed for own, reference in pairs)
+            has_steps = self.score(rows, "steps_ratio").seeds > 0
+            return "disturbed" if was_busy and has_steps else "incomplete"
+        if any(own.unwatched or reference.unwatched for own, reference in pairs):
             return "unwatched"
         return "unknown" if math.isnan(self.score(rows).value) else None
 
@@ -183,16 +180,22 @@ class Board:
         """Compare each entry of the folder with its published row. The reference, whose score is 1, goes by epochs."""
         rows = []
         for entry in self.own:
-            sides = (self.own[entry], self.published.get(entry, []))
+            own, published = self.own[entry], self.published.get(entry, [])
             if entry == REFERENCE:
-                here, there = (self.score(side, "epochs_to_target") for side in sides)
+                measure = "epochs_to_target"
+                here, there = self.score(own, measure), self.score(published, measure)
             else:
-                here, there = map(self.overall, sides)
+                measure = "score"
+                here, there = self.overall(own), self.overall(published)
             if here.seeds and there.seeds:
-                measure = "epochs_to_target" if entry == REFERENCE else "score"
                 row = {"entry": entry, "measure": measure, "result": here, "published": there}
                 rows.append(row | {"agree": here.overlaps(there), "partial": self.is_partial})
         return rows if any(row["entry"] != REFERENCE for row in rows) else []
+
+
+def _order(row: dict[str, Any]) -> tuple[str, float]:
+    """Sort by board and then by falling score, with the entries that have no place last."""
+    return row["board"], math.inf if row["unranked"] else -row["score"].value
 
 
 def _on(rows: list[Row], workload: str) -> list[Row]:

@@ -164,7 +164,7 @@ class Comparison:
 
     @cached_property
     def _diverged(self) -> dict[str, int]:
-        """Every verdict asks for these counts, and each takes a pass over the curves."""
+        """The number of each series' runs that diverged. Counting them takes a pass over the curves."""
         return {name: sum(map(has_diverged, runs)) for name, runs in self.runs.items()}
 
     def first(self, series: str) -> Record:
@@ -298,7 +298,8 @@ def spanning(comparisons: list[Comparison]) -> list[Comparison]:
         first = group[0]
         if len(group) > 1:
             runs = {f"{each.model} · {name}": own for each in group for name, own in each.runs.items()}
-            baseline, models = f"{first.model} · {first.baseline}", {each.model: each for each in group}
+            baseline = f"{first.model} · {first.baseline}"
+            models = {each.model: each for each in group}
             joined.append(
                 replace(first, model="all models", runs=runs, chosen_baseline=baseline, models=models)
             )

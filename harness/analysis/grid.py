@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any, Literal
 
 import pandas as pd
@@ -11,7 +10,7 @@ from harness.analysis.comparison import Comparison
 from harness.analysis.ranking import beats_all
 from harness.analysis.runs import rows_of
 from harness.analysis.score import Estimate, score
-from harness.analysis.summary import results
+from harness.analysis.summary import mean_and_std, results
 from harness.store.benchmark import BEST_FIXED
 
 Quantity = Literal["speedup", "epoch_speedup", "relative_loss", "test"]
@@ -56,7 +55,7 @@ def _columns(comparison: Comparison, first: str, methods: Sequence[str]) -> dict
 
 
 def _can_have_best(comparison: Comparison, columns: dict[str, str], quantity: Quantity) -> bool:
-    """No series is called the best if another learning rate, or training past the target, could change the order."""
+    """Return whether the order of the series would outlast another learning rate, and training past the target."""
     if quantity == "epoch_speedup":
         return True
     if quantity != "speedup" and comparison.stopped_at_target:
@@ -97,7 +96,8 @@ def _means(cells: list[Cell], columns: dict[Comparison, dict[str, str]], quantit
         if len(own) < 2:
             continue
         if quantity == "test":
-            value, rows = Estimate(fmean(cell["value"].value for cell in own)), len(own)
+            known = [cell["value"].value for cell in own if not math.isnan(cell["value"].value)]
+            value, rows = Estimate(mean_and_std(known)[0]), len(known)
         else:
             runs = [
                 row

@@ -141,6 +141,7 @@ def _measure(run: Record, goal: Goal) -> Measured:
 
 
 def _lasted(run: Record, goal: Goal) -> float:
+    """Return `Measured.lasted`, which is NaN for a run that was told to stop at the target."""
     if run.options.stop_at and run.options.stop_at.seconds == 0:
         return math.nan
     epoch_ends = [point for point in run.curve if point.epoch % 1 == 0] or run.curve
@@ -164,7 +165,7 @@ def _val_loss(run: Record, epochs: float) -> float:
 
 
 def _tuning_doubt(comparison: Comparison, series: str, baseline: str) -> float:
-    """A control that borrows a strategy's learning rate shares that strategy's luck, so the two have no doubt."""
+    """Return a row's `tuning_doubt`. It is 0 between a strategy and a control that borrows its learning rate."""
     if comparison.workload:
         return 0.0
     total, choices = 0.0, []

@@ -117,7 +117,7 @@ def _ratio_to_target(row: Row, unit: str) -> Limits | None:
 
 
 def _capped(baseline: float, own: float) -> float:
-    """A run that was at the target before any training has no ratio, and gets the lowest."""
+    """Return the ratio, or WORST if the ratio is lower, or if the run was at the target before any training."""
     ratio = baseline / own if own > 0 else WORST
     return ratio if ratio > WORST * (1 + ROUNDING) else WORST
 
@@ -175,16 +175,22 @@ def score(rows: Sequence[Row], quantity: str = "speedup") -> Estimate:
     doubts = {row.workload: row.tuning_doubt for row in rows}
     doubt = sum(doubts.values()) / len(doubts) ** 2 if quantity in TO_TARGET else 0
     value, low, high = _geometric_interval(cells, "counted", doubt)
-    seeds, every = min(map(len, cells)), [limits for cell in cells for limits in cell.values()]
+    seeds = min(map(len, cells))
+    every = [limits for cell in cells for limits in cell.values()]
     may_be_lower = any(limits.least < limits.counted for limits in every)
     may_be_higher = any(limits.most > limits.counted for limits in every)
     if may_be_lower:
         low = min(low, _geometric_interval(cells, "least", doubt)[1])
     if may_be_higher:
         high = max(high, _geometric_interval(cells, "most", doubt)[2])
-    if may_be_lower and may_be_higher:
+    is_at_worst = quantity in TO_TARGET and value <= WORST * (1 + ROUNDING)  # "at least WORST" says nothing
+    if may_be_higher and (may_be_lower or is_at_worst):
         return Estimate(math.nan, low, high, seeds, "both")
-    return Estimate(value, low, high, seeds, "under" if may_be_lower else "over" if may_be_higher else None)
+    if may_be_higher:
+        return Estimate(value, low, high, seeds, "over")
+    if may_be_lower:
+        return Estimate(value, low, high, seeds, "under")
+    return Estimate(value, low, high, seeds)
 
 
 def _cells(rows: Sequence[Row], quantity: str) -> list[Cell]:
@@ -201,7 +207,8 @@ def _geometric_interval(cells: Sequence[Cell], field: str, doubt: float) -> tupl
     Each seed's mean is taken over its deviations from the cells' means, so that a cell may lack a seed. The interval
     then counts only as many seeds as the smallest cell has. `doubt` is a variance that more seeds do not reduce.
     """
-    seeds, means = min(map(len, cells)), []
+    seeds = min(map(len, cells))
+    means = []
     deviations: dict[int, list[float]] = {}
     for cell in cells:
         values = {seed: getattr(limits, field) for seed, limits in cell.items()}
@@ -225,8 +232,10 @@ def _margin(values: Sequence[float], seeds: int) -> float:
 
 def mean_and_margin(values: Sequence[float]) -> tuple[float, float]:
     """Return the mean, and half the width of its 95% t interval. A single value has no interval."""
-    if len(values) < 2:
-        return float(values[0]) if values else math.nan, math.nan
+    if not values:
+        return math.nan, math.nan
+    if len(values) == 1:
+        return float(values[0]), math.nan
     return fmean(values), _margin(values, len(values))
 
 

@@ -29,9 +29,11 @@ _results: WeakKeyDictionary[Comparison, list[Result]] = WeakKeyDictionary()
 def result(comparison: Comparison, series: str, baseline: str | None = None) -> Result:
     """Return one row of speedups.csv: a series against the comparison's baseline, or against another series."""
     baseline = baseline or comparison.baseline
-    rows, finished = rows_of(comparison, series, baseline), comparison.finished(series)
+    rows = rows_of(comparison, series, baseline)
+    finished = comparison.finished(series)
     estimates = {name: score(rows, name) for name in ESTIMATES}
-    first, speedup = comparison.first(series), estimates["speedup"]
+    first = comparison.first(series)
+    speedup = estimates["speedup"]
     test, test_std = mean_and_std([run.test[run.metric] for run in finished])
     return {
         **comparison.cell(),
@@ -55,9 +57,9 @@ def result(comparison: Comparison, series: str, baseline: str | None = None) -> 
         "mean_batch": mean_and_std([run.batch_sizes.get("mean") for run in finished])[0],
         "strategy_share": mean_and_std([*map(_strategy_share, finished)])[0],
         "peak_memory": peak_memory(rows),
-        "only_cuts": first.only_cuts and comparison.first(baseline).only_cuts,
+        "only_cuts": _differ_only_in_batches(first, comparison.first(baseline)),
         "tuned": comparison.is_tuned(series) and comparison.is_tuned(baseline),
-        "grid_edge": " and ".join(comparison.tuning.edges_of(first)),
+        "grid_edge": " and ".join(comparison.tuning_of(series).edges_of(first)),
         "reason": next((run.reason for run in comparison.runs[series] if run.reason), ""),
     }
 
@@ -66,11 +68,12 @@ def counts(rows: Sequence[Row]) -> dict[str, int]:
     """Count a series' runs by what became of them. A run has reached the target if it has reached the highest."""
     last_rows = {(row.workload, row.seed): row for row in rows if row.own.outcome != "skipped"}.values()
     outcomes = [row.own.outcome for row in last_rows]
+    capped = {row.own.run for row in rows if QUANTITIES["speedup"](row) == (WORST, WORST, WORST)}
     return {
         "runs": len(outcomes),
         "reached": sum(outcome in REACHED for outcome in outcomes),
         "at_first_evaluation": outcomes.count("reached at once"),
-        "capped": sum(QUANTITIES["speedup"](row) == (WORST, WORST, WORST) for row in last_rows),
+        "capped": len(capped),
         "diverged": outcomes.count("diverged"),
         "failed": outcomes.count("crashed") + outcomes.count("lost"),
         "disturbed": sum(row.own.disturbed for row in last_rows),
@@ -87,7 +90,9 @@ def peak_memory(rows: Iterable[Row]) -> float:
 def mean_and_std(values: Iterable[float | None]) -> tuple[float, float]:
     """Return the mean and the standard deviation of the values that are known."""
     known = [value for value in values if value is not None]
-    return fmean(known) if known else math.nan, stdev(known) if len(known) > 1 else math.nan
+    mean = fmean(known) if known else math.nan
+    std = stdev(known) if len(known) > 1 else math.nan
+    return mean, std
 
 
 def _verdict(comparison: Comparison, series: str, baseline: str, speedup: Estimate) -> Verdict:
@@ -101,6 +106,10 @@ def _verdict(comparison: Comparison, series: str, baseline: str, speedup: Estima
     if all(run.status == "failed" and not run.out_of_time for run in tried):
         return "failed"
     return speedup.answer
+
+
+def _differ_only_in_batches(run: Record, other: Record) -> bool:
+    return run.only_cuts and other.only_cuts and run.model == other.model
 
 
 def _strategy_share(run: Record) -> float | None:
@@ -142,12 +151,13 @@ def tidy(rows: Iterable[Result]) -> pd.DataFrame:
     """
     plain: list[Result] = []
     for row in rows:
-        plain.append({})
+        columns: Result = {}
         for name, cell in row.items():
             if isinstance(cell, Estimate):
-                plain[-1] |= {name: cell.point, f"{name}_low": cell.low, f"{name}_high": cell.high}
+                columns |= {name: cell.point, f"{name}_low": cell.low, f"{name}_high": cell.high}
             else:
-                plain[-1][name] = cell
+                columns[name] = cell
+        plain.append(columns)
     return pd.DataFrame(plain)
 
 

@@ -84,9 +84,9 @@ class Contents:
         """By file name. A section with nothing to say has no tables and no remarks."""
         labels, trained = self.labels, self.trained
         compared = [comparison for comparison in trained if comparison.others]
-        of_runs = [
-            *(leaderboard.sections(self.board, self.ranking, labels) if self.board else ()),
-            *(grid_section(kind, cells, compared, labels) for kind, cells in self.grids.items()),
+        of_runs = leaderboard.sections(self.board, self.ranking, labels) if self.board else []
+        of_runs += [grid_section(kind, cells, compared, labels) for kind, cells in self.grids.items()]
+        of_runs += [
             tables.models(spanning(trained), labels),
             tables.speedups(self.comparisons, labels, [*self._on_speedups()]),
             tables.controls(trained, labels),
@@ -119,9 +119,14 @@ class Contents:
         """Return the table with a status that says so if the sweep is unfinished."""
         if not self.awaited:
             return table
-        seeds = {run.seed for each in self.comparisons for name in each.others for run in each.tried(name)}
-        unfinished = f"unfinished: {plural(self.board.seeds if self.board else len(seeds), 'seed')} so far"
+        unfinished = f"unfinished: {plural(self._seeds_so_far(), 'seed')} so far"
         return table._replace(status="; ".join(filter(None, [table.status, unfinished])))
+
+    def _seeds_so_far(self) -> int:
+        if self.board:
+            return self.board.seeds
+        counts = (len(each.tried(series)) for each in self.comparisons for series in each.runs)
+        return min(filter(None, counts), default=0)
 
     def _marked_section(self, section: Section) -> Section:
         data = section.data.assign(unfinished=True) if self.awaited and len(section.data) else section.data

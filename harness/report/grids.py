@@ -11,7 +11,7 @@ from harness.analysis.grid import BASELINE, Quantity
 from harness.analysis.summary import Result, tidy
 from harness.report.cells import plural, plus_minus, with_interval
 from harness.report.labels import USUAL, Labels
-from harness.report.notes import machines, notes_on
+from harness.report.notes import Topic, machines, notes_on
 from harness.report.tables import Section
 from harness.table import Table
 
@@ -27,6 +27,8 @@ class Grid(NamedTuple):
     form: Callable[[Result], str]
     """Writes a cell."""
     key: str
+    """Says what a cell holds, where the title does not."""
+    topics: tuple[Topic, ...] = ()
     mean: str = "geometric mean"
 
 
@@ -35,14 +37,14 @@ def _ratio(cell: Result) -> str:
 
 
 GRIDS: dict[Quantity, Grid] = {
-    "speedup": Grid("grid", "Speedup to the target accuracy", "speedup to target", _ratio, BRACKETS),
-    "epoch_speedup": Grid("grid_epoch", "Speedup per epoch", "epoch speedup", _ratio, BRACKETS),
+    "speedup": Grid("grid", "Speedup to the target accuracy", "speedup to target", _ratio, "", ("target",)),
+    "epoch_speedup": Grid("grid_epoch", "Speedup per epoch", "epoch speedup", _ratio, ""),
     "relative_loss": Grid(
         "grid_loss",
         "Validation loss relative to the baseline's",
         "relative loss",
         lambda cell: with_interval(cell["value"], unit=""),
-        f"Each loss is at the run's best evaluation in the epochs that both trained. Lower is better. {BRACKETS}",
+        "Each loss is at the run's best evaluation in the epochs that both trained. Lower is better.",
     ),
     "test": Grid(
         "grid_accuracy",
@@ -50,6 +52,7 @@ GRIDS: dict[Quantity, Grid] = {
         "test {metric}",
         lambda cell: plus_minus(cell["value"].value, cell["std"]),
         "Means over seeds ± their standard deviations, with the weights that were best on validation.",
+        ("accuracy",),
         mean="mean",
     ),
 }
@@ -89,12 +92,14 @@ def grid_section(
     lines = [[found.get((row, method)) for method in methods] for row in names]
     left, top = list(names.values()), list(map(labels, methods))
     if len(methods) > max(MOST_COLUMNS, len(lines)):
-        lines, headings = [*map(list, zip(*lines, strict=True))], ["method"]
+        lines = [list(column) for column in zip(*lines, strict=True)]
+        headings = ["method"]
         left, top = [[method] for method in top], [", ".join(filter(None, name)) for name in left]
     rows = [[*name, *map(text, line)] for name, line in zip(left, lines, strict=True)]
     best = np.argwhere([[bool(cell and cell["best"]) for cell in line] for line in lines]).tolist()
     changes = [row for row in range(1, len(rows)) if rows[row][0] != rows[row - 1][0] and len(headings) > 1]
-    title, notes = kind.title.format(metric=metric_of(cells)), [*_notes(kind, cells, comparisons, labels)]
+    title = kind.title.format(metric=metric_of(cells))
+    notes = [*_notes(kind, cells, comparisons, labels)]
     bold = {(row, len(headings) + column) for row, column in best}
     table = Table(title, [*headings, *top], rows, notes, len(headings), bold=bold, groups=changes)
     return Section(kind.stem, [table], tidy(cells.to_dict("records")), [_measured_on(cells, comparisons)])
@@ -103,15 +108,18 @@ def grid_section(
 def _notes(
     kind: Grid, cells: pd.DataFrame, comparisons: Sequence[Comparison], labels: Labels
 ) -> Iterator[str]:
-    key = [kind.key]
+    key = [kind.key] if kind.key else []
+    if any(found.low < found.high for found in cells.value):
+        key.append(BRACKETS)
     if cells.best.any():
         key.append("Bold: shown to be better than all others in its row.")
     if cells.diverged.any() or cells.failed.any():
         key.append("†: some runs diverged or failed.")
     if any(cells[cells.row == 0].rows < len(comparisons)):
         key.append("Square brackets count the rows of a mean that lacks some.")
-    yield " ".join(key)
-    yield from notes_on(comparisons, labels)
+    if key:
+        yield " ".join(key)
+    yield from notes_on(comparisons, labels, kind.topics)
 
 
 def _measured_on(cells: pd.DataFrame, comparisons: Sequence[Comparison]) -> str:

@@ -72,8 +72,11 @@ def tabular(table: Table, labels: Labels, rows: range | None = None) -> str:
         text = escape_latex(table.rows[row][column], labels, wrapped[column])
         if column == 0 and table.groups and row not in (*table.groups, rows.start if rows else 0):
             return ""
-        rule = "\\midrule\n" * (column == 0 and row in table.groups)
-        return rule + (rf"\textbf{{\boldmath {text}}}" if (row, column) in table.bold else text)
+        if (row, column) in table.bold:
+            text = rf"\textbf{{\boldmath {text}}}"
+        if column == 0 and row in table.groups:
+            return f"\\midrule\n{text}"
+        return text
 
     frame = pd.DataFrame(
         [[cell(row, column) for column in range(len(wrapped))] for row in rows or range(len(table.rows))],
@@ -95,7 +98,7 @@ def floats(table: Table, labels: Labels, name: str) -> str:
     """A float of one column or of both, which shrinks if it is too wide. A long table continues in further floats."""
     width, wrapped = _shape(table)
     heights = (
-        max(1 + wraps * (len(cell) // WRAPPED) for cell, wraps in zip(row, wrapped, strict=True))
+        max(1 + len(cell) // WRAPPED if wraps else 1 for cell, wraps in zip(row, wrapped, strict=True))
         for row in table.rows
     )
     pages = [

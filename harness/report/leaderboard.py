@@ -1,13 +1,15 @@
 """The leaderboard's tables: the scores, and their agreement with the published scores."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from harness.analysis.board import Board, Unranked
+from harness.analysis.outcomes import REACHED
+from harness.analysis.runs import Row
 from harness.analysis.score import Estimate
 from harness.analysis.summary import Result, tidy
 from harness.report import notes
-from harness.report.cells import megabytes, number, plural, with_interval
+from harness.report.cells import SIGNS, megabytes, number, plural, with_interval
 from harness.report.labels import Labels
 from harness.report.tables import Section
 from harness.store.benchmark import BEST_FIXED, REFERENCE
@@ -22,6 +24,10 @@ TUNED = "† The batch size and the learning rate were tuned for each workload, 
 SLOW_PATH = (
     "‡ The entry cannot use one of the engine's fast paths, so its reference ran without that path too."
 )
+LOST = "whose job or machine was lost. The same command tries them again"
+NO_REFERENCE = "of the reference that did not reach the target, and so had no entry beside them"
+DISTURBED = "that other work on the machine disturbed. The same command repeats them"
+OTHER_ENGINE = "in which either the entry or the reference fell back to the reference engine"
 NO_PLACE: dict[Unranked, str] = {
     "applies to none": "it applies to none of these workloads",
     "incomplete": "it lacks a result on some of these workloads",
@@ -43,34 +49,39 @@ def partial(board: Board) -> str:
 
 
 def sections(board: Board, ranking: Sequence[Result], labels: Labels) -> list[Section]:
-    """`ranking` holds the rows of the board that are to be shown."""
+    """Return the leaderboard and the agreement. `ranking` holds the rows of the board that are to be shown."""
     kinds = dict.fromkeys(row["board"] for row in ranking)
     tables = [
         _scores(board, kind, [row for row in ranking if row["board"] == kind], labels) for kind in kinds
     ]
+    shown = {row["entry"] for row in ranking}
+    compared = [row for row in board.agreement if row["entry"] in shown]
     return [
-        Section("leaderboard", tables, board.table(ranking), [*remarks(board)]),
-        Section("agreement", [agreement(board, labels)] if board.agreement else [], tidy(board.agreement)),
+        Section("leaderboard", tables, board.table(ranking), [*remarks(board, labels)]),
+        Section("agreement", [_agreement(board, compared, labels)] if compared else [], tidy(compared)),
     ]
 
 
 def _scores(board: Board, kind: str, rows: Sequence[Result], labels: Labels) -> Table:
     def entry(row: Result) -> str:
-        tuned, slow_path = " †" if row["entry"] == BEST_FIXED else "", " ‡" if row["slow_path"] else ""
-        return labels(row["entry"]) + tuned + slow_path
+        name = labels(row["entry"])
+        if row["entry"] == BEST_FIXED:
+            name += " †"
+        if row["slow_path"]:
+            name += " ‡"
+        return name
 
     def applies(row: Result) -> str:
-        names = row["applies_to"].split()
-        if names == board.workloads or row["entry"] == REFERENCE:
-            return "all"
-        return ", ".join(map(labels, names)) or "none"
+        return (
+            f"{len(row['applies_to'].split())} of {len(board.workloads)}" if _is_narrow(row, board) else "all"
+        )
 
     columns = {
         "place": lambda row: str(row["place"] or "–"),
         "entry": entry,
         "applies to": applies,
         "score": lambda row: figure(row["score"]),
-        "where it applies": lambda row: number(row["score_where_it_applies"], "{:.2f}"),
+        "where it applies": _where_it_applies,
         "in steps": lambda row: figure(row["steps_ratio"]),
         "in events": lambda row: figure(row["events_ratio"]),
         "reached": "{reached}/{runs}".format_map,
@@ -78,20 +89,37 @@ def _scores(board: Board, kind: str, rows: Sequence[Result], labels: Labels) -> 
     }
     if not any(row["unranked"] == "disturbed" for row in rows):
         del columns["in steps"], columns["in events"]
+    names = 3
+    if not any(_is_narrow(row, board) for row in rows):
+        del columns["applies to"], columns["where it applies"]
+        names = 2
     cells = [[cell(row) for cell in columns.values()] for row in rows]
     is_mixed = any(row["source"] == "published" for row in rows)
     own = [(at, 1) for at, row in enumerate(rows) if is_mixed and row["entry"] in board.entries]
     remarks = [*_on_scores(board, rows, labels)]
-    return Table(TITLES[kind], [*columns], cells, remarks, 3, kind, own, status=partial(board))
+    return Table(TITLES[kind], [*columns], cells, remarks, names, kind, own, status=partial(board))
+
+
+def _is_narrow(row: Result, board: Board) -> bool:
+    """Return whether the entry does not apply to some of the workloads."""
+    return row["applies_to"].split() != board.workloads
+
+
+def _where_it_applies(row: Result) -> str:
+    return SIGNS.get(row["bound"], "") + number(row["score_where_it_applies"], "{:.2f}")
+
+
+def no_place(row: Result, labels: Labels) -> str:
+    return f"{labels(row['entry'])} has no place, since {NO_PLACE[row['unranked']]}."
 
 
 def _on_scores(board: Board, rows: Sequence[Result], labels: Labels) -> Iterator[str]:
     yield SCORE
-    if any(row["applies_to"].split() != board.workloads for row in rows):
+    if any(_is_narrow(row, board) for row in rows):
         yield COUNTS_AS_ONE
     if any(row["capped"] for row in rows):
         yield notes.CAPPED
-    if any(row["bound"] for row in rows):
+    if any(row["bound"] in ("under", "over") for row in rows):
         yield notes.LIMITS
     if any(row["entry"] == BEST_FIXED for row in rows):
         yield TUNED
@@ -99,13 +127,13 @@ def _on_scores(board: Board, rows: Sequence[Result], labels: Labels) -> Iterator
         yield SLOW_PATH
     for row in rows:
         if row["unranked"]:
-            yield f"{labels(row['entry'])} has no place, since {NO_PLACE[row['unranked']]}."
+            yield no_place(row, labels)
 
 
-def agreement(board: Board, labels: Labels) -> Table:
+def _agreement(board: Board, rows: Sequence[Result], labels: Labels) -> Table:
     answers = {True: "yes", False: "no", None: "unknown"}
     cells = []
-    for row in board.agreement:
+    for row in rows:
         names = [labels(row["entry"]), row["measure"].replace("_", " ")]
         cells.append([*names, figure(row["result"]), figure(row["published"]), answers[row["agree"]]])
     remarks = [
@@ -133,44 +161,51 @@ def problems(board: Board, labels: Labels) -> Iterator[str]:
         ]
         if failed:
             yield f"{labels(entry)} failed in {plural(len(failed), 'run')}: {failed[0].reason}"
-    left_out = Counter[str]()
-    for entry, rows in board.own.items():
-        for row in {(row.workload, row.seed): row for row in rows}.values():
-            if row.own.outcome == "lost":
-                left_out["whose job or machine was lost. The same command tries them again"] += 1
-            elif entry == REFERENCE and row.own.outcome in ("not reached", "diverged", "crashed"):
-                left_out[
-                    "of the reference that did not reach the target, and so had no entry beside them"
-                ] += 1
-            elif row.own.disturbed:
-                left_out["that other work on the machine disturbed. The same command repeats them"] += 1
-            elif row.baseline.run and row.own.outcome != "skipped" and row.own.engine != row.baseline.engine:
-                left_out["in which either the entry or the reference fell back to the reference engine"] += 1
-    for reason, count in left_out.items():
+    paired = {row.baseline.run for entry in board.entries for row in board.own[entry]}
+    reasons = {}
+    for rows in board.own.values():
+        for row in rows:
+            if reason := _why_left_out(row, paired):
+                reasons[row.own.run] = reason
+    for reason, count in Counter(reasons.values()).items():
         yield f"Left out: {plural(count, 'run')} {reason}."
 
 
-def remarks(board: Board) -> Iterator[str]:
-    yield from problems(board, Labels([]))
+def _why_left_out(row: Row, paired: Collection[str]) -> str | None:
+    """`paired` has the IDs of the reference's runs that have an entry's run beside them."""
+    if row.own.outcome == "skipped":
+        return None
+    if row.own.outcome == "lost":
+        return LOST
+    if row.series == REFERENCE and row.own.outcome not in REACHED and row.own.run not in paired:
+        return NO_REFERENCE
+    if row.own.disturbed:
+        return DISTURBED
+    if row.baseline.run and row.own.engine != row.baseline.engine:
+        return OTHER_ENGINE
+    return None
+
+
+def remarks(board: Board, labels: Labels) -> Iterator[str]:
+    yield from problems(board, labels)
     if board.workloads and board.is_partial:
-        yield f"Every entry, published or not, is scored on {', '.join(board.workloads)} alone."
+        yield f"Every entry, published or not, is scored on {', '.join(map(labels, board.workloads))} alone."
     if board.device == "cuda" and not board.published:
         yield "A score on a GPU is not ranked against scores on a CPU."
     hardware = notes.machines([run for each in board.comparisons for run in each.all_runs])
     yield f"Benchmark version {board.benchmark.version}, measured on {hardware}."
 
 
-def places(board: Board, labels: Labels) -> Iterator[str]:
-    """Yield a sentence with the score and the place of each of the folder's entries."""
-    for row in board.ranking:
+def places(board: Board, labels: Labels, rows: Sequence[Result] | None = None) -> Iterator[str]:
+    """Yield the score and the place of each of the folder's entries, or of those among `rows` of the ranking."""
+    for row in board.ranking if rows is None else rows:
         if row["entry"] not in board.entries:
             continue
         name = labels(row["entry"])
         if row["unranked"] == "disturbed":
-            counts = f"{figure(row['steps_ratio'])} in steps and {figure(row['events_ratio'])} in events"
-            yield f"{name} scores {counts}. It has no place, since {NO_PLACE['disturbed']}."
-        elif row["unranked"]:
-            yield f"{name} has no place, since {NO_PLACE[row['unranked']]}."
+            yield f"{name} scores {figure(row['steps_ratio'])} in steps and {figure(row['events_ratio'])} in events."
+        if row["unranked"]:
+            yield no_place(row, labels)
         else:
             count = sum(other["board"] == row["board"] and not other["unranked"] for other in board.ranking)
             kind = "open leaderboard" if row["board"] == "open" else "leaderboard"

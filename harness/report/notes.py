@@ -1,6 +1,7 @@
 """The sentences under tables and figures. A sentence appears only if it changes what a reader should conclude or do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal
 
 from harness.analysis.comparison import Comparison
 from harness.analysis.crossing import MARGIN, best_point, levels
@@ -13,6 +14,8 @@ from harness.store.benchmark import TIME_LIMIT
 from harness.store.profile import Profile
 from harness.store.record import Record
 
+Topic = Literal["target", "accuracy"]
+"""What a table shows: times to the target, or test accuracy. A note on either is left out of other tables."""
 KEY = (
     "Times and ratios are geometric means over paired seeds, and brackets hold 95% intervals. A speedup is the "
     "baseline's seconds to the target over the strategy's; “in steps” and “in events” count those instead of seconds. "
@@ -20,6 +23,8 @@ KEY = (
 )
 LIMITS = "≤ and ≥ mark a limit: some runs did not reach the target, or were there at their first evaluation."
 CAPPED = f"A run that diverges, crashes or needs over {TIME_LIMIT} times the baseline's time counts as 1/{TIME_LIMIT}."
+MATCHED = "A matched control has the strategy's mean batch size and learning rate, so only the batch boundaries differ."
+BEST_FIXED_BATCH = "The best fixed batch has the size and the learning rate that won the tuning."
 UNTUNED = "A verdict holds only at the learning rate that ran. --tune finds each strategy's own rate."
 STOPPED = "Runs stopped at the target, so their test accuracy is not the highest that they could reach."
 STILL_IMPROVING = "The baseline was still improving, so more --epochs would set a higher target."
@@ -37,6 +42,7 @@ REPLAYED_MEMORY = (
 WITHOUT_MEMORY = ("tgat", "dysat", "graphmixer", "dygformer", "tally", "edgebank", "recency")
 """The built-in models that score the same whether memory is replayed or not."""
 UNDER_HEURISTIC = "The untrained recency heuristic scores above the target."
+BELOW_HEURISTIC = "The untrained recency heuristic is more accurate on validation."
 AT_CHANCE = "The target is no better than guessing, so the times to it say nothing about the strategies."
 JOINED = "Runs from different folders did not take turns, so a drift in the machine's speed may affect their ratios."
 ONE_SEED = "One seed gives no interval, and so no verdict. Add --seeds 5."
@@ -45,6 +51,7 @@ MORE_EVALUATIONS = (
     "To time runs that are at the target so early, add --evals-per-epoch 4 or give a higher --target."
 )
 LONGER_RUNS = "To time the runs that fell short, give more --epochs or a lower --target."
+BY_DEVICE = "Where only the batch boundaries differ, a large GPU goes by steps, and a CPU by events."
 MOST_NAMED = 3
 
 
@@ -71,30 +78,39 @@ def lacks_seconds(comparison: Comparison) -> bool:
     return any(row["disturbed"] for row in rows) and not any(row["epoch_speedup"].seeds for row in compared)
 
 
-def _on_comparison(comparison: Comparison, labels: Labels) -> Iterator[str]:
+def _on_comparison(comparison: Comparison, labels: Labels, topics: Collection[Topic]) -> Iterator[str]:
     """Yield the comparison's conclusion, and then whatever limits that conclusion."""
-    if obstacle := _nothing_to_time(comparison, labels):
-        yield obstacle
-    if winner := winner_of(comparison):
-        yield f"{labels(winner)} is faster than all others."
+    obstacle = _nothing_to_time(comparison, labels)
+    if "target" in topics:
+        if obstacle:
+            yield obstacle
+        elif winner := winner_of(comparison):
+            yield f"{labels(winner)} is faster than all others."
     yield from spoilt_runs(comparison, labels, with_reasons=True)
-    if lacks_seconds(comparison):
-        yield from _without_the_clock(comparison, labels)
-    if not obstacle:
-        yield from _on_limits(comparison)
-    yield from _on_tuning(comparison, labels)
-    yield from _on_target(comparison)
+    if "target" in topics:
+        if lacks_seconds(comparison):
+            yield from _without_the_clock(comparison, labels)
+        if not obstacle:
+            yield from _on_limits(comparison)
+        yield from _on_tuning(comparison, labels)
+        yield from _on_target(comparison)
+    elif "accuracy" in topics and _is_below_heuristic(comparison):
+        yield BELOW_HEURISTIC
+    if "accuracy" in topics and comparison.stopped_at_target:
+        yield STOPPED
     yield from _on_records(comparison, labels)
 
 
-def notes_on(comparisons: Sequence[Comparison], labels: Labels) -> Iterator[str]:
+def notes_on(
+    comparisons: Sequence[Comparison], labels: Labels, topics: Collection[Topic] = ("target", "accuracy")
+) -> Iterator[str]:
     """Yield the notes of a table of one comparison or several. A note names its comparisons unless it is about all."""
     rows: dict[str, list[str]] = {}
     for comparison in comparisons:
-        for text in _on_comparison(comparison, labels):
+        for text in _on_comparison(comparison, labels, topics):
             rows.setdefault(text, []).append(labels.title(comparison))
     for text, where in rows.items():
-        if len(where) == len(comparisons) or text in (LIMITS, CAPPED, ONE_SEED, MORE_SEEDS):
+        if len(where) == len(comparisons) or text in (LIMITS, CAPPED, ONE_SEED, MORE_SEEDS, BY_DEVICE):
             yield text
         elif len(where) <= MOST_NAMED:
             yield f"{'; '.join(where)}: {text}"
@@ -137,10 +153,12 @@ def in_steps_and_events(row: Result) -> str:
 
 
 def _without_the_clock(comparison: Comparison, labels: Labels) -> Iterator[str]:
-    for row in results(comparison):
-        if row["series"] in comparison.others and row["steps_ratio"].seeds > 1:
-            scope = "A large GPU goes by steps, and a CPU by events." if row["only_cuts"] else ""
-            yield f"{labels.method(comparison, row['series'])}: {in_steps_and_events(row)}. {scope}".strip()
+    rows = [row for row in results(comparison) if row["series"] in comparison.others]
+    rows = [row for row in rows if row["steps_ratio"].seeds > 1]
+    for row in rows:
+        yield f"{labels.method(comparison, row['series'])}: {in_steps_and_events(row)}."
+    if any(row["only_cuts"] and row["steps_ratio"].answer != row["events_ratio"].answer for row in rows):
+        yield BY_DEVICE
 
 
 def _nothing_to_time(comparison: Comparison, labels: Labels) -> str | None:
@@ -166,9 +184,10 @@ def _on_limits(comparison: Comparison) -> Iterator[str]:
     rows = results(comparison)
     quantity = "steps_ratio" if lacks_seconds(comparison) else "speedup"
     ratios = [row[quantity] for row in rows if row["series"] in comparison.others]
-    if any(
-        found.bound in ("under", "over") for found in [*ratios, *(row["seconds_to_target"] for row in rows)]
-    ):
+    shown = list(ratios)
+    if quantity == "speedup":
+        shown += [row["seconds_to_target"] for row in rows]
+    if any(found.bound in ("under", "over") for found in shown):
         yield LIMITS
     if any(row["capped"] for row in rows):
         yield CAPPED
@@ -205,13 +224,18 @@ def _on_tuning(comparison: Comparison, labels: Labels) -> Iterator[str]:
 def _on_target(comparison: Comparison) -> Iterator[str]:
     if comparison.metric == "ap" and comparison.target <= CHANCE:
         yield AT_CHANCE
-    elif comparison.target < comparison.floor:
+        return
+    if comparison.target < comparison.floor:
         yield UNDER_HEURISTIC
     rising = sum(best_point(run) is run.curve[-1] for run in comparison.setters)
-    if not comparison.given_targets and 2 * rising > len(comparison.setters):
+    if comparison.trained and not comparison.given_targets and 2 * rising > len(comparison.setters):
         yield STILL_IMPROVING
-    if comparison.stopped_at_target:
-        yield STOPPED
+
+
+def _is_below_heuristic(comparison: Comparison) -> bool:
+    runs = [run for series in comparison.runs for run in comparison.finished(series)]
+    best = max((best_point(run).val[run.metric] or 0 for run in runs), default=1.0)
+    return comparison.trained and best < comparison.floor
 
 
 def _on_records(comparison: Comparison, labels: Labels) -> Iterator[str]:
@@ -221,7 +245,12 @@ def _on_records(comparison: Comparison, labels: Labels) -> Iterator[str]:
         for warning in (warning for run in own for warning in run.warnings):
             warned.setdefault(warning, {})[labels.method(comparison, series)] = None
     for warning, names in warned.items():
-        yield warning if len(names) == len(comparison.runs) else f"{'; '.join(names)}: {warning}"
+        if len(names) >= sum(bool(comparison.tried(series)) for series in comparison.runs):
+            yield warning
+        elif len(names) <= MOST_NAMED:
+            yield f"{'; '.join(names)}: {warning}"
+        else:
+            yield f"Under {len(names)} of the strategies: {warning}"
     runs = comparison.all_runs
     if any(run.unwatched for run in runs):
         yield UNWATCHED

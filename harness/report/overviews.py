@@ -10,6 +10,7 @@ from harness.analysis.comparison import Comparison
 from harness.analysis.summary import Result, tidy
 from harness.report.cells import plus_minus
 from harness.report.labels import Labels
+from harness.report.notes import notes_on
 from harness.report.tables import Column, Section, cells_of, key_of
 from harness.store.profile import Profile
 from harness.store.record import Record
@@ -59,24 +60,32 @@ def _tuning(comparison: Comparison, candidates: Sequence[Result], labels: Labels
 
 def accuracy(comparisons: Sequence[Comparison], labels: Labels) -> Section:
     """Test accuracy across models: a table for each dataset and protocol."""
-    data, tables = tidy(row for each in comparisons for row in summary.accuracy(each)), []
-    for (dataset, protocol), frame in data.groupby(["dataset", "protocol"], sort=False) if len(data) else ():
+    groups: dict[tuple[str, str], list[Comparison]] = {}
+    for each in comparisons:
+        groups.setdefault((each.dataset, each.protocol), []).append(each)
+    tables, data = [], []
+    for (dataset, protocol), group in groups.items():
+        rows = [row for each in group for row in summary.accuracy(each)]
+        if not rows:
+            continue
         columns: dict[str, Column] = {
             "model": lambda row: labels.model(row, ["engine"]),
             "strategy": lambda row: labels(row["series"]) if row["trained"] else "untrained",
             "seeds": "seeds",
         }
         for key, heading in ACCURACIES.items():
-            if key in frame and frame[key].count():
+            if any(math.isfinite(row.get(key, math.nan)) for row in rows):
                 columns[heading] = _spread(key)
         title = f"Test accuracy on {labels(dataset)} ({protocol} protocol), mean ± s.d."
-        cells = cells_of(frame.to_dict("records"), columns, labels)
-        tables.append(Table(title, [*columns], cells, [], 2, f"accuracy {dataset} {protocol}"))
-    return Section("accuracy", tables, data)
+        cells = cells_of(rows, columns, labels)
+        remarks = [*notes_on(group, labels, ["accuracy"])]
+        tables.append(Table(title, [*columns], cells, remarks, 2, f"accuracy {dataset} {protocol}"))
+        data += rows
+    return Section("accuracy", tables, tidy(data))
 
 
 def _spread(key: str) -> Column:
-    return lambda row: plus_minus(row[key], row[f"{key}_std"])
+    return lambda row: plus_minus(row.get(key, math.nan), row.get(f"{key}_std", math.nan))
 
 
 def hardware(measured: Sequence[Record | Profile]) -> Table:

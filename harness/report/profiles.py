@@ -58,15 +58,19 @@ def profiles_section(profiles: list[Profile], labels: Labels) -> Section:
     data = pd.concat(
         [kernel_shares(profiles), phase_shares(profiles).assign(ranking="phases")], ignore_index=True
     )
-    remarks = [
+    remarks = failures(profiles, labels)
+    if measured := [profile for profile in profiles if profile.sides]:
+        remarks.append(f"Profiled on {machines(measured)}.")
+    return Section("profiles", tables, data, remarks)
+
+
+def failures(profiles: list[Profile], labels: Labels) -> list[str]:
+    """Return a sentence for each profile that could not be taken."""
+    return [
         f"No profile of {title_of(profile, labels)}: {profile.failure or ' '.join(profile.notes)}"
         for profile in profiles
         if not profile.sides
     ]
-    measured = [profile for profile in profiles if profile.sides]
-    return Section(
-        "profiles", tables, data, remarks + [f"Profiled on {machines(measured)}."] * bool(measured)
-    )
 
 
 def _study_tables(profiles: list[Profile], labels: Labels) -> Iterator[Table]:

@@ -1,6 +1,6 @@
 """The tables of each comparison. A table is a selection of columns from the results that `analysis` gives."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -22,7 +22,7 @@ COLUMNS: dict[str, Column] = {
     "verdict": "verdict",
     "speedup": lambda row: with_interval(row["speedup"]),
     "s to target": lambda row: amount(row["seconds_to_target"], "{:.2f}"),
-    "reached": "{reached}/{runs}".format_map,
+    "reached": lambda row: f"{row['reached']}/{row['runs']}" if row["runs"] else "–",
     "in steps": lambda row: with_interval(row["steps_ratio"]),
     "in events": lambda row: with_interval(row["events_ratio"]),
     "s / epoch": lambda row: amount(row["epoch_seconds"], "{:.2f}"),
@@ -36,6 +36,7 @@ COLUMNS: dict[str, Column] = {
 """How each quantity of a result is written, by its heading."""
 RATIOS = ("verdict", "speedup", "in steps", "in events", "epoch speedup", "relative loss")
 IN_SECONDS = ("verdict", "speedup", "s to target", "s / epoch", "epoch speedup")
+TO_TARGET = ("speedup", "s to target", "reached", "in steps", "in events")
 ONLY_IN_FILES = ("in steps", "in events", "epoch speedup", "relative loss", "lr")
 AGAINST_CONTROL = [
     "series",
@@ -93,7 +94,8 @@ def _chosen(*headings: str) -> dict[str, Column]:
 
 def speedups_table(comparison: Comparison, labels: Labels, brief: bool = False) -> Table:
     """Return the comparison's main table. A terminal gets the `brief` table, which has fewer columns."""
-    rows, left_out = results(comparison), {"control"}
+    rows = results(comparison)
+    left_out = {"control"}
     if not comparison.others:
         left_out |= {*RATIOS}
     if notes.lacks_seconds(comparison):
@@ -104,6 +106,8 @@ def speedups_table(comparison: Comparison, labels: Labels, brief: bool = False) 
             left_out -= {"in steps", "in events"}
         if len({row["lr"] for row in rows if row["runs"]}) > 1:
             left_out -= {"lr"}
+    if not comparison.has_target:
+        left_out |= {*TO_TARGET}
     columns = _chosen(*(heading for heading in COLUMNS if heading not in left_out))
     title = f"{labels.title(comparison)}; target: {notes.aim(comparison)}"
     return _table(title, comparison, rows, columns, notes.notes_on([comparison], labels), labels)
@@ -117,19 +121,28 @@ def speedups(comparisons: Sequence[Comparison], labels: Labels, remarks: Sequenc
 
 def controls(comparisons: Sequence[Comparison], labels: Labels) -> Section:
     columns = _chosen("strategy", "control", "verdict", "speedup", "epoch speedup", "relative loss")
-    note = (
-        "A matched control has the strategy's mean batch size and learning rate, so only the batch boundaries differ. "
-        "The best fixed batch has the size and the learning rate that won the tuning."
-    )
     tables, data = [], []
     for comparison in comparisons:
         if rows := against_controls(comparison):
             title = f"Against the controls: {labels.title(comparison)}"
-            tables.append(_table(title, comparison, rows, columns, [note], labels))
+            tables.append(_table(title, comparison, rows, columns, _on_controls(comparison, rows), labels))
             data += [row | {"control": row["baseline"]} for row in rows]
     return Section(
         "controls", tables, tidy({key: row[key] for key in CELL + AGAINST_CONTROL} for row in data)
     )
+
+
+def _on_controls(comparison: Comparison, rows: Sequence[Result]) -> Iterator[str]:
+    controls = [comparison.first(row["baseline"]).control for row in rows]
+    is_matched = [control is not None and control.kind == "matched" for control in controls]
+    if any(is_matched):
+        yield notes.MATCHED
+    if not all(is_matched):
+        yield notes.BEST_FIXED_BATCH
+    if any(row["bound"] in ("under", "over") for row in rows):
+        yield notes.LIMITS
+    if any(row["capped"] for row in rows):
+        yield notes.CAPPED
 
 
 def lost_accuracy(comparisons: Sequence[Comparison], labels: Labels) -> Section:

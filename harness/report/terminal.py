@@ -7,20 +7,21 @@ from rich.console import Console
 from rich.text import Text
 
 from harness.analysis.board import Board
-from harness.analysis.comparison import read_comparisons
-from harness.report import leaderboard, notes
+from harness.analysis.comparison import Comparison, read_comparisons, spanning
+from harness.analysis.summary import Result
+from harness.report import leaderboard, notes, overviews
 from harness.report.contents import Contents
 from harness.report.labels import Labels
-from harness.report.profiles import tables_across, tables_of
+from harness.report.profiles import failures, tables_across, tables_of
 from harness.report.tables import Section, speedups_table
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
-from harness.table import Table, show
+from harness.table import Table, printable, show
 
 
 def say(console: Console, *lines: str) -> None:
     for line in lines:
-        console.print(Text(line), soft_wrap=True)
+        console.print(Text(printable(line, console)), soft_wrap=True)
 
 
 def show_provisional(folders: Folders, console: Console) -> None:
@@ -44,13 +45,25 @@ def show_report(contents: Contents, folders: Folders, page: Path, console: Conso
         say(console, *leaderboard.problems(board, labels))
     if contents.profiles and not contents.comparisons:
         _show_profiles(contents, folders, console)
-    elif contents.profiles:
-        say(console, *contents.sections["profiles"].remarks)
+    else:
+        say(console, *failures(contents.profiles, labels))
     say(console, "", *contents.unfinished)
     show_claims(contents.sections["claims"], folders.results, console)
     say(console, f"Report: {page.resolve()}")
     if board:
-        say(console, *leaderboard.places(board, labels))
+        say(console, *leaderboard.places(board, labels, _closing_rows(contents, board)))
+
+
+def _closing_rows(contents: Contents, board: Board) -> list[Result]:
+    """Return the entries that get a closing sentence. With many entries, that would only repeat the leaderboard."""
+    own = [row for row in contents.ranking if row["entry"] in board.entries]
+    if len(own) <= notes.MOST_NAMED or _all_are_published(board):
+        return own
+    return [row for row in own if row["unranked"]]
+
+
+def _all_are_published(board: Board) -> bool:
+    return {*board.entries} <= {row["entry"] for row in board.agreement}
 
 
 def show_claims(claims: Section, folder: Path, console: Console) -> None:
@@ -63,40 +76,46 @@ def _board_tables(contents: Contents) -> list[Table]:
     board, sections = contents.board, contents.sections
     if not board:
         return []
-    if {*board.entries} <= {row["entry"] for row in board.agreement}:
+    if _all_are_published(board) and sections["agreement"].tables:
         return sections["agreement"].tables
     kinds = {*map(board.board_of, board.entries)}
-    return [table for table in sections["leaderboard"].tables if table.key in kinds]
+    said_last = {*leaderboard.places(board, contents.labels)}
+    return [
+        table._replace(notes=[note for note in table.notes if note not in said_last])
+        for table in sections["leaderboard"].tables
+        if table.key in kinds
+    ]
 
 
 def _comparison_tables(contents: Contents) -> list[Table]:
-    """Choose the one table that covers the ordinary comparisons."""
-    sections = contents.sections
+    """Choose the fewest tables that cover the ordinary comparisons, which is usually one."""
     ordinary = [each for each in contents.comparisons if not each.workload]
-    trained = [each for each in ordinary if each.trained]
-    if not ordinary:
-        return []
-    if len(ordinary) == len(trained) == 1:
-        return [contents.marked(speedups_table(trained[0], contents.labels, brief=True))]
-    if sections["models"].tables:
-        return sections["models"].tables
-    if (
-        all(each.others for each in trained)
-        and "grid" in sections
-        and not any(map(notes.lacks_seconds, trained))
-    ):
-        untrained = sections["accuracy"].tables if len(trained) < len(ordinary) else []
-        return [*sections["grid"].tables, *untrained]
-    compared = [
-        contents.marked(speedups_table(each, contents.labels, brief=True)) for each in trained if each.others
-    ]
-    if len(compared) == len(ordinary):
-        return compared
-    remarks = [*notes.notes_on([each for each in trained if not each.others], contents.labels)]
-    if not sections["accuracy"].tables:
-        return [*compared, Table("No run finished", [], [], remarks)]
-    *first, last = sections["accuracy"].tables
-    return [*compared, *first, last._replace(notes=remarks)]
+    if len(ordinary) == 1 and ordinary[0].trained:
+        return [_brief(contents, ordinary[0])]
+    tables = [*contents.sections["models"].tables]
+    ranked = [each for joint in spanning(ordinary) for each in joint.models.values()]
+    ordinary = [each for each in ordinary if each not in ranked]
+    compared = [each for each in ordinary if each.trained and each.others]
+    if len(compared) > 1 and not any(map(notes.lacks_seconds, compared)):
+        tables += contents.sections["grid"].tables
+    else:
+        tables += [_brief(contents, each) for each in compared]
+    if alone := [each for each in ordinary if each not in compared]:
+        tables += _accuracy_tables(contents, alone)
+    return tables
+
+
+def _brief(contents: Contents, comparison: Comparison) -> Table:
+    return contents.marked(speedups_table(comparison, contents.labels, brief=True))
+
+
+def _accuracy_tables(contents: Contents, comparisons: list[Comparison]) -> list[Table]:
+    """Return the test accuracy of models that have no strategies to compare, with all notes under the last table."""
+    tables = [table._replace(notes=[]) for table in overviews.accuracy(comparisons, contents.labels).tables]
+    if not tables:
+        tables = [Table("No run finished", [], [], [])]
+    tables[-1] = tables[-1]._replace(notes=[*notes.notes_on(comparisons, contents.labels, ["accuracy"])])
+    return [*map(contents.marked, tables)]
 
 
 def _show_profiles(contents: Contents, folders: Folders, console: Console) -> None:

@@ -3,8 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from harness.analysis.crossing import Goal, levels
-from harness.analysis.estimator import Cost
+from harness.analysis.crossing import Cost, Goal, levels
 from tests.records import record
 
 
@@ -73,4 +72,5 @@ def test_a_run_that_stops_when_settled_measures_what_the_whole_run_does(seed):
     goal, whole = Goal(0.87), curve(results, epochs)
     short = next(run for end in range(1, 40) if goal.is_settled(run := curve(results[:end], epochs), seconds))
     assert goal.cost(short) == pytest.approx(goal.cost(whole))
-    assert goal.attained_by(short, seconds) == pytest.approx(goal.attained_by(whole, seconds))
+    until = int(np.searchsorted(epochs, seconds)) + 1
+    assert goal.attained(short)[:until] == pytest.approx(goal.attained(whole)[:until])

@@ -14,11 +14,11 @@ from scipy import stats
 
 import harness
 from harness.analysis.comparison import read_comparisons
-from harness.analysis.contrast import Contrast
 from harness.analysis.outcomes import was_disturbed
+from harness.analysis.summary import result
 from harness.experiments.run.load import IGNORE
 from harness.report.cells import with_interval
-from harness.report.notes import machines
+from harness.report.notes import lacks_seconds, machines
 from harness.store.folders import Folders
 
 SEEDS, EVALUATIONS = 5, 2
@@ -94,28 +94,30 @@ def swept(out, models="jodie", **settings):
 
 def judged(comparisons, copy, truth):
     """Print the counts, and fail if the intervals miss the truth more often than chance allows."""
-    pairs = [Contrast(comparison, copy.name, "fixed") for comparison in comparisons]
-    words = [sum(pair.answer == word for pair in pairs) for word in ("faster", "slower", "tie", "undecided")]
-    given = [pair.to_target for pair in pairs if pair.to_target.low <= pair.to_target.high]
+    speedups = [result(comparison, copy.name)["speedup"] for comparison in comparisons]
+    words = [
+        sum(found.answer == word for found in speedups) for word in ("faster", "slower", "tie", "undecided")
+    ]
+    given = [found for found in speedups if found.low <= found.high]
     covered = sum(found.low <= truth <= found.high for found in given)
     runs = [run for comparison in comparisons for run in comparison.all_runs]
     print(
         "\n" + machines(runs),
-        *(f"{with_interval(pair.to_target)}, {pair.finding}" for pair in pairs),
+        *(f"{with_interval(found)}, {found.answer}" for found in speedups),
         sep="\n",
     )
     print(f"| {truth:.2f} | {covered} of {len(given)} | {' / '.join(map(str, words))} ", end="")
     print(f"| {sum(map(was_disturbed, runs))} of {len(runs)} |")
     print(f"Repeated: {sum(bool(run.discarded_attempts) for run in runs)} runs")
     assert not given or stats.binomtest(len(given) - covered, len(given), 0.05, "greater").pvalue > 0.01
-    return pairs
+    return speedups
 
 
 def in_fives(benchmark, out, copy, count):
     """So many comparisons, each with five seeds of its own."""
     settings = SETTINGS | {"strategies": ["fixed", copy], "seeds": count * SEEDS, "quiet": True}
     whole = benchmark.pedantic(swept, (out,), settings, rounds=1)
-    print("\nAll seeds together:", with_interval(Contrast(whole, copy.name, "fixed").to_target))
+    print("\nAll seeds together:", with_interval(result(whole, copy.name)["speedup"]))
     return [
         replace(whole, runs={name: runs[first : first + SEEDS] for name, runs in whole.runs.items()})
         for first in range(0, count * SEEDS, SEEDS)
@@ -123,19 +125,22 @@ def in_fives(benchmark, out, copy, count):
 
 
 def test_a_copy_on_a_quiet_machine(benchmark, tmp_path):
-    pairs = judged(in_fives(benchmark, tmp_path, Twin, 12), Twin, 1)
-    assert not any(pair.machine_busy for pair in pairs)
+    comparisons = in_fives(benchmark, tmp_path, Twin, 12)
+    judged(comparisons, Twin, 1)
+    assert not any(map(lacks_seconds, comparisons))
 
 
 def test_a_copy_that_takes_twice_as_long_is_slower(benchmark, tmp_path):
-    pairs = judged(in_fives(benchmark, tmp_path, Sleepy, 6), Sleepy, 0.5)
-    assert {pair.answer for pair in pairs} == {"slower"}
+    speedups = judged(in_fives(benchmark, tmp_path, Sleepy, 6), Sleepy, 0.5)
+    assert {found.answer for found in speedups} == {"slower"}
 
 
 @pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() > 2, reason="two burners crowd only two cores")
 def test_a_copy_beside_two_busy_processes(benchmark, tmp_path, burners):
-    pairs = judged(in_fives(benchmark, tmp_path, Crowded, 3), Crowded, 1)
-    assert all(pair.machine_busy and pair.answer == "undecided" for pair in pairs)
+    comparisons = in_fives(benchmark, tmp_path, Crowded, 3)
+    assert {found.answer for found in judged(comparisons, Crowded, 1)} == {"undecided"}
+    assert all(map(lacks_seconds, comparisons))
+    assert {result(each, Crowded.name)["steps_ratio"].answer for each in comparisons} <= {"tie", "undecided"}
 
 
 def test_a_copy_under_tuning(benchmark, tmp_path):
@@ -196,7 +201,7 @@ def test_threads_that_sleep_against_threads_that_spin(benchmark, tmp_path, burne
     assert busy < 1
 
 
-def test_the_answer_on_askubuntu_does_not_depend_on_the_marks(benchmark, tmp_path):
+def test_the_answer_on_askubuntu_does_not_depend_on_how_often_it_is_evaluated(benchmark, tmp_path):
     def at_each():
         settings = {
             "datasets": "askubuntu-a2q",
@@ -207,13 +212,11 @@ def test_the_answer_on_askubuntu_does_not_depend_on_the_marks(benchmark, tmp_pat
         return {n: swept(tmp_path / str(n), evals_per_epoch=n, quiet=True, **settings) for n in (1, 2, 4)}
 
     comparisons = benchmark.pedantic(at_each, rounds=1)
-    pairs = [Contrast(comparison, "fixed:size=2400", "fixed") for comparison in comparisons.values()]
-    for marks, pair in zip(comparisons, pairs, strict=True):
-        print(
-            f"| {marks} | {pair.comparison.target:.4f} | {with_interval(pair.to_target)} | {pair.finding} |"
-        )
+    rows = {n: result(comparison, "fixed:size=2400") for n, comparison in comparisons.items()}
+    for n, row in rows.items():
+        print(f"| {n} | {row['target']:.4f} | {with_interval(row['speedup'])} | {row['verdict']} |")
     print(machines(comparisons[1].all_runs), f"Floor: {comparisons[1].floor:.4f}")
     assert [comparison.target for comparison in comparisons.values()] == pytest.approx(
         [comparisons[1].target] * 3, abs=0.005
     )
-    assert {pair.answer for pair in pairs} in ({"slower"}, {"faster"})
+    assert {row["verdict"] for row in rows.values()} in ({"slower"}, {"faster"})

@@ -1,4 +1,4 @@
-"""Checks of what a release's `surface.json` lists."""
+"""Checks of the names that a release documented."""
 
 import json
 from pathlib import Path
@@ -9,6 +9,20 @@ import typer
 import harness
 from harness.cli import app
 from harness.store.record import Manifest, Record, read
+
+DOCUMENTED = {
+    "speedups": "series verdict speedup speedup_low speedup_high bound",
+    "leaderboard": "entry score score_low score_high",
+    "runs": "series settings.epochs",
+    "grid": "series",
+    "accuracy": "series",
+    "controls": "series",
+    "curves": "series",
+    "scored_runs": "",
+    "tuning": "",
+    "profiles": "",
+}
+"""The columns of each CSV file that docs/records.md and docs/api.md of 0.3.0 name."""
 
 
 def records(folder):
@@ -29,6 +43,9 @@ def assert_names_and_flags_remain(release):
         assert set(flags.split()) <= {o for p in command.params for o in (*p.opts, *p.secondary_opts)}
 
 
-def assert_columns_remain(release, folder, key="columns"):
-    for name, columns in _surface(release)[key].items():
-        assert set(columns.split(",")) <= set(pd.read_csv(Path(folder, name)).columns), name
+def assert_documented_columns(folder, *tables):
+    """The `tables` of a report have the columns that the manual of 0.3.0 names, and all three formats."""
+    for table in tables:
+        assert set(DOCUMENTED[table].split()) <= set(pd.read_csv(Path(folder, f"{table}.csv")).columns), table
+        if table not in ("runs", "curves", "scored_runs"):
+            assert all(Path(folder, table + suffix).is_file() for suffix in (".md", ".tex")), table

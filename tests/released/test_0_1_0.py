@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.released.surface import assert_columns_remain, assert_names_and_flags_remain, records
+from tests.released.surface import assert_documented_columns, assert_names_and_flags_remain, records
 
 PINNED = Path(__file__).parent / "0.1.0"
 PLUGINS = "--plugin rule.py --plugin cache.py --plugin model.py"
@@ -37,9 +37,9 @@ def test_the_script_runs():
 
 
 @pytest.mark.usefixtures("drawn")
-def test_records_and_profiles_give_a_report_with_every_column(cli):
+def test_records_and_profiles_give_a_report_with_the_documented_columns(cli):
     assert cli("report results/suite")[0] == 0
-    assert_columns_remain(PINNED, "results/suite")
+    assert_documented_columns("results/suite", "speedups", "accuracy", "profiles", "runs", "curves")
     runs = pd.read_csv("results/suite/runs.csv", dtype={"id": str})
     assert list(runs.test_ap) == pytest.approx([r.test["ap"] for r in records("results/suite")], abs=1e-5)
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.analysis.benchmark.board import Board
+from harness.store.benchmark import REFERENCE
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
-from tests.released.surface import assert_columns_remain, assert_names_and_flags_remain, records
+from tests.released.surface import assert_documented_columns, assert_names_and_flags_remain, records
 
 PINNED = Path(__file__).parent / "0.3.0"
 MEMORY_RUNS = records(PINNED / "results/memory")
@@ -37,6 +37,15 @@ def assert_kept(stored, now):
         assert now == stored
 
 
+def upgrade_by_hand(manifest):
+    """A target is now a list of targets, and a score no longer has the key `compare`."""
+    scoring = manifest["scoring"] or {"benchmark": {"workloads": []}}
+    scoring.pop("compare", None)
+    for each in manifest["runs"] + scoring["benchmark"]["workloads"]:
+        target = each.pop("target")
+        each["targets"] = [] if target is None else [target]
+
+
 def assert_evaluates_as_recorded(cli, folder, record):
     status, out, error = cli(f"evaluate {folder}/runs/{record.id}.json --device cpu")
     assert status == 0, error
@@ -59,20 +68,22 @@ def test_manifests_and_records_open_with_every_value(name):
     for path, content in opened.items():
         stored = json.loads(path.read_bytes())
         del stored["format"]  # a migration may raise it
+        if path.name == "manifest.json":
+            upgrade_by_hand(stored)
         assert_kept(stored, content.model_dump(mode="json"))
 
 
-def test_the_records_give_a_report_with_every_column(cli):
+def test_the_records_give_a_report_with_the_documented_columns(cli):
     assert cli("report results/memory")[0] == 0
-    assert_columns_remain(PINNED, "results/memory")
+    assert_documented_columns("results/memory", "speedups", "grid", "accuracy", "runs", "curves")
     reported = pd.read_csv("results/memory/runs.csv", dtype={"id": str}).set_index("id").test_ap
     assert reported.to_dict() == pytest.approx({run.id: run.test["ap"] for run in MEMORY_RUNS}, abs=1e-5)
 
 
 def test_the_scored_folder_reports_the_scores_that_it_had(cli):
     assert cli("report results/scored")[0] == 0
-    assert_columns_remain(PINNED, "results/scored", "scored_columns")
-    columns = ["board", "place", "entry", "score", "score_low", "score_high", "applies_to", "runs", "reached"]
+    assert_documented_columns("results/scored", "leaderboard", "scored_runs")
+    columns = ["board", "place", "entry", "score", "applies_to", "runs", "reached"]
     then, now = pd.read_csv("leaderboard.csv"), pd.read_csv("results/scored/leaderboard.csv")
     pd.testing.assert_frame_equal(now[columns], then[columns], rtol=1e-4)
 
@@ -81,14 +92,14 @@ def test_the_scored_folder_shares_no_leaderboard_with_runs_that_carried_their_me
     shutil.copytree("results/scored", "results/newer")
     manifest = json.loads(Path("results/newer/manifest.json").read_bytes())
     manifest["scoring"]["entries"] = []
+    manifest["runs"] = [run for run in manifest["runs"] if run["entrant"] == REFERENCE]
     Path("results/newer/manifest.json").write_text(json.dumps(manifest))
     folders = Folders.all_in(map(Path, ["results/scored", "results/newer"]))
-    assert Board.of(folders)
+    assert cli("report results/scored results/newer")[0] == 0
     for record in records("results/newer"):
         record.replayed_memory = False
         record.save(folders[1].record(record.id))
-    with pytest.raises(harness.InputError, match="cannot share a leaderboard"):
-        Board.of(folders)
+    assert cli("report results/scored results/newer")[0] == 2
 
 
 @pytest.mark.parametrize("record", MEMORY_RUNS, ids=label)

@@ -10,33 +10,20 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import harness
 from harness.report import figures
 from harness.report.build import build_report
 from harness.report.formats import bullet
 from harness.report.labels import Labels
 from harness.report.latex import PREAMBLE, escape_latex, floats
+from harness.store.folders import Folders
 from harness.table import Table
 from tests.records import control, record, saved, trial
 from tests.reports import comparisons_of
 
 PUBLISHED = Path(__file__).parents[2] / "results/published"
 ODD = r"""=a|b_$\x$<i>*[red]{{7*7}}&%#~^"'é数"""
-STEMS = (
-    "grid",
-    "grid_epoch",
-    "grid_loss",
-    "grid_accuracy",
-    "answers",
-    "devices",
-    "verdicts",
-    "speedups",
-    "controls",
-    "factors",
-    "staleness",
-    "tuning",
-    "accuracy",
-    "hardware",
-)
+STEMS = ("grid", "speedups", "controls", "staleness", "tuning", "accuracy")
 
 
 def comparison(adaptive="cascade", **more):
@@ -59,7 +46,7 @@ def odd(tmp_path_factory):
     hardware = {"cpu": ODD}
     folders = saved(tmp_path_factory.mktemp("odd"), comparison(ODD, dataset=ODD, hardware=hardware))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(figures, "FIGURES", [figures.speedups])
+        patch.setattr(figures, "FIGURES", [figures.grids])
         build_report(folders)
     return folders
 
@@ -80,7 +67,8 @@ class Page(HTMLParser):
 
 def test_every_table_comes_in_three_formats(odd):
     names = {path.name for path in odd.results.iterdir()}
-    assert names >= {f"{stem}.{suffix}" for stem in STEMS for suffix in ("md", "csv", "tex")}
+    tables = {f"{stem}.{suffix}" for stem in STEMS for suffix in ("md", "csv", "tex")}
+    assert {name for name in names if name.endswith((".md", ".tex"))} <= tables <= names
     assert pd.read_csv(odd.results / "runs.csv").role.value_counts().to_dict() == {
         "result": 4,
         "control": 4,
@@ -108,7 +96,7 @@ def test_users_names_stay_text(odd):
     assert ODD in page.texts and "red]49" not in "".join(page.texts)
     assert "<i>*" not in (odd.results / "report.html").read_text(encoding="utf-8")
     assert r"| =a\|b\_\$\\x\$\<i\>\*\[red\]" in (odd.results / "speedups.md").read_text(encoding="utf-8")
-    assert pd.read_csv(odd.results / "answers.csv").series[0] == f"'{ODD}"
+    assert pd.read_csv(odd.results / "speedups.csv").series[1] == f"'{ODD}"
     assert [bullet(text) for text in ("- a", "1. a", "1.5 a")] == [r"- \- a", r"- 1\. a", "- 1.5 a"]
 
 
@@ -148,12 +136,7 @@ def test_tables_of_an_earlier_sweep_are_removed(tmp_path):
     build_report(saved(tmp_path, comparison()))
     folders = saved(tmp_path, [record("fixed", 0, [0.9], 1)])
     build_report(folders)
-    assert {path.stem for path in folders.results.glob("*.tex")} == {
-        "verdicts",
-        "speedups",
-        "accuracy",
-        "hardware",
-    }
+    assert {path.stem for path in folders.results.glob("*.tex")} == {"speedups", "accuracy"}
     assert not list(folders.results.glob("tabular/tuning*"))
 
 
@@ -164,7 +147,7 @@ def test_each_float_has_a_label_and_a_bare_tabular_of_that_name(tmp_path):
     labels = re.findall(r"\\label\{tab:known:(.*?)\}", floats)
     assert sorted(labels) == sorted(path.stem for path in folders.results.glob("tabular/*"))
     assert len(labels) == floats.count(r"\caption") and "speedups-d-m" in labels
-    bare = (folders.results / "tabular/answers.tex").read_text()
+    bare = (folders.results / "tabular/grid.tex").read_text()
     assert bare.startswith(r"\begin{tabular}") and bare.endswith("\\end{tabular}\n")
 
 
@@ -176,24 +159,28 @@ def test_a_label_is_mathematics_only_on_request(tmp_path, cli):
         (["--math"], r"$B = 900_\alpha$ 5\%"),
     ):
         assert cli(line + flags)[0] == 0
-        assert rf"\$x\$ vs {expected}" in (folders.results / "tabular/answers.tex").read_text()
+        assert rf"{expected} & \$x\$" in (folders.results / "tabular/grid.tex").read_text()
     for bad in (r"$\input{x}$", "$5%$"):
         status, _, error = cli([*line[:3], f"fixed={bad}", "--math"])
         assert status == 2 and bad in error
 
 
-def test_the_page_and_the_terminal_open_with_the_grid(tmp_path, cli):
-    folders = saved(tmp_path, comparison())
-    title = (cli(f"report {folders.results}")[1].split("\n")[1]).strip()
-    assert (folders.results / "grid.md").read_text().startswith(f"**{title}**")
-    assert re.search("<h4>(.*?)</h4>", folders.page.read_text())[1] == title
-
-
 def test_a_report_of_failures_alone(tmp_path, cli):
     folders = saved(tmp_path, [record("a", 0, [], 1, status="failed", reason="Timed out.")])
     status, out, _ = cli(f"report {folders.results}")
-    assert status == 0 and "every run failed (the first: Timed out).\n" in out
-    assert "every run failed (the first: Timed out)." in Page(folders.results / "report.html").texts
+    assert status == 0 and "Timed out." in out and "Timed out." in "".join(Page(folders.page).texts)
+
+
+@pytest.mark.parametrize("suite", ["quick", "cascade-causes"])
+def test_reading_and_reporting_change_no_record(tmp_path, suite):
+    folders = Folders.around(shutil.copytree(PUBLISHED / suite, tmp_path / suite))
+    files = {path: path.read_bytes() for path in folders.results.rglob("*.json")}
+    stored = {run.id: run.model_dump() for _, run in folders.recorded()[1]}
+    harness.read_results(folders.results, table="speedups")
+    contents = build_report(folders)
+    reported = [run for each in [*contents.recorded, *contents.comparisons] for run in each.all_runs]
+    assert reported and all(run.model_dump() == stored[run.id] for run in reported)
+    assert {path: path.read_bytes() for path in folders.results.rglob("*.json")} == files
 
 
 def test_a_tall_table_keeps_every_row_once():

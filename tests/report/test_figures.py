@@ -1,5 +1,6 @@
 import io
 import itertools
+import math
 import re
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 from harness.analysis.profiles import read_profiles
-from harness.report import figures
+from harness.report import build, figures
 from harness.report.figures.canvas import Canvas
 from harness.report.figures.text import fitted, give_fonts, width_of
 from harness.report.labels import Labels
@@ -23,7 +24,6 @@ from tests.records import control, record, timed
 from tests.reports import comparisons_of, contents_of
 
 ALWAYS = {"accuracy_vs_time", "accuracy_vs_epoch"}
-COMPARED = {"grid", "grid_epoch", "grid_loss", "grid_accuracy", "speedups"}
 SETTINGS = {
     "settings": {"lr": 0.001},
     "model": {"name": "m"},
@@ -109,15 +109,9 @@ MIXED = timed("fixed", [6] * 3) + timed("quick", [1.5] * 3) + timed("poor", [Non
 MIXED += [record("broken", seed, [0.9] * seed, 1, status="failed", reason="NaN") for seed in (0, 1)]
 
 
-def test_speedups_say_what_did_not_reach_the_target_and_what_failed():
-    found = drawn(MIXED, figures.speedups, figures.speed_against_accuracy)
-    figure, data = found["speedups"]
-    quick = data.set_index("series").loc["quick"]
-    assert [quick.epoch_speedup, quick.speedup, quick.speedup_low] == pytest.approx([4, 4, 4])
-    assert all(said in texts(figure) for said in ("4.00× faster at lr 0.001", "under 0.50× slower", "failed"))
-    figure, data = found["speed_vs_accuracy"]
-    assert data.series.tolist() == ["fixed", "quick", "poor"] and data.epoch_speedup.tolist() == [1, 4, 1]
-    assert "broken failed in 2 of 2 runs." in texts(figure)
+def test_a_figure_names_the_strategy_whose_runs_failed():
+    figure, data = drawn(MIXED, figures.accuracy_against_time)["accuracy_vs_time"]
+    assert "broken" in texts(figure) and "broken" not in {*data.series}
 
 
 def test_a_bar_is_a_speedup_that_was_measured_and_differs_from_the_others_in_grey():
@@ -135,6 +129,17 @@ def test_the_chart_leaves_out_a_mean_that_lacks_rows():
     ]
     data = drawn(runs, figures.grids)["grid"][1]
     assert data[data.row == 0].method.tolist() == ["a", "b"]
+
+
+def test_the_benchmarks_chart_leaves_out_an_entry_with_another_model(pytestconfig):
+    contents = build.contents_of(Folders.of_suite(pytestconfig.rootpath, "benchmark", publish=True))
+    canvas = canvas_of(contents)
+    canvas.publish = lambda name, _, panels, most: canvas.drawn.update(
+        {name: pd.concat(p.data for p in panels)}
+    )
+    figures.grids(contents, canvas)
+    closed = {row["entry"] for row in contents.ranking if row["board"] == "closed"}
+    assert {*canvas.drawn["grid"].method} == closed and len(closed) < len(contents.ranking)
 
 
 def test_the_frontier_joins_the_fixed_sizes_and_places_the_rest_beside_them():
@@ -182,8 +187,10 @@ def test_any_metric_by_epoch_or_by_step_has_a_figure():
 
 def test_a_plugin_describes_its_figures_and_cannot_replace_another():
     runs = [record(f"mine:depth={n}", 0, [0.8, 0.9], 1, strategy_metrics={"gain": n / 10}) for n in (4, 1)]
-    plugin = {"figures": {"speedups": {"metric": "gain", "options": ["depth"], "label": "my gain"}}}
-    figure, data = drawn(runs, figures.speedups, figures.metrics_by_option, plugins=[plugin])["speedups_"]
+    plugin = {"figures": {"accuracy_vs_time": {"metric": "gain", "options": ["depth"], "label": "my gain"}}}
+    figure, data = drawn(runs, figures.accuracy_against_time, figures.metrics_by_option, plugins=[plugin])[
+        "accuracy_vs_time_"
+    ]
     assert data[["depth", "gain"]].to_numpy().tolist() == [[1, 0.1], [4, 0.4]] and "my gain" in texts(figure)
 
 
@@ -191,7 +198,7 @@ def test_the_report_names_no_strategy():
     source = "".join(
         path.read_text(encoding="utf-8") for path in Path(figures.__file__).parents[1].rglob("*.py")
     )
-    assert re.findall(r"(?i)cascade(?!-bench)|orca|sprint|stable_share|hit_ratio", source) == []
+    assert re.findall(r"(?i)cascade(?![-_]bench)|orca|sprint|stable_share|hit_ratio", source) == []
 
 
 def test_hit_ratio_has_a_line_for_each_policy_and_each_other_option():
@@ -216,8 +223,8 @@ def test_depth_joins_models_that_differ_in_layers_alone():
     runs += [deep("fixed", 3, 1, status="failed"), deep("fixed", 3, 50, width=8)]
     figure, data = drawn(runs, figures.time_against_depth)["time_vs_depth"]
     rows = data[["series", "layers", "epoch_seconds"]].to_numpy().tolist()
-    assert rows == [["fixed", 1, 1], ["fixed", 2, 10], ["orca", 2, 3]]
-    assert "tgn:width=100 on d" in texts(figure) and "3 layers: fixed failed in 1 of 1 runs." in texts(figure)
+    assert rows == [["fixed", 1, 1], ["fixed", 2, pytest.approx(10)], ["orca", 2, pytest.approx(3)]]
+    assert "tgn:width=100 on d" in texts(figure) and "3 layers" in texts(figure)
 
 
 def test_phases_are_per_epoch_and_add_up():
@@ -226,8 +233,13 @@ def test_phases_are_per_epoch_and_add_up():
         record("fixed", 1, [0.9], 5, phases={"embed": 5}),
     ]
     figure, data = drawn(runs, figures.time_by_phase)["time_by_phase"]
-    assert dict(zip(data.phase, data.epoch_seconds, strict=True)) == {"embed": 4, "mine": 0.5}
-    assert [(bar.get_x(), bar.get_width()) for bar in figure.axes[0].patches] == [(0, 4), (4, 0.5)]
+    epoch = math.sqrt(4 * 5)
+    seconds = dict(zip(data.phase, data.phase_seconds, strict=True))
+    assert seconds == pytest.approx({"embed": 7 / 8 * epoch, "mine": epoch / 8})
+    first, second = figure.axes[0].patches
+    assert (first.get_x(), second.get_x(), second.get_width()) == pytest.approx(
+        (0, *sorted(seconds.values())[::-1])
+    )
 
 
 @pytest.mark.parametrize(
@@ -239,12 +251,13 @@ def test_phases_are_per_epoch_and_add_up():
         ([record("fixed", 0, [0.9], 1)], {"accuracy_vs_time"}),
         (
             [record("fixed", 0, [], 1, status="failed"), record("b", 0, [0.8, 0.9], 1)],
-            ALWAYS | {"speedups", "grid_accuracy"},
+            ALWAYS,
         ),
         (
             [record(name, 0, [0.8, 0.9], 1) for name in "ab"],
-            ALWAYS | COMPARED - {"grid"} | {"speed_vs_accuracy"},
+            ALWAYS,
         ),
+        (timed("a", [4]) + timed("b", [2]), ALWAYS | {"grid"}),
         ([adaptive([0.2, 0.4])], ALWAYS | {"stable_share"}),
         ([record("a", 0, [0.8, 0.9], 1, strategy_metrics={"by_epoch": [1], "hit_ratio": "x"})], ALWAYS),
         ([cached("mrd", 10, 0.5)], ALWAYS),
@@ -270,10 +283,8 @@ def test_looks_follow_strategy_and_purpose_across_suites():
     one = looks([*plain("mine", "orca:budget=5", "orca", "cascade", "fixed"), *controls])
     other = looks(plain("fixed:size=200", "cascade", "fixed:size=200+orca"))
     assert [one[name][1:] for name in ("fixed", "cascade", "orca")] == [look[1:] for look in other.values()]
-    assert (
-        one[controls[0].series] == one[controls[1].series]
-        and one[controls[0].series].label == "matched to cascade"
-    )
+    matched = [one[f"fixed:size={size} (matched to cascade)"] for size in (1529, 4000)]
+    assert matched[0] == matched[1] and matched[0].label == "matched to cascade"
     assert len({look.colour for look in one.values()}) == 7
     assert len({look[1:] for look in looks(plain(*map(str, range(60)))).values()}) == 60
     own = looks(plain("fixed", "mine:x=1"), plugins=[{"styles": {"mine": {"colour": "#123456"}}}])

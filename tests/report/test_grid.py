@@ -3,15 +3,11 @@
 import math
 from functools import partial
 
-import numpy as np
 import pytest
-from rich.console import Console
 
-from harness.analysis.estimator import Estimate, exact, geometric_mean, speedup
 from harness.report.formats import markdown
 from harness.report.latex import tabular
-from harness.table import show
-from tests.records import control, record, timed, trial, tuned
+from tests.records import control, failed, record, timed, trial, tuned
 from tests.reports import contents_of, data_of, table_of
 
 BASE = [8, 10, 12.5]
@@ -37,56 +33,20 @@ def test_cells_and_their_geometric_mean():
     table = table_of("grid", found)
     assert table.headings == ["dataset", "model", "a", "b"]
     assert table.rows == [
-        ["d", "m", "1.00×", "2.00× (2.00–2.00)"],
-        ["d", "n", "1.00×", "8.00× (8.00–8.00)"],
-        ["geometric mean", "", "1.00×", "4.00× (4.00–4.00)"],
+        ["d", "m", "1.00×", "2.00×"],
+        ["d", "n", "1.00×", "8.00×"],
+        ["geometric mean", "", "1.00×", "4.00×"],
     ]
     assert table.bold == {(0, 3), (1, 3), (2, 3)}
-    assert (
-        "| **4.00× (4.00–4.00)** |" in markdown(table) and tabular(table, found.labels).count(r"\textbf") == 3
-    )
+    assert "| **4.00×** |" in markdown(table) and tabular(table, found.labels).count(r"\textbf") == 3
 
 
-@pytest.mark.parametrize(
-    ("other", "cell", "mean"),
-    [
-        ([None] * 3, "under 0.35×", "under 0.84×"),
-        ([None], "under 0.16×", "under 0.57×"),
-    ],
-)
-def test_a_bounded_loss_is_not_left_out_of_the_mean(other, cell, mean):
-    """The first bound is 10 / 50 times 1.7408, and the mean is the root of twice that."""
-    found = race({"m": [4, 5, 6.25], "n": other})
-    assert [row[3] for row in table_of("grid", found).rows[1:]] == [cell, mean]
-    last = data_of("grid", found).iloc[-1]
-    assert (
-        math.isnan(last.value)
-        and last.bound == "under"
-        and last.limit == pytest.approx(float(mean[6:-1]), abs=0.01)
-    )
-
-
-def test_opposite_bounds_or_an_unknown_cell_leave_the_mean_unknown():
-    under, over = Estimate(0.2, 0, 0.3, 3, bound="under"), Estimate(5, 4, math.inf, 3, bound="over")
-    assert math.isnan(geometric_mean([under, over]).value)
-    assert math.isnan(geometric_mean([Estimate(2, 1, 3, 3), Estimate(math.nan)]).value)
-    assert geometric_mean([over, Estimate(1, 1, 1, 3)])[1:3] == (pytest.approx(2), math.inf)
-
-
-def test_the_interval_of_a_mean_covers_the_truth():
-    rng, covered, widths = np.random.default_rng(0), [], []
-    for _ in range(400):
-        truths, seeds, spreads = rng.normal(0, 1, 5), rng.integers(3, 11, 5), rng.uniform(0.05, 0.5, 5)
-        cells = [
-            speedup(
-                exact(dict(enumerate(rng.lognormal(truth, spread, n)))), exact(dict.fromkeys(range(n), 1))
-            )
-            for truth, n, spread in zip(truths, seeds, spreads, strict=True)
-        ]
-        mean = geometric_mean(cells)
-        covered.append(mean.low <= math.exp(truths.mean()) <= mean.high)
-        widths.append(mean.margin / np.mean([cell.margin for cell in cells]))
-    assert np.mean(covered) >= 0.95 and np.mean(widths) < 0.6
+def test_a_limit_is_not_left_out_of_the_mean():
+    """On `n`, the runs of `b` end after 15 seconds without reaching the target."""
+    found = race({"m": [4, 5, 6.25], "n": [None] * 3}, budget=15)
+    cell, mean = data_of("grid", found).query("method == 'b'").to_dict("records")[1:]
+    assert [row["bound"] for row in (cell, mean)] == ["under"] * 2 and math.isnan(mean["value"])
+    assert [cell["limit"], mean["limit"]] == pytest.approx([10 / 15, math.sqrt(2 * 10 / 15)])
 
 
 @pytest.mark.parametrize(
@@ -111,9 +71,8 @@ def test_the_higher_of_two_estimates_that_overlap_is_not_bold():
 
 def test_diverged_and_failed_runs_are_marked_and_never_bold():
     late = [record("b", seed, [0.89, 0.9, 0.9, 0.5][: 3 + (seed == 0)], 1) for seed in range(3)]
-    broken = [record("c", 0, [], 1, status="failed", reason="No.")]
-    table = table_of("grid", contents_of(tuned(timed("a", [6] * 3) + late + broken)))
-    assert table.rows == [["d", "m", "1.00×", "4.00× (4.00–4.00)†", "failed"]] and not table.bold
+    table = table_of("grid", contents_of(tuned(timed("a", [6] * 3) + late + failed("c"))))
+    assert [cell.endswith("†") for cell in table.rows[0][2:]] == [False, True, True] and not table.bold
 
 
 def test_the_best_fixed_batch_is_one_column_whatever_its_size_and_even_where_it_is_the_baseline():
@@ -138,7 +97,7 @@ def test_a_mean_that_lacks_rows_says_so_and_other_baselines_are_named():
     table = table_of("grid", contents_of(tuned(runs)))
     assert table.headings == ["dataset", "model", "baseline is", "baseline", "b", "c"]
     assert [row[2] for row in table.rows] == ["a", "a", "z", ""]
-    assert table.rows[-1][3:] == ["1.00×", "2.00× (2.00–2.00) [2 of 3]", "–"] and max(table.bold)[0] < 3
+    assert table.rows[-1][3:] == ["1.00×", "2.00× (1.96–2.04) [2 of 3]", "–"] and max(table.bold)[0] < 3
 
 
 def test_the_other_grids():
@@ -151,10 +110,16 @@ def test_the_other_grids():
 
     found = contents_of(tuned(runs("m") + runs("n", stopped_at_target=True)))
     epoch, loss, accuracy = (table_of(f"grid_{name}", found) for name in ("epoch", "loss", "accuracy"))
-    assert epoch.rows[0][3] == "4.00× (4.00–4.00)" and epoch.bold == {(0, 3), (1, 3), (2, 3)}
-    assert [row[3] for row in loss.rows] == ["80.0%"] * 3 and loss.bold == {(0, 3)}
-    assert accuracy.rows[0][2:] == ["0.9000 ± 0.0248", "0.8500 ± 0.0248"] and accuracy.bold == {(0, 2)}
+    assert epoch.rows[0][3] == "4.00×" and epoch.bold == {(0, 3), (1, 3), (2, 3)}
+    assert [row[3] for row in loss.rows] == ["0.80 (0.79–0.81)"] * 3 and loss.bold == {(0, 3)}
+    assert accuracy.rows[0][2:] == ["0.9000 ± 0.0100", "0.8500 ± 0.0100"] and accuracy.bold == {(0, 2)}
     assert accuracy.rows[2] == ["mean", "", "0.9000", "0.8500"]
+
+
+def test_a_mean_accuracy_goes_by_the_rows_that_have_one():
+    runs = [run for model in "mno" for run in timed("a", [4], model=model)]
+    runs += timed("b", [2], model="m") + timed("b", [2], model="n") + failed("b", model="o")
+    assert table_of("grid_accuracy", contents_of(runs)).rows[-1][2:] == ["0.8900", "0.8900† [2 of 3]"]
 
 
 def test_many_methods_go_down_the_page():
@@ -163,14 +128,6 @@ def test_many_methods_go_down_the_page():
     assert table.headings == ["method", "d, m"] and table.rows[6] == ["s7", "7.00×"]
 
 
-def test_a_lone_strategy_has_no_grid():
-    assert "grid" not in contents_of(timed("a", [1, 2])).sections
-
-
-def test_a_narrow_terminal_turns_a_table_and_breaks_no_number():
-    table = table_of("speedups", race({"m": [4, 4, 4]}))
-    console = Console(width=60, record=True)
-    show(table, console)
-    assert {word for row in table.rows for cell in row for word in cell.split()} <= {
-        *console.export_text().split()
-    }
+def test_a_lone_strategy_has_no_grid_and_a_lone_row_has_only_that_of_the_speedups():
+    assert not contents_of(timed("a", [1, 2])).grids
+    assert [kind.stem for kind in race({"m": [4, 4, 4]}).grids] == ["grid"]

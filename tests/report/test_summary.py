@@ -1,26 +1,20 @@
+"""The rows of speedups.csv, from a folder of records with known answers."""
+
 import math
 
-import numpy as np
 import pytest
 
 from harness.analysis.comparison import read_comparisons
-from harness.analysis.estimator import Estimate
+from harness.analysis.score import Estimate
 from harness.analysis.summary import summarise
 from harness.errors import InputError
 from harness.report.build import build_report
-from harness.report.cells import interval, with_interval
+from harness.report.cells import with_interval
 from harness.store.record import Manifest, read
 from tests.records import control, record, saved, timed, trial
-from tests.reports import contents_of, table_of
+from tests.reports import cells_under, contents_of, rows_by_series, table_of
 
 BASELINE = timed("base", [30, 30, 30])
-RELEASED_COLUMNS = (
-    "dataset,model,protocol,engine,strategy,series,role,lr,baseline,epoch_seconds,epoch_speedup,epoch_speedup_low,"
-    "epoch_speedup_high,metric,target,seconds_to_target,speedup,speedup_low,speedup_high,epochs_to_target,"
-    "epoch_speedup_to_target,epochs_ratio,reached,runs,val_ap,test_ap,relative_val_loss,mean_batch,strategy_share,"
-    "best_is_last,grid_edge,failed,reason,seconds_at_margin_0.002,speedup_at_margin_0.002,seconds_at_margin_0.02,"
-    "speedup_at_margin_0.02,"
-)
 
 
 def rows(tmp_path, records, **more):
@@ -40,23 +34,32 @@ def test_known_answers(tmp_path):
         "steps_to_target": 25,
         "events_to_target": 22500,
         "speedup": 3,
-        "epoch_speedup_to_target": 5,
+        "steps_ratio": 0.6,
+        "events_ratio": 0.6,
         "epochs_ratio": 0.6,
         "verdict": "faster",
         "reached": 3,
-        "equal_time_seconds": 30,
-        "accuracy_at_equal_time": 0.896,
         "test_ap": 0.887,
-        "relative_val_loss": 1.2,
+        "relative_loss": 1.2,
         "mean_batch": 2000,
-        "best_is_last": 3,
-        "seconds_at_margin_0.002": math.inf,
     }
     assert row[list(expected)].to_dict() == pytest.approx(expected)
 
 
-def test_new_columns_follow_the_old(tmp_path):
-    assert ",".join(summarise(read_comparisons(saved(tmp_path, BASELINE)))).startswith(RELEASED_COLUMNS)
+def test_test_accuracy_is_a_mean_with_its_standard_deviation_and_memory_is_the_peak(tmp_path):
+    runs = [
+        record("a", seed, [ap], 1, peak_memory={"host": size})
+        for seed, (ap, size) in enumerate([(0.71, 5), (0.71, 9), (0.86, 7)])
+    ]
+    row = rows(tmp_path, runs).loc["a"]
+    assert (row.test, row.test_std, row.peak_memory) == pytest.approx((0.75, 0.05 * math.sqrt(3), 9))
+
+
+def test_the_relative_loss_is_at_the_best_evaluation_within_the_epochs_that_both_trained(tmp_path):
+    base, other = record("base", 0, [0.8, 0.7], 1), record("other", 0, [0.7, 0.8, 0.9], 1)
+    for point, loss in zip([*base.curve, *other.curve], [0.5, 0.1, 0.2, 0.6, 0.3], strict=True):
+        point.val["loss"] = loss
+    assert rows(tmp_path, [base, other]).relative_loss.tolist() == pytest.approx([1, 1.2])
 
 
 def test_the_first_crossing_is_the_first_mark_at_the_best_result_less_the_margin(tmp_path):
@@ -69,38 +72,16 @@ def test_the_first_crossing_is_the_first_mark_at_the_best_result_less_the_margin
     assert rows(tmp_path, records).loc["fast"].reached == 0
 
 
-def test_a_series_that_mostly_misses_has_a_bound_and_no_value():
-    found = contents_of(BASELINE + timed("other", [None] * 3, budget=100))
-    row = summarise(found.comparisons).iloc[1]
-    assert (row.seconds_to_target, row.reached, row.speedup_low, row.verdict) == (math.inf, 0, 0, "slower")
-    assert math.isnan(row.speedup) and row.speedup_high == pytest.approx(0.3)
-    assert table_of("speedups", found).rows[1][4:8] == [
-        "over 100.0",
-        "under 0.30×",
-        "0/3",
-        "0.5000 ± 0.0000",
+def test_a_limit_is_never_written_as_a_value():
+    found = contents_of(BASELINE + timed("other", [None] * 3, budget=60))
+    row = rows_by_series(found).loc["other"]
+    assert math.isnan(row.speedup) and math.isnan(row.seconds_to_target)
+    assert (row.bound, row.limit, row.reached, row.verdict) == ("under", pytest.approx(0.5), 0, "slower")
+    table = table_of("speedups", found)
+    assert [cells_under(key, table)[1] for key in ("speedup", "s to target")] == [
+        "≤ 0.50× (0.33–0.50)",
+        "≥ 60.00",
     ]
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_no_row_has_a_dash_or_points_both_ways(seed):
-    rng = np.random.default_rng(seed)
-    times = [
-        [time if time < 50 else None for time in rng.lognormal(3.3, 0.6, rng.integers(3, 7))] for _ in "abc"
-    ]
-    records = [run for name, own in zip("abc", times, strict=True) for run in timed(name, own)]
-    found = contents_of(records, target=0.895)
-    assert "–" not in [cell for row in table_of("speedups", found).rows for cell in row]
-    table = summarise(found.comparisons)
-    for seconds, ratio in (("seconds_to_target", "speedup"), ("epoch_seconds", "epoch_speedup")):
-        known = table[table[ratio].notna()]
-        assert (known[seconds] * known[ratio]).tolist() == pytest.approx([table[seconds][0]] * len(known))
-
-
-def test_a_failure_is_a_miss(tmp_path):
-    other = [*timed("other", [1]), *(record("other", s, [], 1, status="failed", reason="x") for s in (1, 2))]
-    row = rows(tmp_path, BASELINE + other).loc["other"]
-    assert (row.seconds_to_target, row.reached, row.runs, row.failed) == (math.inf, 1, 3, 2)
 
 
 def test_a_users_target_and_a_skipped_first_strategy(tmp_path):
@@ -119,8 +100,8 @@ def test_a_skipped_strategy_is_only_called_skipped(tmp_path):
     build_report(folders, None)
     pages = [path for path in folders.results.iterdir() if path.suffix in (".md", ".csv", ".tex")]
     said = " ".join(path.read_text(encoding="utf-8") for path in pages).lower()
-    assert "orca was skipped: no layer to reuse" in said
-    assert "runs failed" not in said and "undecided" not in said
+    assert "no layer to reuse" in said and "undecided" not in said
+    assert "failed" not in (folders.results / "speedups.md").read_text(encoding="utf-8")
 
 
 def test_pilots_or_else_the_first_seeds_set_the_target(tmp_path):
@@ -148,18 +129,16 @@ def test_records_outside_the_manifest_are_not_pooled(tmp_path):
 
 
 def test_rounding_never_changes_what_an_interval_says():
-    assert interval(Estimate(1.1, 1.0004, 1.2)) == "1.0004–1.2000"
-    assert interval(Estimate(1.1, 0.9996, 1.2)) == "1.00–1.20"
-    assert with_interval(Estimate(0.2, 0, 0.301, bound="under")) == "under 0.31×"
-    assert with_interval(Estimate(3, 1.999, math.inf, bound="over")) == "over 1.99×"
+    assert with_interval(Estimate(1.1, 1.0004, 1.2)) == "1.10× (1.0004–1.2000)"
+    assert with_interval(Estimate(1.1, 0.9996, 1.2)) == "1.10× (1.00–1.20)"
 
 
-def test_the_factor_per_epoch_counts_preparation_before_the_target(tmp_path):
+def test_preparation_counts_toward_the_target_and_is_spread_over_the_epochs(tmp_path):
     [other] = timed("other", [1.5])
     for point in other.curve:
         point.train_seconds += 6
     row = rows(tmp_path, [*BASELINE, other]).loc["other"]
-    assert (row.speedup, row.epoch_speedup_to_target, row.epochs_ratio) == pytest.approx((4, 4, 1))
+    assert (row.speedup, row.epochs_ratio) == pytest.approx((4, 1))
     assert row.epoch_speedup == pytest.approx(20 / 3)
 
 
@@ -176,13 +155,14 @@ def test_trials_and_controls_are_not_pooled_with_results(tmp_path):
 
 def test_a_sweep_in_progress(tmp_path):
     folders = saved(tmp_path, [trial("base", 0.01, [0.9]), *BASELINE[:2]])
-    folders.record("run2").unlink()
+    folders.record(BASELINE[1].id).unlink()
     assert summarise(read_comparisons(folders)).runs.tolist() == [1] and folders.awaited() == 1
-    folders.record("run1").unlink()
+    folders.record(BASELINE[0].id).unlink()
     with pytest.raises(InputError, match="apart from tuning trials"):
         read_comparisons(folders)
 
 
-def test_a_failed_run_counts_as_a_miss_even_if_its_partial_curve_crossed(tmp_path):
-    row = rows(tmp_path, [*BASELINE, record("other", 0, [0.99], 1, status="failed", reason="x")]).loc["other"]
-    assert (row.reached, row.seconds_to_target) == (0, math.inf) and math.isnan(row.test_ap)
+def test_a_crash_counts_as_a_third_even_if_its_partial_curve_crossed(tmp_path):
+    crash = record("other", 0, [0.99, 0.99], 1, status="failed", reason="x", crashed=True)
+    row = rows(tmp_path, [*BASELINE, crash]).loc["other"]
+    assert (row.reached, row.failed, row.speedup) == (0, 1, pytest.approx(1 / 3)) and math.isnan(row.test_ap)

@@ -68,7 +68,7 @@ def test_no_name_that_has_a_label_and_no_path_reaches_a_page(tmp_path, cli):
         path.read_text() for path in folders.results.rglob("*") if path.suffix in (".md", ".tex", ".html")
     ]
     pages = [re.sub(r"\\label\{.*?\}", "", page) for page in pages]  # a reference outlasts a new label
-    assert status == 0 and len(pages) > 20 and "N on log.csv" in out
+    assert status == 0 and len(pages) > 8 and "N on log.csv" in out
     assert [word for word in ("ann/", "netty", "slowly", "quickly") if word in "".join([out, *pages])] == []
     row = pd.read_csv(folders.results / "speedups.csv").iloc[1]
     assert [row.dataset, row.model, row.series, row.baseline] == ["/home/ann/log.csv", "N", "Q", "S"]
@@ -107,7 +107,8 @@ def test_a_wrong_name_is_explained(choices, message):
 def test_flags_rewrite_the_suites_own_report(tmp_path, cli, canvases):
     folders = saved(tmp_path, runs(), command="cascade-bench run known")
     status, out, _ = cli(f"report {folders.results} --series cascade --label cascade=Ours --width 3.3")
-    assert status == 0 and "cascade-bench run known" in out and canvases[0].width == 3.3
+    assert status == 0 and "Ours" in out and canvases[0].width == 3.3
+    assert "cascade-bench run known" in folders.page.read_text()
     assert pd.read_csv(folders.results / "speedups.csv").series.tolist() == ["fixed", "Ours"]
     assert cli(f"report {folders.results} --crossing first")[0] == 0
     assert pd.read_csv(folders.results / "speedups.csv").seconds_to_target[0] == 20
@@ -144,11 +145,18 @@ def test_a_file_of_choices_writes_to_a_folder_of_its_own_and_flags_override_it(w
     assert canvases[0].width == 5 and not folders.page.exists()
 
 
+def test_a_files_labels_stay_as_they_were_written(workdir, cli):
+    saved(workdir, runs())
+    (workdir / "paper.yaml").write_text("labels: {fixed: no, cascade: 1.10}\nseries: [cascade]\nmath: true\n")
+    assert cli("report results --view paper.yaml")[0] == 0
+    assert pd.read_csv("results/paper/speedups.csv", dtype=str).series.tolist() == ["no", "1.10"]
+
+
 def test_a_users_own_files_in_the_output_folder_stay(workdir, cli):
     saved(workdir, runs())
     own = {
         "grid.md": "mine",
-        "answers.tex": "% Needs \\usepackage{booktabs,array,longtable}",
+        "speedups.tex": "% Needs \\usepackage{booktabs,array,longtable}",
         "old.tex": "% Needs \\usepackage{booktabs,array,longtable}",
     }
     (workdir / "paper").mkdir()

@@ -1,154 +1,306 @@
-"""Scores from records whose times are known."""
+"""Scores and the leaderboard, from records whose times are known."""
 
-import numpy as np
+import math
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
-from harness.analysis.benchmark.board import Board
-from harness.analysis.benchmark.scores import score_of
-from harness.report import leaderboard
-from harness.report.contents import Contents
-from harness.report.labels import Labels
-from harness.report.view import View
-from harness.store.benchmark import REFERENCE, Entrant, Scoring, current
-from harness.store.record import Entry, StopAt
-from tests.records import record
+from harness.analysis import board as boards
+from harness.report import leaderboard, notes
+from harness.report.build import contents_of
+from harness.store.benchmark import REFERENCE, Benchmark, Scoring
+from harness.store.folders import Folders
+from harness.store.record import Entry, Manifest, StopAt
+from harness.table import as_csv
+from tests.records import record, saved, timed
 
-pytestmark = pytest.mark.usefixtures("tiny")
 RISING, FLAT, FALLING = [0.89, 0.9, 0.9], [0.6] * 3, [0.89, 0.9, 0.9, 0.5, 0.5]
-EVERYWHERE = ("shallow", "deep", "remote")
+EVERYWHERE, TARGET, LIMIT = ("shallow", "deep", "remote"), 0.895, 18
+SKIPPED = {"status": "skipped", "aps": [], "reason": "It needs two layers."}
+LOST = {"status": "failed", "aps": [], "reason": "It broke."}
+CRASHED = LOST | {"crashed": True}
+WORKLOAD = {
+    "dataset": "d",
+    "targets": [TARGET],
+    "settings": {},
+    "best_fixed": {"strategy": "fixed", "lr": 0.001},
+}
+BENCHMARK = Benchmark(
+    version=1,
+    seeds=3,
+    reference="fixed",
+    workloads=[WORKLOAD | {"name": name, "model": name} for name in EVERYWHERE],
+)
 
 
-def board_of(entries, workloads=EVERYWHERE, seeds=3, prefix="", reference=lambda workload, seed: {}):
-    """Each entry is a function from a workload and a seed to the fields of its record. The reference takes 6 s."""
-    runs = []
-    for workload in workloads:
-        for seed in range(seeds):
-            for name, fields in {REFERENCE: reference, **entries}.items():
-                run = record(name, seed, **{"aps": RISING, "epoch_seconds": 4} | fields(workload, seed))
-                run.id = f"{prefix}{name} {workload} {seed}"
-                run.options.same_time_as = (
-                    None if name == REFERENCE else f"{prefix}{REFERENCE} {workload} {seed}"
-                )
-                run.options.stop_at = StopAt(target=0.895, crossing="held", seconds=seed == 0)
-                runs.append((Entry(id=run.id, target=0.895, workload=workload, entrant=name), run))
-    return Board(
-        Scoring(benchmark=current(), entries=tuple(Entrant(strategy=name) for name in entries)), runs
-    )
+@pytest.fixture(autouse=True)
+def _no_published_board(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(boards, "PUBLISHED", tmp_path)
 
 
 def slower(factor, **more):
     return lambda workload, seed: {"epoch_seconds": 4 * factor, **more}
 
 
-def scores(board):
-    return board.ranking.set_index("entry").score.to_dict()
+def only_deep(workload, seed):
+    return {"epoch_seconds": 0.5} if workload == "deep" else SKIPPED
 
 
-def publish(board, workdir):
-    board.own.to_csv(workdir / "cpu.csv", index=False)
+def scored(entries, workloads=EVERYWHERE, seeds=3, name="mine", reference=None):
+    """Write a score's folder, in which the reference takes 6 seconds to the target.
+
+    Each entry is a function from a workload and a seed to the fields of its record. With None, there is no run.
+    """
+    folders, listed = Folders.of_suite(Path(), name), []
+    for workload in workloads:
+        for seed in range(seeds):
+            reference_id = None
+            for entry, fields_of in {REFERENCE: reference or slower(1), **entries}.items():
+                if (fields := fields_of(workload, seed)) is None:
+                    continue
+                run = record(entry, seed, **{"aps": RISING, "epoch_seconds": 4, "model": workload} | fields)
+                run.options.stop_at = StopAt(target=TARGET, crossing="held", seconds=None if seed == 0 else 0)
+                if entry == REFERENCE:
+                    reference_id = run.id
+                else:
+                    run.options.same_time_as, run.options.stop_at.limit = reference_id, LIMIT
+                run.save(folders.record(run.id))
+                listed.append(Entry(id=run.id, targets=[TARGET], workload=workload, entrant=entry))
+    Manifest(suite=name, runs=listed, scoring=Scoring(benchmark=BENCHMARK, entries=[*entries])).save(
+        folders.manifest
+    )
+    return folders
+
+
+def board_of(entries, **more):
+    return contents_of(scored(entries, **more)).board
+
+
+def by_entry(board):
+    return board.table().set_index("entry")
+
+
+def publish(entries):
+    folders = scored(entries, name="board")
+    Path("cpu.csv").write_text(as_csv(contents_of(folders).scored_runs))
+    return folders
 
 
 def test_a_score_is_the_ratio_of_times_and_never_under_a_third():
     entries = {"copy": slower(1), "half": slower(2), "quick": slower(0.25), "late": slower(3.1)}
     entries |= {"stuck": slower(0.1, aps=FLAT), "collapsed": slower(0.1, aps=FALLING)}
-    entries["overflowed"] = slower(0.1, status="failed", not_finite=True, aps=[])
-    board = board_of(entries)
-    thirds = dict.fromkeys(["late", "stuck", "collapsed", "overflowed"], 1 / 3)
-    assert scores(board) == pytest.approx({"quick": 4, REFERENCE: 1, "copy": 1, "half": 0.5, **thirds})
-    assert board.ranking.place.tolist() == [1, 2, 2, 4, 5, 5, 5, 5]
-    outcomes = board.own.groupby("entry").outcome.first()
-    assert outcomes[[*thirds]].tolist() == ["not reached", "not reached", "diverged", "diverged"]
+    entries |= {
+        "overflowed": slower(0.1, **LOST, not_finite=True),
+        "hung": slower(0.1, **LOST, out_of_time=True),
+    }
+    table = by_entry(board_of(entries))
+    thirds = dict.fromkeys(["late", "stuck", "collapsed", "overflowed", "hung"], 1 / 3)
+    assert table.score.to_dict() == pytest.approx(
+        {"quick": 4, REFERENCE: 1, "copy": 1, "half": 0.5, **thirds}
+    )
+    assert table.place.tolist() == [1, 2, 2, 4, 5, 5, 5, 5, 5] and table.bound.isna().all()
+
+
+def test_a_score_that_is_a_lower_limit_keeps_its_value_in_the_csv():
+    row = by_entry(board_of({"early": slower(0.25, aps=[0.9] * 3)})).loc["early"]
+    assert (row.score, row.score_high, row.bound, row.place) == (pytest.approx(6), math.inf, "over", 1)
 
 
 def test_a_narrow_method_counts_as_one_elsewhere_and_keeps_its_own_gain():
-    def narrow(workload, seed):
-        return {"epoch_seconds": 0.5} if workload == "deep" else {"status": "skipped", "aps": []}
-
-    row = board_of({"narrow": narrow}).ranking.iloc[0]
+    row = by_entry(board_of({"narrow": only_deep})).loc["narrow"]
     assert (row.score, row.score_where_it_applies) == pytest.approx((2, 8))
     assert (row.applies_to, row.runs, row.trained_in_full, row.lasted) == ("deep", 3, 1, 1)
 
 
 @pytest.mark.parametrize(
-    "fault", [{"aps": FLAT}, {"status": "failed"}, {"disturbed_share": 0.5, "epoch_seconds": 40}]
+    ("fault", "reason"),
+    [
+        ({"aps": FLAT}, leaderboard.NO_REFERENCE),
+        (LOST, leaderboard.LOST),
+        ({"disturbed_share": 0.5, "epoch_seconds": 40}, leaderboard.DISTURBED),
+    ],
 )
-def test_a_seed_whose_reference_is_unusable_is_left_out(fault):
-    board = board_of({"half": slower(2)}, reference=lambda workload, seed: fault if seed == 1 else {})
-    assert scores(board)["half"] == pytest.approx(0.5) and board.ranking.runs.tolist() == [6, 6]
-    assert any(remark.startswith("Left out") for remark in leaderboard.remarks(board))
+def test_a_seed_whose_reference_is_unusable_is_left_out(fault, reason):
+    def half(workload, seed):
+        return None if seed == 1 and "disturbed_share" not in fault else {"epoch_seconds": 8}
 
-
-@pytest.mark.parametrize("fault", [{"disturbed_share": 0.5}, {"status": "failed"}])
-def test_with_every_run_disturbed_or_crashed_there_is_no_score(fault):
-    board = board_of({"busy": slower(2, **fault)})
-    assert board.ranking.empty and "no score yet" in next(leaderboard.remarks(board))
-    sections = Contents([], [], [], [], View(), Labels([]), board=board).sections
-    names = "leaderboard", "workloads", "agreement", "scored_runs"
-    assert [sections[name].tables for name in names] == [[]] * 4
-
-
-def test_a_partial_score_is_ranked_among_scores_on_the_same_workloads(workdir):
-    def uneven(workload, seed):
-        return {"epoch_seconds": 1 if workload == "remote" else 5}
-
-    publish(board_of({"uneven": uneven}, prefix="published "), workdir)
-    whole, part = (
-        board_of({"mine": slower(1.1)}, workloads) for workloads in (EVERYWHERE, ["shallow", "deep"])
+    contents = contents_of(
+        scored({"half": half}, reference=lambda workload, seed: fault if seed == 1 else {})
     )
-    assert whole.ranking.entry.tolist() == ["uneven", REFERENCE, "mine"] and not whole.is_partial
-    assert part.ranking.entry.tolist() == [REFERENCE, "mine", "uneven"] and scores(part)[
-        "uneven"
-    ] == pytest.approx(0.8)
-    [place] = leaderboard.places(part, Labels([]))
-    assert place.startswith(
-        "mine scores 0.91 (0.91–0.91), a partial score on 2 of 3 workloads: place 2 of 3 "
-    )
+    [found] = [row["score"] for row in contents.ranking if row["entry"] == "half"]
+    assert (found.value, found.seeds) == (pytest.approx(0.5), 2)
+    assert sum(reason in remark for remark in contents.sections["leaderboard"].remarks) == 1
 
 
-@pytest.mark.parametrize("seeds", [1, 3])
-def test_results_agree_with_the_published_ones_where_their_intervals_overlap(workdir, seeds):
-    def noisy(factor):
-        return lambda workload, seed: {"epoch_seconds": 4 * factor * (1 + seed / 10)}
-
-    publish(board_of({"same": noisy(1), "moved": noisy(1)}, prefix="published "), workdir)
-    found = board_of({"same": noisy(1.02), "moved": noisy(0.5)}, seeds=seeds).agreement
-    assert found.set_index("entry").agree.to_dict() == {REFERENCE: True, "same": True, "moved": False}
-    later = board_of({"same": noisy(1)}, seeds=seeds, reference=lambda *_: {"aps": [0.8, *RISING]}).agreement
-    assert not later.agree[0] and later.result[0] == pytest.approx(2.5)
-
-
-def test_a_narrow_method_is_compared_with_its_published_score_without_a_reference_elsewhere(workdir):
-    def narrow(workload, seed):
-        return {} if workload == "deep" else {"status": "skipped", "aps": []}
-
-    publish(board_of({"narrow": narrow}, prefix="published "), workdir)
-    whole = board_of({"narrow": narrow})
-    runs = [
-        (listed, run)
-        for listed, run in whole.runs
-        if listed.entrant != REFERENCE or listed.workload == "deep"
+@pytest.mark.parametrize(("fault", "score"), [(CRASHED, (4 * 4 / 3) ** (1 / 3)), (LOST, 4)])
+def test_an_entrys_crash_counts_as_a_third_and_a_lost_job_is_left_out(fault, score):
+    row = by_entry(board_of({"shaky": lambda _, seed: fault if seed == 1 else {"epoch_seconds": 1}})).loc[
+        "shaky"
     ]
-    board = Board(whole.scoring, runs)
-    assert board.agreement.entry.tolist() == ["narrow"] and len(board.ranking) == 2
+    assert (row.score, row.failed, row.place) == (pytest.approx(score), 3, 1)
 
 
-def test_the_published_board_is_not_compared_with_itself(workdir):
-    publish(board_of({"mine": slower(2)}), workdir)
-    assert board_of({"mine": slower(2)}).agreement.empty
+@pytest.mark.parametrize(
+    ("other", "unranked"),
+    [
+        (slower(1, **CRASHED), None),
+        (slower(1, **LOST), "incomplete"),
+        (lambda workload, seed: LOST if workload == "deep" else {}, "incomplete"),
+        (slower(1, engine="reference"), "incomplete"),
+        (slower(1, **SKIPPED), "applies to none"),
+        (slower(0.1, disturbed_share=0.5), "disturbed"),
+        (slower(0.1, unwatched=True), "unwatched"),
+    ],
+)
+def test_what_befalls_one_entry_gives_it_no_place_above_another_and_hides_no_score(cli, other, unranked):
+    folders = scored({"other": other, "sound": slower(0.5)})
+    rows = {row["entry"]: row for row in contents_of(folders).ranking}
+    assert (rows["sound"]["score"].value, rows["sound"]["place"]) == (pytest.approx(2), 1)
+    assert (rows["other"]["unranked"], rows["other"]["place"]) == (unranked, None if unranked else 3)
+    status, out, _ = cli(f"report {folders.results}")
+    assert status == 0 and "2.00" in out
+    for text in (out, Path("results/mine/leaderboard.md").read_text(), folders.page.read_text()):
+        said = [key for key, reason in leaderboard.NO_PLACE.items() for _ in range(text.count(reason))]
+        assert said == ([unranked] if unranked else [])
 
 
-@pytest.mark.parametrize("seeds", [3, 5])
-def test_the_interval_covers_the_true_score_nineteen_times_in_twenty(seeds):
-    rng, means, spreads = np.random.default_rng(seeds), np.linspace(-0.9, 0.7, 8), np.linspace(0.1, 0.5, 8)
+def test_a_lone_entry_that_applies_to_no_workload_gets_no_place():
+    publish({"known": slower(2)})
+    table = by_entry(board_of({"never": slower(1, **SKIPPED)}, reference=lambda *_: None))
+    assert table.place.dropna().to_dict() == {REFERENCE: 1, "known": 2} and math.isnan(table.score["never"])
 
-    def speedups(count):
-        return np.exp(rng.normal(means, spreads, (count, 8))).clip(min=1 / 3)
 
-    truth = np.exp(np.log(speedups(100_000)).mean())
-    workloads = np.tile(np.arange(8), seeds)
-    tables = (
-        pd.DataFrame({"workload": workloads, "speedup": speedups(seeds).ravel(), "outcome": ""})
-        for _ in range(300)
+def test_on_a_busy_machine_the_leaderboard_answers_in_steps_and_events(cli):
+    busy = {"disturbed_share": 0.5}
+    folders = scored({"longer": slower(1, aps=[0.8, 0.85, *RISING], **busy)}, reference=slower(1, **busy))
+    status, out, _ = cli(f"report {folders.results}")
+    row = pd.read_csv("results/mine/leaderboard.csv").set_index("entry").loc["longer"]
+    assert [row.steps_ratio, row.events_ratio] == pytest.approx([1.5 / 3.5] * 2, abs=1e-6)
+    assert math.isnan(row.score) and math.isnan(row.place)
+    assert status == 0 and "0.43" in out and "0.43" in Path("results/mine/leaderboard.md").read_text()
+
+
+def test_with_every_job_lost_there_is_no_score(cli):
+    folders = scored({"gone": slower(2, **LOST)})
+    status, out, _ = cli(f"report {folders.results} --label gone=Mine")
+    assert status == 0 and LOST["reason"] in out and contents_of(folders).ranking == []
+    written = Path("results/mine/leaderboard.md").read_text()
+    assert "Mine" in written and "gone" not in written
+
+
+def test_a_partial_score_is_ranked_among_scores_on_the_same_workloads():
+    publish({"uneven": lambda workload, seed: {"epoch_seconds": 1 if workload == "remote" else 5}})
+    whole = by_entry(board_of({"mine": slower(1.1)}))
+    part = by_entry(board_of({"mine": slower(1.1)}, workloads=["shallow", "deep"]))
+    assert whole.index.tolist() == ["uneven", REFERENCE, "mine"] and not whole.partial.any()
+    assert part.index.tolist() == [REFERENCE, "mine", "uneven"] and part.partial.all()
+    assert part.score["uneven"] == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize(
+    ("workloads", "seeds", "status", "column"),
+    [(EVERYWHERE, 2, "unfinished: 2 seeds", "unfinished"), (EVERYWHERE[:2], 3, "partial: 2 of 3", "partial")],
+)
+def test_every_format_says_when_a_score_is_unfinished_or_partial(cli, workloads, seeds, status, column):
+    names = ["leaderboard.md", "leaderboard.tex", "tabular/leaderboard-closed.tex", "report.html"]
+
+    def says(folders):
+        texts = [
+            cli(f"report {folders.results}")[1],
+            *((folders.results / name).read_text() for name in names),
+        ]
+        flags = pd.read_csv(folders.results / "leaderboard.csv").get(column, [False])
+        return {all(flags), *(status in text for text in texts)}
+
+    assert says(scored({"half": slower(2)}, name="whole")) == {False}
+    folders = scored({"half": slower(2)}, workloads)
+    for _, run in folders.recorded()[1]:
+        if run.seed >= seeds:
+            folders.record(run.id).unlink()
+    assert says(folders) == {True}
+
+
+def noisy(factor):
+    return lambda workload, seed: {"epoch_seconds": 4 * factor * (1 + seed / 10)}
+
+
+@pytest.mark.parametrize(("seeds", "answers"), [(3, [True, True, False]), (1, [None] * 3)])
+def test_results_agree_with_the_published_ones_where_their_intervals_overlap(seeds, answers):
+    publish({"same": noisy(1), "moved": noisy(1)})
+    found = board_of({"same": noisy(1.02), "moved": noisy(0.5)}, seeds=seeds).agreement
+    assert [(row["entry"], row["agree"]) for row in found] == [
+        *zip([REFERENCE, "same", "moved"], answers, strict=True)
+    ]
+
+
+def test_the_reference_is_compared_with_the_published_one_by_its_epochs():
+    publish({"same": noisy(1)})
+    row = board_of({"same": noisy(1)}, reference=slower(1, aps=[0.8, *RISING])).agreement[0]
+    assert (row["agree"], row["result"].value, row["published"].value) == pytest.approx((False, 2.5, 1.5))
+
+
+def test_a_narrow_method_is_compared_with_its_published_score_without_a_reference_elsewhere():
+    publish({"narrow": only_deep})
+    board = board_of(
+        {"narrow": only_deep}, reference=lambda workload, seed: {} if workload == "deep" else None
     )
-    assert 0.92 <= np.mean([score.low <= truth <= score.high for score in map(score_of, tables)]) <= 0.98
+    assert [(row["entry"], row["agree"]) for row in board.agreement] == [("narrow", True)] and len(
+        board.ranking
+    ) == 2
+
+
+def test_the_published_board_is_not_compared_with_itself():
+    assert contents_of(publish({"mine": slower(2)})).board.agreement == []
+
+
+def test_two_scores_share_one_leaderboard_and_each_entry_keeps_its_own_reference(cli):
+    scored({"first": slower(0.5)}, name="one")
+    scored({"second": slower(0.5)}, name="two", reference=slower(2))
+    assert cli("report results/one results/two --out both")[0] == 0
+    expected = pytest.approx({"second": 4, "first": 2, REFERENCE: 1})
+    assert pd.read_csv("both/leaderboard.csv").set_index("entry").score.to_dict() == expected
+    assert pd.read_csv("both/grid.csv").query("row == 0").set_index("method").value.to_dict() == expected
+    scored({"first": slower(0.5)}, name="again")
+    assert cli("report results/one results/again --out twice")[0] == 2
+
+
+def test_a_score_and_an_ordinary_comparison_both_appear(cli):
+    scored({"entrant": slower(0.5)})
+    saved(Path(), timed("plain", [8, 10, 12.5]) + timed("rival", [4, 4, 4]))
+    status, out, _ = cli("report results/mine results/known --out both")
+    assert pd.read_csv("both/leaderboard.csv").entry.tolist() == ["entrant", REFERENCE]
+    for text in (out, Path("both/report.html").read_text()):
+        assert status == 0 and all(word in text for word in ("entrant", "rival", "2.50× (1.44–4.35)"))
+    assert {*pd.read_csv("both/scored_runs.csv").series} == {REFERENCE, "entrant", "plain", "rival"}
+
+
+def test_another_rule_for_crossing_the_target_is_refused(cli):
+    folders = scored({"half": slower(2)})
+    status, _, error = cli(f"report {folders.results} --crossing first")
+    assert status == 2 and "--crossing" in error and not folders.page.exists()
+
+
+def test_a_view_chooses_and_renames_entries_and_keeps_their_places(cli):
+    publish(entries := {"quick": slower(0.25), "good": slower(0.5)})
+    scored(entries)
+    status, out, _ = cli("report results/mine --series good --label good=Ours --label fixed=Base")
+    table = pd.read_csv("results/mine/leaderboard.csv")
+    assert status == 0 and table[["entry", "place"]].to_numpy().tolist() == [["Ours", 2], ["Base", 3]]
+    assert "Ours" in out and "quick" not in out
+
+
+def test_a_limit_reads_as_a_limit_on_a_latin_1_terminal():
+    folders = scored({"early": slower(0.25, aps=[0.9] * 3)}, workloads=["deep"])
+    script = "from harness.report import figures; figures.FIGURES = (); from harness.cli import main; main()"
+    environment = os.environ | {
+        "PYTHONIOENCODING": "latin-1",
+        "PYTHONPATH": str(Path(notes.__file__).parents[2]),
+    }
+    command = [sys.executable, "-c", script, "report", folders.results]
+    out = subprocess.run(command, env=environment, capture_output=True, encoding="latin-1", check=True).stdout
+    assert ">= 6.00 (6.00-inf)" in out and "?" not in out

@@ -63,9 +63,7 @@ def _panel(
         name: (rows[x].to_numpy(), rows.accuracy.to_numpy())
         for name, rows in data.groupby("series", sort=False)
     }
-    exits = {
-        name: _meetings(*line, low) or [line[0][-1]] * bool(line[1][-1] < low) for name, line in lines.items()
-    }
+    exits = {name: _exits(*line, low) for name, line in lines.items()}
     looks = {
         name: canvas.looks[name]._replace(marker="") if len(lines[name][0]) > 1 else canvas.looks[name]
         for name in lines
@@ -84,9 +82,15 @@ def _panel(
             ax.plot(through, np.interp(through, along, values), zorder=3 - place / 1000, **look.line)
             edge = OFF_AXIS._replace(colour=look.colour).line
             ax.plot(exits[name], [low] * len(exits[name]), clip_on=False, in_layout=False, zorder=4, **edge)
-            for meeting in meetings[: x == "seconds"]:
+            if meetings and x == "seconds":
                 ax.plot(
-                    meeting, target, "o", color=look.colour, markersize=4.5, markeredgecolor="white", zorder=5
+                    meetings[0],
+                    target,
+                    "o",
+                    color=look.colour,
+                    markersize=4.5,
+                    markeredgecolor="white",
+                    zorder=5,
                 )
         for look, level in guides.items():
             ax.axhline(level, linewidth=0.9, **look.line)
@@ -103,16 +107,27 @@ def _panel(
         for name, line in lines.items()
         if line[1].max() < low
     ]
-    hidden += [f"{HEURISTIC.label}, {floor:.3f}"] * (floor <= low or floor >= high)
-    return Panel(
-        canvas.labels.title(comparison),
-        data.assign(metric=comparison.metric, target=target, floor=floor),
-        paint,
-        "epoch" if x == "epoch" else f"training time (s{', log scale' * int(logarithmic)})",
-        ylabel,
-        [*looks.values(), *guides, *[OFF_AXIS] * any(exits.values())],
-        [*spoilt_runs(comparison, canvas.labels), *[f"Off the axis: {'; '.join(hidden)}."] * bool(hidden)],
-    )
+    if floor <= low or floor >= high:
+        hidden.append(f"{HEURISTIC.label}, {floor:.3f}")
+    notes = [*spoilt_runs(comparison, canvas.labels)]
+    if hidden:
+        notes.append(f"Off the axis: {'; '.join(hidden)}.")
+    legend = [*looks.values(), *guides]
+    if any(exits.values()):
+        legend.append(OFF_AXIS)
+    xlabel = "epoch"
+    if x == "seconds":
+        xlabel = "training time (s, log scale)" if logarithmic else "training time (s)"
+    data = data.assign(metric=comparison.metric, target=target, floor=floor)
+    return Panel(canvas.labels.title(comparison), data, paint, xlabel, ylabel, legend, notes)
+
+
+def _exits(along: np.ndarray, values: np.ndarray, edge: float) -> list[float]:
+    """Return where a line crosses the axis' lower edge. A line that stays below the edge is marked at its end."""
+    crossings = _meetings(along, values, edge)
+    if not crossings and values[-1] < edge:
+        return [along[-1]]
+    return crossings
 
 
 def _meetings(along: np.ndarray, values: np.ndarray, level: float) -> list[float]:

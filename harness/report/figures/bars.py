@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
+from harness.analysis.board import Board
 from harness.analysis.summary import tidy
 from harness.report.contents import Contents
 from harness.report.figures.canvas import MARGIN, Canvas, Panel
@@ -22,8 +23,8 @@ HATCHES = ("", "//////", "\\" * 6, "xxxxx", ".....", "------", "+++++", "ooo", "
 BAR, GROUP, HEADROOM = 0.085, 0.45, 1.5
 """The least widths of a bar and of a group in inches, and how far above the tallest bar an interval is followed."""
 SIGNS: dict[str, tuple[str, Callable[[Any], object]]] = {
-    "▽": ("upper bound", lambda cell: cell.bound == "under"),
-    "△": ("lower bound", lambda cell: cell.bound == "over"),
+    "▽": ("upper limit", lambda cell: cell.bound == "under"),
+    "△": ("lower limit", lambda cell: cell.bound == "over"),
     "↑": ("the interval goes on", lambda cell: not cell.value.bound and cell.value.high > cell.top),
     "†": ("some runs diverged", lambda cell: cell.diverged),
     "?": ("unknown", lambda cell: math.isnan(cell.height)),
@@ -33,6 +34,7 @@ SIGNS: dict[str, tuple[str, Callable[[Any], object]]] = {
 
 def grids(contents: Contents, canvas: Canvas) -> None:
     for kind, cells in contents.grids.items():
+        cells = _without_open_entries(cells, contents.board)
         # Beside the other means, a mean that lacks some rows would mislead.
         whole = (cells.row == 0) & (cells.rows == cells.row.max())
         cells = cells[(cells.row > 0) | (whole & (whole.sum() > 1))]
@@ -48,6 +50,16 @@ def grids(contents: Contents, canvas: Canvas) -> None:
         title = kind.title.format(metric=metric_of(cells))
         lines_are = "standard deviations" if kind.mean == "mean" else "95% intervals"
         canvas.publish(kind.stem, f"{title}, with {lines_are} where the table has them", panels, most=1)
+
+
+def _without_open_entries(cells: pd.DataFrame, board: Board | None) -> pd.DataFrame:
+    """Leave out the entries with a model of their own, whose bars would dwarf those of the strategies."""
+    if not board:
+        return cells
+    closed = cells[[board.board_of(method) == "closed" for method in cells.method]]
+    if closed.method.nunique() < 2:
+        return cells
+    return closed.assign(method=closed.method.cat.remove_unused_categories()).reset_index(drop=True)
 
 
 def _looks(kind: Grid, cells: pd.DataFrame, canvas: Canvas) -> dict[str, Look]:
@@ -92,7 +104,8 @@ def _panel(
             elif not math.isnan(y):
                 ax.bar(x, y, width, **look.bar)
             if not found.bound and found.low < found.high:
-                ax.vlines(x, found.low, y := min(found.high, top), ink, linewidth=0.7)
+                y = min(found.high, top)  # a sign stands above the interval
+                ax.vlines(x, found.low, y, ink, linewidth=0.7)
             if kind.mean == "mean" and cell.std > 0:
                 ax.vlines(x, y - cell.std, y + cell.std, ink, linewidth=0.7)
             if found.bound in ("under", "over"):
@@ -118,7 +131,9 @@ def _panel(
 
     key = [f"{sign} {meaning}" for sign, (meaning, _) in SIGNS.items() if sign in "".join(signs)]
     lines = ["; ".join(key)] if width_of("; ".join(key)) < canvas.width - MARGIN else key
-    notes, ylabel = lines * (every[-1].row in names), kind.axis.format(metric=metric_of(cells))
+    is_last_panel = every[-1].row in names
+    notes = lines if is_last_panel else []
+    ylabel = kind.axis.format(metric=metric_of(cells))
     return Panel(
         "", tidy(own.drop(columns="height").to_dict("records")), paint, "", ylabel, [*looks.values()], notes
     )

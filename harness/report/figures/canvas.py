@@ -84,8 +84,9 @@ class Canvas:
                 pages.append([])
             pages[-1] += row
         for number, page in enumerate(pages, 1):
-            part = f" (page {number} of {len(pages)})" * (len(pages) > 1)
-            saved = Saved(name, name + f"_page{number}" * (number > 1), f"{caption}{part}.", b"")
+            part = f" (page {number} of {len(pages)})" if len(pages) > 1 else ""
+            file_name = name if number == 1 else f"{name}_page{number}"
+            saved = Saved(name, file_name, f"{caption}{part}.", b"")
             self.save(saved, self._figure(page, columns), pd.concat(panel.data for panel in page))
 
     def save(self, saved: Saved, figure: Figure, data: pd.DataFrame) -> None:

@@ -28,8 +28,11 @@ def frontier(contents: Contents, canvas: Canvas) -> None:
         "beats every fixed size if it lies under the line's lowest point. Steps against events: a strategy that only "
         "moves batch boundaries is faster on any device than each size that lies above it and to its right"
     )
+    ordinary = [
+        each for each in contents.trained if not each.workload
+    ]  # the benchmark tries no range of sizes
     canvas.publish(
-        "frontier", caption, (panel for each in contents.trained for panel in _panels(each, canvas)), most=2
+        "frontier", caption, (panel for each in ordinary for panel in _panels(each, canvas)), most=2
     )
 
 

@@ -21,6 +21,8 @@ CAPTION = "Each model's best validation result so far, under its first strategy:
 def accuracy_by_model(contents: Contents, canvas: Canvas) -> None:
     groups: dict[tuple[str, str], dict[str, Comparison]] = {}
     for each in contents.trained:
+        if each.workload:  # the benchmark's models each stop at a target of their own
+            continue
         if any(len(run.curve) > 1 for run in each.timed(each.baseline)):
             groups.setdefault((each.dataset, each.protocol), {})[
                 canvas.labels.model(each.cell(), ["engine"])
