@@ -1,9 +1,11 @@
 """`run` and `score`: the command line's comparison and benchmark, from Python."""
 
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +14,13 @@ from rich.console import Console
 
 from harness.analysis.profiles import kernel_shares
 from harness.errors import InputError, RunError, unknown
-from harness.experiments.checking import all_pass_apart
+from harness.experiments.checking import failed_checks
 from harness.experiments.launch.launcher import Launcher, Local
 from harness.experiments.launch.slurm import Slurm
 from harness.experiments.launch.slurm_options import SlurmOptions
+from harness.experiments.planning.benchmark import available_workloads
 from harness.experiments.planning.suite import Suite, load_suite
 from harness.experiments.progress import notices
-from harness.experiments.scoring import ScoringSweep
 from harness.experiments.sweep import Sweep
 from harness.models.parts.base import Model
 from harness.options import Options, expand_lists, parse_spec
@@ -96,9 +98,10 @@ def score(
     """
     keys, known = settings | {"offline": offline, "only": _listed(workloads)}, Plugins(map(Path, plugins))
     console = None if quiet else notices(quiet)
-    return scored(entries, model, lr, known, keys, name, Path(out), Path(data_dir), launcher, rerun, console)[
-        0
-    ]
+    board, _ = scored(
+        entries, model, lr, known, keys, name, Path(out), Path(data_dir), launcher, rerun, console
+    )
+    return board
 
 
 def scored(
@@ -114,26 +117,43 @@ def scored(
     rerun: bool,
     console: Console | None,
 ) -> tuple[pd.DataFrame, bool]:
-    """Check the entries and score them. Return the leaderboard, and whether there is a score with no failed run."""
+    """Check the entries, and score those that pass. Return the leaderboard, and whether all went well.
+
+    All went well if every entry passed the check and has a result, and no run failed.
+    """
     from harness.report.build import build_report
 
     pairs = [pair for entry in _listed(entries) for pair in _strategies_and_models(entry, model, plugins)]
-    listed = [{"strategy": strategy, "model": own, "lr": lr} for strategy, own in pairs]
     given = {key: value for key, value in keys.items() if value not in (None, (), [])}
     words = re.findall(r"\w+", " ".join(filter(None, pairs[0][::-1])) if pairs else "")
-    chosen = load_suite(
-        None, given | {"entries": listed}, name or "-".join(["score", *words])[:80].rstrip("-")
-    )
-    folders, quiet = Folders.of_suite(out, chosen.name), console is None
-    sweep = sweep_for(chosen, plugins, folders, data_dir, {}, launcher, False, console, quiet)
-    lines: list[str] = []
-    notices(quiet).print("Running `cascade-bench check` on each entry…")
-    if not all_pass_apart(plugins, [pair for pair in pairs if pair[0] != BEST_FIXED], lines.append):
-        raise RunError("\n".join(["An entry that fails `cascade-bench check` gets no score.", *lines]))
+    name = name or "-".join(["score", *words])[:80].rstrip("-")
+
+    def suite_of(scored: list[tuple[str, str | None]]) -> Suite:
+        listed = [{"strategy": strategy, "model": own, "lr": lr} for strategy, own in scored]
+        return load_suite(None, given | {"entries": listed}, name)
+
+    suite, quiet = suite_of(pairs), console is None
+    folders = Folders.of_suite(out, suite.name)
+    sweep = sweep_for(suite, plugins, folders, data_dir, {}, launcher, False, console, quiet)
+    assert suite.benchmark
+    available_workloads(suite.benchmark, data_dir)  # refused now, and not after the check
+    checked = [pair for pair in pairs if pair[0] != BEST_FIXED]
+    failed = failed_checks(plugins, checked, folders, rerun, notices(quiet))
+    if failed:
+        refusal = "\n".join(
+            ["An entry that fails `cascade-bench check` gets no score.", *chain(*failed.values())]
+        )
+        passed = [pair for pair in pairs if pair not in failed]
+        if not passed:
+            raise RunError(refusal)
+        print(refusal, file=sys.stderr)
+        sweep = sweep_for(suite_of(passed), plugins, folders, data_dir, {}, launcher, False, console, quiet)
     with carried_out(sweep, rerun, quiet) as succeeded:
         board = build_report(folders, console).board
     assert board
-    return board.table(), succeeded and bool(board.ranking)
+    own = [row for row in board.ranking if row["entry"] in board.entries]
+    has_results = bool(own) and not any(row["unranked"] in ("applies to none", "incomplete") for row in own)
+    return board.table(), succeeded and has_results and not failed
 
 
 def _strategies_and_models(entry: Any, model: Any, plugins: Plugins) -> list[tuple[str, str | None]]:
@@ -172,8 +192,8 @@ def sweep_for(
         if console:
             show_provisional(folders, console)
 
-    given = (suite, plugins, folders, data_dir, objects, launcher_for(launcher, folders, quiet), share_data)
-    return ScoringSweep(*given, on_first_score=provisional) if suite.benchmark else Sweep(*given)
+    chosen = launcher_for(launcher, folders, quiet)
+    return Sweep(suite, plugins, folders, data_dir, objects, chosen, share_data, provisional)
 
 
 def launcher_for(spec: str, folders: Folders, quiet: bool) -> Launcher:
@@ -196,15 +216,20 @@ def carried_out(sweep: Sweep, rerun: bool, quiet: bool) -> Iterator[bool]:
     suite, folders, here = sweep.suite, sweep.folders, isinstance(sweep.launcher, Local)
     if suite.studies and not here:
         raise InputError("Profiles are taken where the command runs; start it on a node, with srun.")
-    plan_profiles = partial(profiling.plan, [suite], sweep.plugins, sweep.data_dir, sweep.objects)
+    plan_profiles = partial(
+        profiling.plan, [suite], sweep.plugins, sweep.datasets.data_dir, sweep.datasets.objects
+    )
     studies = plan_profiles() if suite.studies else []
     with ExitStack() as held:
-        records = held.enter_context(folders.held(quiet) if studies else sweep.swept(rerun, quiet)) or []
+        held.enter_context(folders.held(quiet) if studies else sweep.swept(rerun, quiet))
         failed = {
-            (r.dataset, r.model, spec)
-            for r in records
-            if r.status == "failed" and r.in_series and not r.out_of_time
-            for spec in expand_lists(r.strategy)
+            (run.job.dataset, run.job.model_spec, spec)
+            for run in sweep.runs
+            if run.record
+            and run.record.status == "failed"
+            and run.record.in_series
+            and not run.record.out_of_time
+            for spec in expand_lists(run.job.strategy_spec)
         }
         if not here and any(comparison.profile for comparison in suite.comparisons):
             notices(quiet).print("No profiles were taken; run `cascade-bench profile` on a node.")

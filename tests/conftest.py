@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -10,14 +11,20 @@ import torch
 from harness.cli import main
 from harness.data.read import fields
 from harness.experiments.launch import launcher, process
+from harness.experiments.run import load
 from harness.kernels.engine import use_threads
 from harness.report import figures
 from tests.in_process import InProcess
+from tests.quiet_machine import sitecustomize
 from tests.streams import random_stream
 from tests.tiny_benchmark import tiny  # noqa: F401
 
-# Workers share the cores, so every run would be disturbed. The tests of that measurement turn it on again.
-os.environ["CASCADE_BENCH_IGNORE_LOAD"] = "1"
+# Workers share the cores, so every run would be disturbed. A new process finds sitecustomize.py on either path.
+QUIET_MACHINE = str(Path(sitecustomize.__file__).parent)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [QUIET_MACHINE, os.environ.get("PYTHONPATH")]))
+os.environ.pop(load.IGNORE, None)
+sys.path.insert(0, QUIET_MACHINE)
+sitecustomize.quieten(load)
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 
@@ -66,6 +73,12 @@ def _no_figures(request, monkeypatch):
     """Drawing takes most of a small sweep's time, so it is left to the tests that use `drawn`."""
     if "drawn" not in request.fixturenames:
         monkeypatch.setattr(figures, "draw", lambda *_, **__: None)
+
+
+@pytest.fixture
+def real_load(monkeypatch):
+    """Let runs see the other work on the machine, as a user's runs do."""
+    monkeypatch.setenv(sitecustomize.REAL_LOAD, "1")
 
 
 @pytest.fixture

@@ -7,28 +7,22 @@ from harness.data import catalogue
 from harness.data.tgb import folder_of, is_tgb
 from harness.experiments.launch.launcher import Local
 from harness.experiments.machine import this_machine
-from harness.experiments.planning.step import Step
+from harness.experiments.planning.plan import PlannedRun
 from harness.experiments.sweep import Sweep
 from harness.profiling.study import workloads
 from harness.store.record import Machine, Manifest, read
 
 
 def describe_sweep(sweep: Sweep, rerun: bool) -> Iterator[str]:
-    suite, data_dir = sweep.suite, sweep.data_dir
-    machine = _machine(sweep)
-    steps = sweep.plan(machine, readable=lambda job: not _missing(job.dataset, data_dir))
-    datasets = [*dict.fromkeys(step.job.dataset for step in steps)]
-    sweep.settle(steps, machine, rerun)
-    states = [
-        (_state(sweep, step, rerun), step)
-        for step in steps
-        if step.record or not (step.done or step.in_reserve)
-    ]
-    yield from sweep.readings
-    for state, step in states:
-        problem = sweep.unusable.get(step.job.data_key) or step.job.reason_to_skip
+    suite, data_dir = sweep.suite, sweep.datasets.data_dir
+    runs = sweep.plan(_machine(sweep), rerun, readable=lambda job: not _missing(job.dataset, data_dir))
+    datasets = [*dict.fromkeys(run.job.dataset for run in runs)]
+    states = [_state(sweep, run) for run in runs]
+    yield from sweep.datasets.readings
+    for state, run in zip(states, runs, strict=True):
+        problem = sweep.datasets.unusable.get(run.job.data_key) or run.job.reason_to_skip
         reason = f": {problem}" if state in ("skip", "fail") else ""
-        yield f"{state:8}{step.job.label} · {step.job.settings.engine} engine{reason}"
+        yield f"{state:8}{run.job.label} · {run.job.settings.engine} engine{reason}"
 
     for study in suite.studies:
         for spec in study.workloads:
@@ -44,9 +38,9 @@ def describe_sweep(sweep: Sweep, rerun: bool) -> Iterator[str]:
     downloads = {remote.name: remote.url for name in datasets for remote in _missing(name, data_dir)}
     for name, url in downloads.items():
         yield f"fetch   {url} to {data_dir / name}"
-    if possible := sum(step.in_reserve for step in steps):
-        yield f"Up to {possible} more runs follow if a grid grows or seeds are added."
-    done, skipped = (sum(state == kind for state, _ in states) for kind in ("done", "skip"))
+    if any(_may_add_runs(run) for run, state in zip(runs, states, strict=True) if state != "skip"):
+        yield "More runs follow if a grid grows or seeds are added."
+    done, skipped = states.count("done"), states.count("skip")
     yield (
         f"Runs: {len(states)}, of which {done} done, {skipped} skipped and {len(states) - done - skipped} to do. "
         f"Downloads: {len(downloads)}."
@@ -69,12 +63,16 @@ def _missing(dataset: str, data_dir: Path) -> list[catalogue.Remote]:
     return [study.file] if study and not (data_dir / study.file.name).is_file() else []
 
 
-def _state(sweep: Sweep, step: Step, rerun: bool) -> str:
-    if step.done:
+def _may_add_runs(run: PlannedRun) -> bool:
+    job = run.job
+    return not run.is_done and (job.role == "tuning" or bool(job.design.precision and not job.added))
+
+
+def _state(sweep: Sweep, run: PlannedRun) -> str:
+    if run.is_done:
         return "done"
-    if step.job.data_key in sweep.unusable:
+    if run.job.data_key in sweep.datasets.unusable:
         return "fail"
-    if step.job.reason_to_skip:
+    if run.job.reason_to_skip:
         return "skip"
-    begun = step.record and not rerun and sweep.folders.checkpoint(step.record.id).exists()
-    return "resume" if begun else "run"
+    return "resume" if run.blank and sweep.task(run).would_resume() else "run"

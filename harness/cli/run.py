@@ -86,8 +86,11 @@ def run(
     threads: common.Threads = None,
     protocol: common.Protocol = None,
     target: Annotated[
-        float | None,
-        Option(help="The validation AP (or MRR) that runs are timed to; by default the baseline sets it."),
+        list[float] | None,
+        Option(
+            help="The validation AP (or MRR) that runs are timed to; by default the baseline sets it. "
+            "Repeat to average the speedups over several."
+        ),
     ] = None,
     patience: Annotated[
         int | None, Option(help="Stop a run after this many epochs with no better validation result.")

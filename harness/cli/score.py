@@ -55,7 +55,8 @@ def score(
         "threads": threads,
     }
     plugins = common.find_plugins(plugin)
-    if not scored(entries, model, lr, plugins, keys, name, out, data_dir, launcher, rerun, common.console())[
-        1
-    ]:
+    _, succeeded = scored(
+        entries, model, lr, plugins, keys, name, out, data_dir, launcher, rerun, common.console()
+    )
+    if not succeeded:
         raise typer.Exit(1)

@@ -24,7 +24,7 @@ History = list[tuple[reads.Access, Any]]
 """The accesses to one target, in order, each with the state that it met."""
 
 
-class Reader(NamedTuple):
+class PluginReader(NamedTuple):
     """A plugin, as the source files whose reads are its inputs."""
 
     folder: Path | None
@@ -32,7 +32,7 @@ class Reader(NamedTuple):
     files: frozenset[Path]
 
     @classmethod
-    def of(cls, plugin: type) -> "Reader":
+    def of(cls, plugin: type) -> "PluginReader":
         path = source_file(plugin)
         files = {
             file for base in plugin.__mro__ if hasattr(base, "checked") for file in provenance.own_files(base)
@@ -128,13 +128,13 @@ class Reader(NamedTuple):
 class Readers(NamedTuple):
     """The plugins of a run or of a profile."""
 
-    by_name: dict[str, Reader]
+    by_name: dict[str, PluginReader]
     read_in_planning: reads.Log
     """What was read in the command's own process, which built the plugins."""
 
     @classmethod
     def of(cls, plugins: Iterable[PluginClass], read_in_planning: reads.Log) -> "Readers":
-        return cls({plugin.name: Reader.of(plugin) for plugin in plugins}, read_in_planning)
+        return cls({plugin.name: PluginReader.of(plugin) for plugin in plugins}, read_in_planning)
 
     def inputs(self, log: reads.Log, before_resuming: Inputs) -> Inputs:
         """Return all that the plugins have read: in planning, at their import, and in the work that `log` watched."""

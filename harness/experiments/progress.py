@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 
 from harness.analysis import tuning
 from harness.analysis.outcomes import has_diverged, was_disturbed
-from harness.experiments.planning.step import Step
+from harness.experiments.planning.plan import PlannedRun
 from harness.store.record import Record
 
 
@@ -18,7 +18,9 @@ def notices(quiet: bool) -> Console:
 
 
 class SweepProgress:
-    def __init__(self, steps: Sequence[Step], quiet: bool) -> None:
+    """Counts the runs that are planned so far, without those that are skipped, and prints a line as each ends."""
+
+    def __init__(self, runs: Sequence[PlannedRun], quiet: bool) -> None:
         self._console = notices(quiet)
         columns = (
             TextColumn("{task.description}", markup=False),
@@ -30,18 +32,12 @@ class SweepProgress:
         self._bars = Progress(
             *columns, console=self._console, auto_refresh=False, transient=True, speed_estimate_period=3600
         )
-        self._steps, self._ended = steps, 0
         self._finishes: list[float] = []
-        """When each run ended, without the skipped runs, which take no time."""
-        self._sweep = self._bars.add_task("all runs", total=self._left)
+        """When each run ended."""
+        self._sweep = self._bars.add_task("all runs", total=_left(runs))
         self._runs: dict[str, TaskID] = {}
-        if already := sum(step.done for step in steps if step.record):
+        if already := sum(run.is_done for run in runs):
             self._console.print(f"{already} runs are already recorded; --rerun repeats them.")
-
-    @property
-    def _left(self) -> int:
-        """It falls when a control turns out not to be needed, and rises when a grid grows or seeds are added."""
-        return sum(not (step.done or step.in_reserve) for step in self._steps)
 
     def __enter__(self) -> Self:
         self._bars.start()
@@ -58,27 +54,34 @@ class SweepProgress:
     def update(self, run_id: str, share: float) -> None:
         self._bars.update(self._runs[run_id], completed=share, visible=True)
         current = sum(task.completed for task in self._bars.tasks if task.id != self._sweep)
-        self._bars.update(self._sweep, completed=self._ended + current, refresh=True)
+        self._bars.update(self._sweep, completed=len(self._finishes) + current, refresh=True)
 
-    def end(self, steps: Sequence[Step]) -> None:
-        for place, step in enumerate(steps, 1):
-            self._end(step, self._left + len(steps) - place)
+    def end(self, ended: Sequence[PlannedRun], runs: Sequence[PlannedRun]) -> None:
+        """Report the runs that have `ended`. `runs` is the plan as it now stands."""
+        results = [(run.job.label, run.record) for run in ended if run.record and not run.job.reason_to_skip]
+        total = len(self._finishes) + len(results) + _left(runs)
+        for label, record in results:
+            self._finishes.append(time.monotonic())
+            if record.id in self._runs:
+                self._bars.remove_task(self._runs.pop(record.id))
+            count = len(self._finishes)
+            self._bars.update(self._sweep, completed=count, total=total)
+            self._console.print(
+                f"[{count}/{total}] {label}: {_outcome(record)}{self._time_left(total - count)}"
+            )
 
-    def _end(self, step: Step, left: int) -> None:
-        assert step.record
-        self._ended += 1
-        if step.record.id in self._runs:
-            self._bars.remove_task(self._runs.pop(step.record.id))
-        self._bars.update(self._sweep, completed=self._ended, total=self._ended + left)
-        self._finishes += [time.monotonic()] * (step.record.status != "skipped")
-        estimate = ""
+    def _time_left(self, runs: int) -> str:
+        """Estimate the time of so many more runs, for an output that shows no bars."""
+        if not runs or len(self._finishes) < 2 or self._console.is_terminal:
+            return ""
         # The first run may compile the kernels, so the pace is measured from the end of that run.
-        if left and len(self._finishes) > 1 and not self._console.is_terminal:
-            pace = (self._finishes[-1] - self._finishes[0]) / (len(self._finishes) - 1)
-            estimate = f" (about {pace * left / 60:.1f} min left)"
-        self._console.print(
-            f"[{self._ended}/{self._ended + left}] {step.job.label}: {_outcome(step.record)}{estimate}"
-        )
+        pace = (self._finishes[-1] - self._finishes[0]) / (len(self._finishes) - 1)
+        return f" (about {pace * runs / 60:.1f} min left)"
+
+
+def _left(runs: Sequence[PlannedRun]) -> int:
+    """Count the runs to do. The count falls when a control is not needed, and rises as a grid or the seeds grow."""
+    return sum(not (run.is_done or run.job.reason_to_skip) for run in runs)
 
 
 def _outcome(record: Record) -> str:
@@ -90,7 +93,7 @@ def _outcome(record: Record) -> str:
     if record.role == "tuning":
         part, value = "validation", tuning.score(record)
     resumed = f", resumed after epoch {record.resumed_at[-1]}" if record.resumed_at else ""
-    remarks = ", diverged" * has_diverged(record)
+    remarks = ", diverged" if has_diverged(record) else ""
     if was_disturbed(record):
         remarks += f", disturbed (other work took {record.disturbed_share:.0%} of the time)"
     elif record.discarded_attempts:

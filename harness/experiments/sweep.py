@@ -1,42 +1,46 @@
-"""A sweep: all the training runs of one command. Each run leaves a record, and runs that have one are skipped."""
+"""A sweep: all the training runs of one command, as workloads × entries × seeds.
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+`run` and `score` differ only in where the workloads come from. Each run leaves a record, and a run that has one is not
+repeated.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from harness.analysis.outcomes import was_disturbed
-from harness.analysis.plugin_reports import reports_to_store
-from harness.data import EventStream, load
-from harness.data.rows import is_large
 from harness.errors import InputError
 from harness.experiments import provenance, reads
+from harness.experiments.calibrate import calibrate
+from harness.experiments.datasets import Datasets
 from harness.experiments.launch.launcher import Launcher, Local
-from harness.experiments.planning.job import DataKey, Job, data_facts, expand, require_usable
-from harness.experiments.planning.plan import in_turn, steps_of
-from harness.experiments.planning.step import Step
+from harness.experiments.manifest import manifest_of
+from harness.experiments.planning.benchmark import expand_benchmark
+from harness.experiments.planning.job import DataKey, Job, expand
+from harness.experiments.planning.plan import Plan, PlannedRun
+from harness.experiments.planning.reuse import Reuse
 from harness.experiments.planning.suite import Suite
 from harness.experiments.progress import SweepProgress, notices
-from harness.experiments.reuse import Reuse
+from harness.experiments.run.load import is_watched
 from harness.experiments.run.task import Task
-from harness.plugins import Plugins, source_file
-from harness.store.command import run_command, without_folders
+from harness.experiments.seeds import plan_seeds
+from harness.plugins import Plugins
 from harness.store.earlier import keep_earlier, make_room
-from harness.store.events import PRIVATE, SHARED, keep_events
+from harness.store.events import PRIVATE, SHARED
 from harness.store.folders import Folders
 from harness.store.record import Machine, Manifest, Record
+
+Say = Callable[[str], None]
+MOST_NAMED = 5
 
 
 class Sweep:
     """Plans a suite's runs, and sends them to a launcher.
 
-    A `Step` here is a planned run. Some steps depend on earlier results, such as a tuned learning rate; a step is
-    settled once those results are known. `objects` holds the datasets that were given as Python objects. With
-    `share_data`, the results folder gets a copy of the user's own data.
+    `objects` holds the datasets that were given as Python objects. With `share_data`, the results folder gets a copy
+    of the user's own data. `on_first_score` is called once, as soon as every entry of the benchmark has been timed.
     """
 
     def __init__(
@@ -48,241 +52,239 @@ class Sweep:
         objects: Mapping[str, Any],
         launcher: Launcher | None = None,
         share_data: bool = False,
+        on_first_score: Callable[[], None] | None = None,
     ) -> None:
-        self.suite, self.plugins, self.folders, self.data_dir = suite, plugins, folders, data_dir
-        self.launcher, self.objects, self.share_data = launcher or Local(), objects, share_data
+        self.suite, self.plugins, self.folders = suite, plugins, folders
+        self.datasets, self.launcher = Datasets(data_dir, objects), launcher or Local()
+        self._share_data, self._on_first_score = share_data, on_first_score
         provenance.read_plugins_afresh()
-        self.unusable: dict[DataKey, str] = {}
-        """The error message for each dataset that could not be read or trained on."""
-        self.readings: dict[str, None] = {}
-        """Lines on how the user's own datasets were read."""
-        self._reuse = Reuse(folders)
-        self._own: list[Job] = []
-        self._plugin_reports: list[dict[str, Any]] = []
-        self._data: dict[DataKey, dict[str, Any]] = {}
+        self.runs: list[PlannedRun] = []
+        """All the runs that are planned so far, in the order to run them."""
+        self._read_in_planning: reads.Log = {}
+        """What the plugins have read in the command's own process, such as in their constructors."""
 
-    def reader(self, job: Job) -> Callable[[], EventStream]:
-        return partial(load, self.objects.get(job.dataset, job.dataset), self.data_dir)
+    # Planning
 
-    def plan(self, machine: Machine, readable: Callable[[Job], bool] = lambda job: True) -> list[Step]:
-        """Return the planned runs. Each dataset is read here, so that bad data is found before any run."""
-        with reads.watching(self._reuse.read_in_planning):
-            return self._plan(machine, readable)
+    def plan(
+        self, machine: Machine, rerun: bool = False, readable: Callable[[Job], bool] = lambda job: True
+    ) -> list[PlannedRun]:
+        """Return the runs that the records so far call for, and run none. Only `readable` jobs have their data read."""
+        self._prepare(machine, rerun, readable)
+        self.replan()
+        self._repeat_untimed_runs()
+        return self.runs
 
-    def _plan(self, machine: Machine, readable: Callable[[Job], bool]) -> list[Step]:
-        groups = self.groups(machine, {})
-        used = dict.fromkeys(plugin for job in chain(*groups) for plugin in job.plugin_classes)
-        self._plugin_reports = reports_to_store(filter(None, map(source_file, used)))
+    def replan(self, ended: Iterable[PlannedRun] | None = None) -> None:
+        """Plan the workloads in which runs have `ended` again, or by default all workloads."""
+        changed = set(ended or ())
+        with reads.watching(self._read_in_planning):
+            for jobs, plan in self._workloads:
+                if ended is None or not changed.isdisjoint(plan.runs):
+                    plan.start_again()
+                    plan_seeds(calibrate(jobs, plan), plan)
+        self.runs = _in_turn([plan for _, plan in self._workloads])
+
+    def _prepare(self, machine: Machine, rerun: bool, readable: Callable[[Job], bool]) -> None:
+        """Expand the suite into each workload's jobs, and read the datasets."""
+        suite, plugins, datasets = self.suite, self.plugins, self.datasets
+        with reads.watching(self._read_in_planning):
+            if suite.benchmark:
+                groups = expand_benchmark(suite.benchmark, plugins, machine, datasets.data_dir)
+            else:
+                groups = expand(suite, plugins, machine)
+            jobs = [job for group in groups for job in group if job.seed == group[0].seed]
+            self._examine(jobs, readable)
+            if not suite.benchmark and (names := datasets.first_names()):
+                groups = expand(suite, plugins, machine, names)
+        self._rerun = rerun
+        self._reuse = Reuse(self.folders, machine, datasets.facts, self._read_in_planning, rerun)
+        self._workloads = [(group, Plan(plugins, self._reuse)) for group in groups]
+        self._described = manifest_of(
+            suite, jobs, plugins, datasets, self.folders, machine, self.launcher.spec
+        )
+
+    def _examine(self, jobs: Sequence[Job], readable: Callable[[Job], bool]) -> None:
+        """Read each dataset. In a suite's file, the runs on a bad dataset fail and the others go on."""
         by_data: dict[DataKey, list[Job]] = {}
-        for job in (job for group in groups for job in group if job.seed == 0 and readable(job)):
+        for job in filter(readable, jobs):
             by_data.setdefault(job.data_key, []).append(job)
             provenance.plugin_sources(job.plugin_classes)  # read now, before anyone can edit them
-        for key, jobs in by_data.items():
+        is_typed, count = self.suite.source is None, len({job.data_key for job in jobs})
+        for own in by_data.values():
             try:
-                self._examine(key, jobs)
+                self.datasets.examine(own, must_fit=is_typed and isinstance(self.launcher, Local))
             except InputError as error:
-                self.unusable[key] = str(error)
-                self._data[key] = {
-                    "sha256": None,
-                    "content": key[0],
-                    "nodes": 0,
-                    "events": 0,
-                    "synthetic": False,
-                }
-                # Cells typed as flags are refused at once. In a suite, their runs fail and the rest go on.
                 if self.suite.benchmark:
                     hint = "--offline leaves out the workloads whose data is missing, and --workload chooses some."
                     raise InputError(f"{error}\n{hint}") from None
-                if self.suite.source is None or len(self.unusable) == len(
-                    {job.data_key for job in chain(*groups)}
-                ):
+                if is_typed or len(self.datasets.unusable) == count:
                     raise
-        if names := self._first_names():
-            groups = self.groups(machine, names)
-        return self.steps(groups)
 
-    # The standard benchmark's sweep overrides these three methods.
-    def groups(self, machine: Machine, names: Mapping[DataKey, str]) -> list[list[Job]]:
-        """Return each comparison's jobs. `names` maps a dataset to an earlier dataset with the same content."""
-        return expand(self.suite, self.plugins, machine, names)
+    def _repeat_untimed_runs(self) -> list[PlannedRun]:
+        """Mark as not done, and return, the runs that an earlier command left without seconds that can be trusted.
 
-    def steps(self, groups: Sequence[Sequence[Job]]) -> list[Step]:
-        return in_turn([steps_of(group, self.plugins) for group in groups])
+        An interrupted sweep is finished first, so that a machine that stays busy still gets its steps and events.
+        """
+        # A failed or skipped run is never done either, but has been recorded.
+        if any(run.blank and not self.folders.record(run.blank.id).exists() for run in self.runs):
+            return []
+        repeated = []
+        for run in self.runs:
+            record = run.record
+            if record and record.in_series and (was_disturbed(record) or (record.unwatched and is_watched())):
+                run.is_done = False
+                repeated.append(run)
+        return repeated
 
-    def after_runs(self, steps: Sequence[Step]) -> None:
-        """Called whenever runs have ended, before the next runs start."""
+    def manifest(self) -> Manifest:
+        """Return the manifest. It lists the awaited runs too, so that a report can tell an unfinished sweep."""
+        runs = [run.job.entry(run.blank.id) for run in self.runs if run.blank]
+        return self._described.model_copy(update={"runs": runs})
 
-    def _first_names(self) -> dict[DataKey, str]:
-        """For each dataset that has the same content as an earlier dataset, return the earlier dataset's name."""
-        seen, names = dict[DataKey, str](), {}
-        for (name, width), data in self._data.items():
-            if (first := seen.setdefault((data["content"], width), name)) != name:
-                names[name, width] = first
-                self.readings[f"{name} is the same data as {first}, and is run once, under that name."] = None
-        return names
+    def task(self, run: PlannedRun) -> Task:
+        """Return the work for the process of a run that is ready."""
+        assert run.blank
+        job, known = run.job, {"unwatched": not is_watched(), "discarded_attempts": _discarded(run.record)}
+        return Task(
+            job,
+            run.blank.model_copy(update=known, deep=True),
+            self.datasets.reader(job.dataset),
+            self.folders,
+            reuse=not (self._rerun or run.record),
+            sources=provenance.plugin_sources(job.plugin_classes),
+            readers=self._reuse.readers(job),
+        )
 
-    def _examine(self, key: DataKey, jobs: list[Job]) -> None:
-        stream = jobs[0].settings.with_features(self.reader(jobs[0])())
-        require_usable(stream)
-        self._data[key] = data_facts(stream)
-        self._own += jobs[:1] * (stream.origin.own or key[0] in self.objects)
-        self.readings |= {f"{key[0]}: {stream.reading}": None} if stream.reading else {}
-        for job in jobs if self.suite.source is None and isinstance(self.launcher, Local) else ():
-            job.require_runnable(stream)
-
-    def settle(self, steps: list[Step], machine: Machine, rerun: bool) -> list[Step]:
-        """Settle the steps whose inputs are known, reusing finished records. Return the steps that are ready to run."""
-        ready = []
-        for step in steps:
-            waiting = not (step.done or step.record) and step.job.data_key in self._data
-            if not (waiting and all(need.done for need in step.needs)):
-                continue
-            if (settled := self._settled(step, machine)) is None:
-                step.done = True
-                continue
-            step.job, step.record = settled
-            found = self._reuse.find(step, steps, partial(self._settled, machine=machine))
-            if found and not rerun and not self.folders.lacks_weights(found):
-                step.finish(found)
-            else:
-                ready.append(step)
-        return ready
-
-    def _settled(self, step: Step, machine: Machine) -> tuple[Job, Record] | None:
-        """Return a step's job and its blank record, or None if there is nothing to run after all."""
-        with reads.watching(self._reuse.read_in_planning):
-            job = step.settle()
-            return (job, job.record_on(machine, self._data[job.data_key])) if job else None
+    # Running
 
     @contextmanager
     def swept(self, rerun: bool, quiet: bool) -> Iterator[list[Record]]:
         """Run the sweep and yield its records. No other sweep can use the results folder until the block ends."""
+        say = notices(quiet).print
         with ExitStack() as held:
             try:
-                machine = self.launcher.machine()
-                steps = self.plan(machine)
+                self._prepare(self.launcher.machine(), rerun, readable=lambda job: True)
                 held.enter_context(self.folders.held(quiet))
-                records = self._carry_out(steps, machine, rerun, quiet)
+                self._begin(say)
+                with SweepProgress(self.runs, quiet) as progress:
+                    self._run_all(progress)
+                self._tell_what_is_left(say)
             finally:
                 self.launcher.stop()
-            yield records
+            yield [run.record for run in self.runs if run.record]
 
-    def _carry_out(self, steps: list[Step], machine: Machine, rerun: bool, quiet: bool) -> list[Record]:
-        queue: dict[Step, Task] = {}
-        running: dict[str, Step] = {}
-
-        def advance() -> None:
-            queue.update({step: self.task(step, rerun) for step in self.settle(steps, machine, rerun)})
-
-        for line in [*self.readings, *make_room(self.folders)]:
-            notices(quiet).print(line)
-        for job in () if self.folders.published else self._own:
-            self._keep_events(job, quiet)
-        advance()
+    def _begin(self, say: Say) -> None:
+        """Make the first plan, and take the results folder over."""
+        for line in [*self.datasets.readings, *make_room(self.folders)]:
+            say(line)
+        copies = [self.datasets.data_dir / PRIVATE]
+        if self._share_data:
+            copies.append(self.folders.results / SHARED)
+        for line in () if self.folders.published else self.datasets.keep_copies(copies):
+            say(line)
+        self.replan()
         for change in self._reuse.changes:
-            notices(quiet).print(f"Some runs are repeated, as {change}.")
-        # An interrupted sweep is finished first. Skipped and failed runs have records, but are always queued again.
-        if not rerun and all(self.folders.record(task.record.id).exists() for task in queue.values()):
-            queue.update(self._disturbed(steps, machine, quiet))
-        manifest = self._manifest(steps, machine)
-        if kept := keep_earlier(self.folders, manifest):
-            notices(quiet).print(f"The earlier results of {self.suite.name} are now in {kept}.")
-        manifest.save(self.folders.manifest)
-        with SweepProgress(steps, quiet) as progress:
-            while queue or running:
-                idle = [
-                    step for step in queue if step.job.reason_to_skip or step.job.data_key in self.unusable
-                ]
-                ended = [self._skip(queue.pop(step), step) for step in idle]
-                order = [step for step in steps if step in queue]
-                started = self.launcher.start([queue[step] for step in order], self.plugins.files)
-                for step in order[:started]:
-                    run_id = queue.pop(step).record.id
-                    running[run_id] = step
-                    progress.begin(run_id, step.job.label)
-                while running and not ended:
-                    for record in self.launcher.collect(progress.update):
-                        step = running.pop(record.id)
-                        step.finish(record)
-                        ended.append(step)
-                advance()
-                self._manifest(steps, machine).save(self.folders.manifest)
-                progress.end(ended)
-                self.after_runs(steps)
-        for change in self._reuse.changes_since(steps):
-            notices(quiet).print(f"The same command would repeat some of these runs, as {change}.")
-        records = [step.record for step in steps if step.record]
-        if others := {*self.folders.state.glob("*.pt")} - {self.folders.checkpoint(r.id) for r in records}:
-            notices(quiet).print(
-                f"Checkpoints of another engine, or of other runs, were left as they are in {self.folders.state}: "
-                f"{', '.join(sorted(path.name for path in others)[:5])}{', …' * (len(others) > 5)}. "
-                "The version and the command that wrote them can still continue them."
-            )
-        return records
+            say(f"Some runs are repeated, as {change}.")
+        if repeated := self._repeat_untimed_runs():
+            say(f"Runs that were timed on a busy or unwatched machine are repeated: {len(repeated)}.")
+        if kept := keep_earlier(self.folders, self.manifest()):
+            say(f"The earlier results of {self.suite.name} are now in {kept}.")
+        self.manifest().save(self.folders.manifest)
 
-    def _disturbed(self, steps: list[Step], machine: Machine, quiet: bool) -> dict[Step, Task]:
-        """Return tasks that repeat the runs which other work on the machine slowed during an earlier command."""
-        tasks: dict[Step, Task] = {}
-        for step in steps:
-            if step.job.stop_at and step.job.stop_at.limit and tasks.keys() & step.needs:
-                step.record, step.done = None, False  # its time limit comes from a run that is being repeated
-            elif (earlier := step.record) and step.done and earlier.in_series and was_disturbed(earlier):
-                step.record, step.done = step.job.record_on(machine, self._data[step.job.data_key]), False
-                step.record.id = earlier.id
-                tasks[step] = self.task(step, rerun=True).again(earlier)
-        if tasks:
-            notices(quiet).print(
-                f"Other work on the machine disturbed {len(tasks)} runs, so they are repeated."
-            )
-        return tasks
+    def _run_all(self, progress: SweepProgress) -> None:
+        """Offer the launcher every run that is ready, wait until some run ends, and plan again."""
+        tasks: dict[PlannedRun, Task] = {}
+        running: dict[str, PlannedRun] = {}
+        while left := [run for run in self.runs if not run.is_done]:
+            ended = self._record_idle_runs(left)
+            if not ended:
+                busy = set(running.values())
+                ready = [run for run in left if run.is_ready and run not in busy and not self._is_idle(run)]
+                tasks = {run: tasks.get(run) or self.task(run) for run in ready}
+                started = self.launcher.start(list(tasks.values()), self.plugins.files)
+                for run in ready[:started]:
+                    running[tasks[run].record.id] = run
+                    progress.begin(tasks[run].record.id, run.job.label)
+            while not ended:
+                for record in self.launcher.collect(progress.update):
+                    ended.append(running.pop(record.id))
+                    ended[-1].finish(record)
+            self.replan(ended)
+            self.manifest().save(self.folders.manifest)
+            progress.end(ended, self.runs)
+            if self._on_first_score and _has_first_score(self.runs):
+                self._on_first_score()
+                self._on_first_score = None
 
-    def _keep_events(self, job: Job, quiet: bool) -> None:
-        """Keep a copy of the user's events. Predictions need them, and the user's own file may grow or move."""
-        try:
-            stream = self.reader(job)()
-            if not is_large(3 * sum(array.nbytes for array in stream.arrays().values())):
-                name = self._data[job.data_key]["content"]
-                for folder in [self.data_dir / PRIVATE, *[self.folders.results / SHARED] * self.share_data]:
-                    keep_events(stream, folder / name)
-        except (InputError, OSError) as error:
-            notices(quiet).print(f"No copy of {job.dataset} is kept for predictions: {error}")
+    def _is_idle(self, run: PlannedRun) -> bool:
+        """Return whether the run needs no process, because it is skipped or its data is unusable."""
+        return bool(run.job.reason_to_skip) or run.job.data_key in self.datasets.unusable
 
-    def _manifest(self, steps: list[Step], machine: Machine) -> Manifest:
-        # A published folder names no path of the machine that it came from.
-        told = self.data_dir != Path("datasets") and not self.folders.published
-        manifest = Manifest(
-            suite=self.suite.name,
-            runs=[step.job.entry(step.record.id) for step in steps if step.record],
-            plugins=[*map(str, self.plugins.given)],
-            data_dir=str(self.data_dir) if told else None,
-            source=self.suite.source,
-            flags=to_jsonable_python(self.suite.flags, fallback=str),
-            machine=machine,
-            plugin_reports=self._plugin_reports,
-            scoring=self.suite.benchmark and self.suite.benchmark.scoring(),
-        )
-        out = self.folders.results.parents[1]
-        if self.folders.published:
-            manifest.command = without_folders(run_command(dict(manifest)))
-        elif not (self.objects or self.plugins.has_objects):
-            where = {
-                "--out": None if out.resolve() == Path.cwd() else str(out),
-                "--launcher": self.launcher.spec,
+    def _record_idle_runs(self, left: Sequence[PlannedRun]) -> list[PlannedRun]:
+        """Record and return the idle runs whose turn has come. A provisional score covers no workload out of turn."""
+        idle = list(takewhile(lambda run: run.is_ready and self._is_idle(run), left))
+        for run in idle:
+            assert run.blank
+            problem = self.datasets.unusable.get(run.job.data_key)
+            known = {
+                "status": "failed" if problem else "skipped",
+                "reason": problem or run.job.reason_to_skip,
             }
-            manifest.command = run_command(dict(manifest), where)
-        return manifest
+            record = run.blank.model_copy(update=known)
+            record.save(self.folders.record(record.id))
+            run.finish(record)
+        return idle
 
-    def task(self, step: Step, rerun: bool) -> Task:
-        job = step.job
-        assert step.record
-        sources = provenance.plugin_sources(job.plugin_classes)
-        return Task(
-            job, step.record, self.reader(job), self.folders, not rerun, sources, self._reuse.readers(job)
-        )
+    def _tell_what_is_left(self, say: Say) -> None:
+        """Name the runs that the same command would not reuse, and the checkpoints that this sweep did not take up."""
+        results = [(run.job, run.record) for run in self.runs if run.record]
+        changes = (self._reuse.readers(job).change_in(record.inputs) for job, record in results)
+        for change in dict.fromkeys(changes):
+            if change and change not in self._reuse.changes:
+                say(f"The same command would repeat some of these runs, as {change}.")
+        own = {self.folders.checkpoint(record.id) for _, record in results}
+        if others := sorted(path.name for path in self.folders.state.glob("*.pt") if path not in own):
+            names = others if len(others) <= MOST_NAMED else [*others[:MOST_NAMED], "…"]
+            say(
+                f"Checkpoints of another engine, or of other runs, were left as they are in {self.folders.state}: "
+                f"{', '.join(names)}. The version and the command that wrote them can still continue them."
+            )
 
-    def _skip(self, task: Task, step: Step) -> Step:
-        problem, step.done = self.unusable.get(task.job.data_key), True
-        task.record.status = "failed" if problem else "skipped"
-        task.record.reason = problem or task.job.reason_to_skip
-        task.record.save(self.folders.record(task.record.id))
-        return step
+
+def _in_turn(plans: Sequence[Plan]) -> list[PlannedRun]:
+    """Return the runs of one workload after another. Workloads whose times are compared take turns within each seed.
+
+    Those are the benchmark's workloads, and the models that have the same dataset and the same given targets.
+    """
+    races: dict[object, list[Plan]] = {}
+    for plan in plans:
+        job = plan.runs[0].job
+        if job.workload:
+            races.setdefault("benchmark", []).append(plan)
+        else:
+            races.setdefault((job.dataset, job.targets) if job.targets else plan, []).append(plan)
+
+    def turn(run: PlannedRun) -> int:
+        return run.job.seed if run.job.role in ("result", "control") else -1
+
+    return [run for race in races.values() for run in sorted(chain(*(plan.runs for plan in race)), key=turn)]
+
+
+def _discarded(earlier: Record | None) -> list[float]:
+    """Return the disturbed share of each attempt that a repeat of the run `earlier` replaces."""
+    if earlier is None:
+        return []
+    if earlier.disturbed_share is None:
+        return earlier.discarded_attempts
+    return [*earlier.discarded_attempts, earlier.disturbed_share]
+
+
+def _has_first_score(runs: Sequence[PlannedRun]) -> bool:
+    """Return whether every entry of the benchmark has a time on the first seed, while more runs are to follow."""
+    first = [run for run in runs if run.job.seed == runs[0].job.seed and run.job.workload]
+    waiting = {run.job.workload for run in first if not run.is_done}
+    begun = {run.job.workload for run in first if run.is_done and run.job.same_time_as}
+    entries = {run.job.entrant for run in first if run.job.trains}
+    timed = {run.job.entrant for run in first if run.job.trains and run.job.workload not in waiting}
+    is_between_workloads = waiting.isdisjoint(begun)
+    return bool(timed) and timed == entries and is_between_workloads and not all(run.is_done for run in runs)

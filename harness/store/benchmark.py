@@ -2,10 +2,10 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
-from pydantic import model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from harness.options import Options
 from harness.store.settings import Rate, Settings
@@ -17,6 +17,15 @@ TIME_LIMIT = 3
 """A run counts as at most this multiple of the baseline's time to the target. An entry gets no more time than that."""
 
 
+Targets = Annotated[
+    tuple[Annotated[float, Field(gt=0, le=1)], ...],
+    Field(min_length=1, max_length=20),
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+    AfterValidator(lambda targets: tuple(sorted(set(targets)))),
+]
+"""Validation accuracies, given as one number or as a list. They are kept in rising order."""
+
+
 class Tuned(Options):
     strategy: str
     lr: Rate
@@ -26,7 +35,7 @@ class Workload(Options):
     name: str
     dataset: str
     model: str
-    targets: tuple[float, ...]
+    targets: Targets
     """The validation accuracies that runs are timed to, in rising order."""
     settings: Settings
     """The reference's tuned learning rate, its epochs, the protocol and the evaluation points."""

@@ -41,6 +41,8 @@ def _words(key: str, value: Any) -> Iterator[str]:
     flag = key.replace("_", "-")
     if key in REPEATED:
         yield from (word for name in value for word in (REPEATED[key], name))
+    elif key == "target" and isinstance(value, list):
+        yield from (word for target in value for word in ("--target", str(target)))
     elif key in SWITCHES and isinstance(value, bool):
         yield f"--{flag}" if value else f"--no-{flag}"
     elif key in VALUED and type(value) in (int, float, str):

@@ -43,9 +43,14 @@ class Design(Options):
     @field_validator("controls", mode="before")
     @classmethod
     def _all_or_none(cls, value: Any) -> Any:
-        return (
-            ALL_CONTROLS * value if isinstance(value, bool) else [value] if isinstance(value, str) else value
-        )
+        if isinstance(value, bool):
+            return ALL_CONTROLS if value else ()
+        return [value] if isinstance(value, str) else value
+
+    @property
+    def seeks_best(self) -> bool:
+        """Whether tuning looks for the best fixed batch size."""
+        return self.tune and "best" in self.controls
 
     def rates(self, lr: float) -> list[float]:
         return sorted({*(self.lr_grid or (float(f"{lr * factor:.6g}") for factor in GRID_FACTORS))})

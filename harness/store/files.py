@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 SET_ASIDE = "set-aside"
+HEADER = "header.json"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -36,12 +37,27 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             draft.unlink()
 
 
-def write_tensors(path: Path, values: dict[str, Any]) -> None:
+def write_tensors(path: Path, values: dict[str, Any], header: str | None = None) -> None:
+    """Write a file of tensors. A `header` goes into its zip archive as a text of its own, which torch ignores."""
     import torch  # a report reads the rest of the store without it
 
     content = io.BytesIO()
     torch.save(values, content)
+    if header is not None:
+        with zipfile.ZipFile(content, "a") as archive:
+            folder = archive.namelist()[0].partition("/")[0]  # torch requires all members to be in one folder
+            archive.writestr(f"{folder}/{HEADER}", header)
     write_atomically(path, content.getvalue())
+
+
+def read_header(path: Path) -> bytes:
+    """Return the header of a file of tensors, and raise ValueError if the file is damaged or has none."""
+    if is_whole(path):
+        with zipfile.ZipFile(path) as archive:
+            for name in archive.namelist():
+                if name.endswith(f"/{HEADER}"):
+                    return archive.read(name)
+    raise ValueError(f"{path} has no header that can be read.")
 
 
 def read_tensors(path: Path, trusted: bool = False) -> dict[str, Any]:

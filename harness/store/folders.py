@@ -92,6 +92,11 @@ class Folders(NamedTuple):
         """Locks, checkpoints and a cluster's logs. No report reads them."""
         return self.results / ".state"
 
+    @property
+    def passed_checks(self) -> Path:
+        """The digests of the entries that have passed the check before a score."""
+        return self.state / "passed-checks.json"
+
     def checkpoint(self, run_id: str) -> Path:
         return self.state / f"{run_id}.pt"
 
@@ -109,11 +114,12 @@ class Folders(NamedTuple):
         return sum(not self.record(entry.id).exists() for entry in entries)
 
     def damaged(self, run_id: str) -> list[Path]:
-        """Of a run's record and its weights."""
+        """Return which of a run's two files, its record and its weights, are damaged."""
         record, weights = self.record(run_id), self.weights(run_id)
-        return [record] * is_damaged(Record, record) + [weights] * (
-            weights.exists() and not is_whole(weights)
-        )
+        found = [record] if is_damaged(Record, record) else []
+        if weights.exists() and not is_whole(weights):
+            found.append(weights)
+        return found
 
     def lacks_weights(self, record: Record) -> bool:
         """Return whether a finished run must be repeated to make its missing weights again."""
@@ -130,8 +136,8 @@ class Folders(NamedTuple):
         return record if record.status == "ok" or record.out_of_time else None
 
     def keep(self, record: Record) -> None:
-        """A failure never replaces a finished run."""
-        if record.status == "failed" and self.finished(record.id):
+        """Save a record. A failure never replaces a finished run, but running out of time is a result."""
+        if record.status == "failed" and not record.out_of_time and self.finished(record.id):
             record.reason = f"{record.reason} Its earlier record is kept, and the report shows that."
         else:
             record.save(self.record(record.id), compact=self.published)

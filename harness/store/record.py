@@ -48,6 +48,8 @@ class Control(Stored):
     that was asked for.
     """
 
+    model_config = ConfigDict(frozen=True)
+
     kind: ControlKind | Literal["frontier"]
     of: str | None = None
 

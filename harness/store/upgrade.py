@@ -1,4 +1,4 @@
-"""Bring the records and manifests of earlier releases up to date. No other module knows what those lacked.
+"""Bring the records, manifests and suites of earlier releases up to date. No other module knows what those lacked.
 
 The files themselves are never changed: they are upgraded each time that they are read.
 """
@@ -71,6 +71,13 @@ def has_earlier_claims(paper: Any) -> bool:
     return isinstance(claims, list) and any(
         isinstance(claim, dict) and "measure" in claim for claim in claims
     )
+
+
+def upgrade_suite(suite: Content) -> Content:
+    """Return a suite's keys without `compare`. Before 0.4.0, it asked for tables that every score now has."""
+    if "entries" in suite:
+        suite.pop("compare", None)
+    return suite
 
 
 def _cell(record: Content) -> tuple[str, ...]:

@@ -33,7 +33,7 @@ def probe_labels(saved: Saved) -> dict[str, Any]:
     ]
     for name, part in zip(PARTS, parts, strict=True):
         if len(np.unique(labels[part])) < 2:
-            raise InputError(f"The {name} events of {saved.record.dataset} do not have both labels.")
+            raise InputError(f"The {name} events of {saved.dataset} do not have both labels.")
     embedded, (train, val, test) = source_embeddings(saved), parts
     targets = torch.from_numpy(labels).float()
 

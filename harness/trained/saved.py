@@ -48,6 +48,8 @@ class Saved:
             raise InputError(
                 f"{path} is of a run that {'failed' if record.status == 'failed' else 'was skipped'}."
             )
+        self.dataset = record.dataset
+        """The name that the folder's last command gave the run's data, which may have moved since the training."""
         folders, self.data_dir = Folders.around(path.resolve().parents[1]), data_dir
         if not folders.weights(record.id).exists():
             raise no_weights(folders)
@@ -66,7 +68,7 @@ class Saved:
         """As they were read. The run may have changed their features."""
         self.stream = self.as_trained(self.events)
         if self.stream.digest != record.data["sha256"]:
-            given = record.dataset if dataset is None else dataset
+            given = self.dataset if dataset is None else dataset
             name = given if isinstance(given, str) else self.events.origin.name
             raise InputError(
                 f"{name} is not the data that {path.name} was trained on; give that with --dataset."
@@ -90,8 +92,8 @@ class Saved:
         with suppress(InputError):  # a record can be used without its manifest
             manifest = read(Manifest, folders.manifest)
             places.append(folders.home.parent.parent / (manifest.data_dir or DATA_DIR) / PRIVATE)
-            record.dataset = {run.id: run.dataset for run in manifest.runs}.get(record.id) or record.dataset
-        dataset = record.dataset
+            self.dataset = {run.id: run.dataset for run in manifest.runs}.get(record.id) or record.dataset
+        dataset = self.dataset
         if copy := find_events(place / Path(record.data["content"]).name for place in places):
             return copy
         if is_tgb(dataset):

@@ -42,7 +42,7 @@ def test_a_download_loads_by_its_name_once_it_is_unpacked(server, data_dir, monk
     body = deflate64_archive()
     server.replies = [(200, body, len(body))]
     remote = {"name": "toy.zip", "url": f"{server.url}/toy.zip"}
-    entry = catalogue.Entry(
+    entry = catalogue.ListedDataset(
         source="test", citation="none", files=[remote], nodes=3, events=3, read={"member": "ml_toy.csv"}
     )
     monkeypatch.setattr(catalogue, "entries", lambda: {"toy": entry})

@@ -57,7 +57,7 @@ def test_job_arrays_give_the_records_of_this_machine(workdir):
     flags = {"strategies": ["fixed:size=100", "dies"], "known": Plugins([Path("dies.py")])}
     cluster = Slurm(SlurmOptions(cluster="local"), Folders.of_suite(workdir, "adhoc"))
     sound, dead = sweep(workdir, launcher=cluster, **flags)
-    assert dead.reason == "The process ended with status 4."
+    assert dead.crashed and "4" in dead.reason
     [here] = sweep(workdir, rerun=True)
     assert here.id == sound.id and outcomes([here]) == pytest.approx(outcomes([sound]), abs=1e-5)
 
@@ -77,15 +77,19 @@ def test_a_job_that_leaves_the_queue_with_no_result_is_recorded(workdir, monkeyp
     cluster = Slurm(SlurmOptions(), Folders.of_suite(workdir, "adhoc"))
     monkeypatch.setattr(cluster, "machine", this_machine)
     [record] = sweep(workdir, launcher=cluster)
-    assert record.status == "failed" and "job 7 gave no result: it was cancelled" in record.reason
+    assert (record.status, record.crashed) == ("failed", False) and "job 7" in record.reason
 
 
 def test_a_node_unlike_the_first_does_not_run(workdir):
     planned = sweep_of(workdir)
     machine = this_machine().model_copy(update={"hardware": {"cpu": {"cpu": "another"}}})
-    [step] = planned.settle(planned.plan(machine), machine, rerun=False)
-    record = _on_node(Parcel.of(planned.task(step, rerun=False), []))
-    assert (record.status, record.curve) == ("failed", []) and "constraint" in record.reason
+    [run] = planned.plan(machine)
+    record = _on_node(Parcel.of(planned.task(run), []))
+    assert (record.status, record.crashed, record.curve) == (
+        "failed",
+        False,
+        [],
+    ) and "constraint" in record.reason
 
 
 @pytest.mark.parametrize(

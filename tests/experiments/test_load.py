@@ -1,19 +1,17 @@
 """Other work on the machine: its measurement from made-up counters, and the repeats that follow."""
 
-from itertools import accumulate, chain, cycle
+import subprocess
+import sys
+from itertools import accumulate, cycle
 from types import SimpleNamespace
 
 import pytest
 
 from harness.experiments.run import load
 from harness.experiments.run.load import OtherLoad, held_up_share
-from tests.streams import CPU, plugins
+from harness.store.folders import Folders
+from tests.streams import CPU
 from tests.sweeps import sweep
-
-
-@pytest.fixture
-def measured(monkeypatch):
-    monkeypatch.delenv(load.IGNORE)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +24,7 @@ def measured(monkeypatch):
         ({"waited": 30, "others": 30}, 1),
     ],
 )
-def test_time_is_taken_only_where_the_run_waited_and_others_worked(measured, monkeypatch, passed, share):
+def test_time_is_taken_only_where_the_run_waited_and_others_worked(real_load, monkeypatch, passed, share):
     start = dict.fromkeys(["wall", "waited", "others", "stolen"], 0)
     readings = iter([start, start | {"wall": 10} | passed])
     monkeypatch.setattr(OtherLoad, "_counters", lambda self: next(readings))
@@ -37,7 +35,7 @@ def test_time_is_taken_only_where_the_run_waited_and_others_worked(measured, mon
 
 
 @pytest.mark.parametrize("has_counts_of_waiting", [True, False])
-def test_the_machines_own_counters_give_a_share(measured, monkeypatch, tmp_path, has_counts_of_waiting):
+def test_the_machines_own_counters_give_a_share(real_load, monkeypatch, tmp_path, has_counts_of_waiting):
     if not has_counts_of_waiting:
         monkeypatch.setattr(load, "THREADS", tmp_path)
     meter, clock = OtherLoad(CPU, 1), SimpleNamespace(seconds=0)
@@ -57,19 +55,47 @@ def attempts(records):
     return [[*record.discarded_attempts, record.disturbed_share] for record in records]
 
 
-def test_a_disturbed_run_is_repeated_until_the_machine_is_found_to_stay_busy(workdir, monkeypatch):
-    shares = [[0.5, 0.01], [0.5, 0.6, 0.7], [0.8], [0.02], [0.3, 0.0]]
-    readings = chain(*shares, [0.03, 0.04])
+def busy(monkeypatch, *shares):
+    """Let the next runs lose these shares of their time. A further run would fail."""
+    readings = iter(shares)
     monkeypatch.setattr(OtherLoad, "share", lambda meter: next(readings))
-    assert attempts(sweep(workdir, seeds=5, epochs=1)) == shares
-    # The same command repeats only the runs that stayed disturbed.
-    shares[1:3] = [[0.5, 0.6, 0.7, 0.03], [0.8, 0.04]]
-    assert attempts(sweep(workdir, seeds=5, epochs=1)) == shares
 
 
-@pytest.mark.usefixtures("processes")
-def test_a_run_records_the_share(workdir, measured, monkeypatch):
-    monkeypatch.setattr("harness.analysis.outcomes.DISTURBED", 1)
-    monkeypatch.setenv(load.IGNORE, "")
-    [record] = sweep(workdir, known=plugins(), epochs=1)
-    assert 0 <= record.disturbed_share <= 1 and not record.discarded_attempts
+def test_a_disturbed_run_is_kept_and_the_same_command_repeats_it_once(workdir, monkeypatch):
+    busy(monkeypatch, 0.5, 0.01, 0.6)
+    assert attempts(sweep(workdir, seeds=3, epochs=1)) == [[0.5], [0.01], [0.6]]
+    busy(monkeypatch, 0.02, 0.7)
+    assert attempts(sweep(workdir, seeds=3, epochs=1)) == [[0.5, 0.02], [0.01], [0.6, 0.7]]
+    assert not Folders.of_suite(workdir, "adhoc").earlier
+
+
+def test_an_unfinished_sweep_is_finished_before_anything_is_repeated(workdir, monkeypatch):
+    busy(monkeypatch, 0.5, 0.6)
+    sweep(workdir, epochs=1)
+    assert attempts(sweep(workdir, seeds=2, epochs=1)) == [[0.5], [0.6]]
+
+
+def test_an_unwatched_run_says_so_and_only_a_watched_command_repeats_it(workdir, monkeypatch):
+    monkeypatch.setenv(load.IGNORE, "1")
+    [first] = sweep(workdir, epochs=1)
+    assert (first.unwatched, first.disturbed_share) == (True, None) and sweep(workdir, epochs=1) == [first]
+    monkeypatch.delenv(load.IGNORE)
+    [second] = sweep(workdir, epochs=1)
+    assert (second.id, second.unwatched, second.disturbed_share) == (first.id, False, 0)
+    assert sweep(workdir, epochs=1) == [second]
+
+
+@pytest.mark.usefixtures("processes", "real_load")
+def test_a_run_records_the_share(workdir):
+    [record] = sweep(workdir, epochs=1)
+    assert 0 <= record.disturbed_share <= 1 and not record.unwatched
+
+
+def test_the_processes_that_a_test_starts_see_a_quiet_machine():
+    script = (
+        "import torch; from harness.experiments.run.load import OtherLoad, is_watched\n"
+        "meter = OtherLoad(torch.device('cpu'), 1)\n"
+        "meter.totals = dict.fromkeys(['wall', 'waited', 'others', 'stolen'], 1)\n"
+        "print(is_watched(), meter.share())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"True", b"0.0"]

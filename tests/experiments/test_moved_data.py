@@ -34,7 +34,7 @@ def test_moved_data_trains_nothing_again_and_stays_one_comparison(workdir):
     [first] = sweep(workdir, epochs=1)
     before, path = written(), moved(workdir)
     [again] = sweep(workdir, epochs=1, datasets=[path])
-    assert (again.id, again.dataset) == (first.id, path) and written() == before and not FOLDERS.earlier
+    assert again == first and written() == before and not FOLDERS.earlier
 
     sweep(workdir, epochs=1, datasets=[path], seeds=2)
     [comparison] = read_comparisons(FOLDERS)
@@ -66,9 +66,9 @@ def test_later_events_take_node_features_from_where_they_are_now(workdir):
 def test_data_that_one_sweep_names_twice_is_run_once_under_its_first_name(workdir):
     shutil.copy("events.txt", "copy.txt")
     planned = sweep_of(workdir, datasets=["events.txt", "copy.txt"], seeds=2)
-    steps = planned.plan(this_machine())
-    assert [(step.job.dataset, step.job.seed) for step in steps] == [("events.txt", 0), ("events.txt", 1)]
-    assert any("copy.txt is the same data as events.txt" in line for line in planned.readings)
+    runs = planned.plan(this_machine())
+    assert [(run.job.dataset, run.job.seed) for run in runs] == [("events.txt", 0), ("events.txt", 1)]
+    assert any("copy.txt" in line and "events.txt" in line for line in planned.datasets.readings)
 
 
 def test_other_ids_labels_times_or_reading_are_other_content(workdir):

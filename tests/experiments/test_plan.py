@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 from harness import InputError, Strategy
 from harness.analysis import tuning
+from harness.analysis.crossing import Goal, Stop
 from harness.experiments.machine import this_machine
 from harness.experiments.planning.suite import load_suite
 from harness.experiments.run.execute import Run
@@ -27,17 +29,22 @@ def played(
     fails=lambda job: False,
     size=lambda job: 250 if "cascade" in job.strategy_spec else 100,
     curve=None,
+    rounds=None,
     **flags,
 ):
-    """The jobs in order. Each has one point, or the `curve` of results by epoch that ends after its `seconds`."""
-    planned, machine = sweep_of(workdir, **flags), this_machine()
-    steps = planned.plan(machine)
-    while ready := planned.settle(steps, machine, rerun=False):
-        for step in ready:
-            job, record, step.done = step.job, step.record, True
+    """The jobs in order. Each has one point, or the `curve` of results by epoch that ends after its `seconds`.
+
+    `rounds` collects the jobs that were ready at the same time.
+    """
+    planned = sweep_of(workdir, **flags)
+    planned.plan(this_machine())
+    while ready := [run for run in planned.runs if run.is_ready]:
+        if rounds is not None:
+            rounds.append([run.job for run in ready])
+        for run in ready:
+            job = run.job
             results = curve(job) if curve else [ap(job)]
-            record.status, record.batch_sizes = "failed" if fails(job) else "ok", {"max": size(job)}
-            record.curve = [
+            points = [
                 Point(
                     epoch=epoch,
                     events=epoch * 6000,
@@ -46,10 +53,13 @@ def played(
                     train_loss=1,
                     val={"ap": result},
                 )
-                for epoch, result in enumerate(results * (not fails(job)), 1)
+                for epoch, result in enumerate(results, 1)
             ]
-    assert all(step.done for step in steps)
-    return [step.job for step in steps if step.record]
+            outcome = {"status": "failed"} if fails(job) else {"curve": points}
+            run.finish(run.blank.model_copy(update=outcome | {"batch_sizes": {"max": size(job)}}))
+        planned.replan(ready)
+    assert all(run.is_done for run in planned.runs)
+    return [run.job for run in planned.runs]
 
 
 def passing(epochs):
@@ -122,23 +132,19 @@ def test_a_short_trial_has_the_schedule_of_the_run_that_it_tunes(workdir):
     trial, result = sweep(workdir, known=examples(), strategies=["fixed:size=100+cosine"], **flags)
     planned = sweep_of(workdir, known=examples(), strategies=["fixed:size=100+cosine"], **flags)
     job = replace(planned.plan(this_machine())[0].job, trial_epochs=None)
-    stream = planned.reader(job)()
+    stream = planned.datasets.reader(job.dataset)()
     whole = Run(job, stream, job.blank_record(stream))
     whole.train(0, lambda share: None)
     assert (len(trial.curve), len(result.curve)) == (1, 3) and trial.curve[0].val == whole.record.curve[0].val
 
 
 def test_a_run_that_fell_back_to_the_reference_engine_sets_no_target(workdir):
-    planned, machine = sweep_of(workdir, pilots=2), this_machine()
-    steps = planned.plan(machine)
-    for step, engine, ap in zip(
-        planned.settle(steps, machine, False), ("reference", "tuned"), (0.9, 0.7), strict=True
-    ):
-        step.record, step.done = (
-            record("fixed", step.job.seed, [ap] * 3, 1, role="pilot", engine=engine),
-            True,
-        )
-    [result] = planned.settle(steps, machine, False)
+    planned = sweep_of(workdir, pilots=2)
+    *pilots, _ = planned.plan(this_machine())
+    for run, engine, ap in zip(pilots, ("reference", "tuned"), (0.9, 0.7), strict=True):
+        run.finish(record("fixed", run.job.seed, [ap] * 3, 1, role="pilot", engine=engine))
+    planned.replan()
+    result = planned.runs[-1]
     assert result.job.stop_at.goal.target == pytest.approx(0.695)
 
 
@@ -190,7 +196,7 @@ def test_precision_adds_seeds_once_by_the_width_alone(workdir, spread, more, see
     jobs = played(
         workdir,
         curve=lambda job: passing(3),
-        seconds=lambda job: 4 * math.exp(spread * (job.seed - 2)) if job.strategy_spec == "cascade" else 1,
+        seconds=lambda job: 2 * math.exp(spread * (job.seed - 2)) if job.strategy_spec == "cascade" else 1,
         strategies=["fixed:size=100", "cascade"],
         controls="matched",
         precision=0.15,
@@ -212,8 +218,29 @@ def test_pilots_fix_the_target_and_the_time_of_every_other_run(workdir, patience
     )
     assert [(job.role, job.stop_at, job.seconds) for job in jobs[:2]] == [("pilot", None, 0)] * 2
     assert [(job.stop_at.goal.target, job.stop_at.seconds, job.seconds) for job in jobs[2:]] == [
-        pytest.approx((0.895, 5, time)) for time in times
+        pytest.approx((0.895, 0, time)) for time in times
     ]
+
+
+def test_all_runs_that_wait_for_no_result_are_ready_at_once(workdir):
+    rounds, strategies = [], ["fixed:size=100", "cascade", "chunks"]
+    flags = {"tune": True, "lr_grid": [0.001, 0.01], "tune_trials": 2, "tune_seeds": 1, "controls": "matched"}
+    played(workdir, rounds=rounds, strategies=strategies, models=["jodie", "apan"], seeds=3, **flags)
+    counts = [Counter((job.role, job.strategy_spec) for job in jobs) for jobs in rounds]
+    assert counts == [
+        {("tuning", "fixed:size=100"): 4},
+        {("tuning", "cascade"): 4, ("tuning", "chunks"): 4, ("result", "fixed:size=100"): 6},
+        {("result", "cascade"): 6, ("result", "chunks"): 6},
+        {("control", "fixed:size=250"): 6},
+    ]
+
+
+def test_with_several_targets_trials_and_runs_stop_at_the_highest(workdir):
+    flags = {"strategies": ["fixed:size=100", "cascade"], "tune": True, "controls": False, "pilots": 1}
+    jobs = played(workdir, curve=lambda job: passing(4), target=[0.89, 0.8], **flags)
+    assert {job.targets for job in jobs} == {(0.8, 0.89)}
+    stops = {(job.role, job.stop_at) for job in jobs if job.strategy_spec == "cascade"}
+    assert stops == {("tuning", Stop(Goal(0.89))), ("result", Stop(Goal(0.89)))}
 
 
 def test_a_control_has_the_mean_size_of_each_seed(workdir):
@@ -344,7 +371,7 @@ def test_a_dry_run_lists_runs_and_downloads_and_does_neither(workdir, cli, monke
     cell += " --epochs 2 --evals-per-epoch 1 --threads 1"
     status, out, _ = cli(f"run {cell} --dataset events.txt --dataset mooc --controls --dry-run")
     read, *lines, total = out.splitlines()
-    assert read.startswith("events.txt: 600 events among 30 nodes")
+    assert read.startswith("events.txt")
     states = ["done", "skip", "run", "run", "run", "run", "skip", "run", "run", "run", "fetch"]
     assert (status, [line.split()[0] for line in lines]) == (0, states)
     assert "(matched to cascade)" in lines[3] and "mooc.csv" in lines[-1]

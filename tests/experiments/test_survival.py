@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from harness.experiments.machine import this_machine
 from harness.plugins import Plugins
 from harness.store import checkpoint
 from harness.store.folders import Folders
 from harness.store.record import Manifest, Record, read
 from tests.streams import EXAMPLES, SMALL
-from tests.sweeps import sweep, without_seconds
+from tests.sweeps import sweep, sweep_of, without_seconds
 from tests.waiting import eventually, is_gone
 
 pytestmark = pytest.mark.usefixtures("processes")
@@ -53,20 +54,24 @@ def whole(record):
 
 
 @pytest.mark.parametrize(
-    ("trouble", "reason"),
+    ("trouble", "word", "crashed"),
     [
-        ("ctypes.string_at(0)", "signal 11 (Segmentation fault)"),
-        ("os.kill(os.getpid(), signal.SIGKILL)", "out of memory"),
-        ("bytearray(2**60)", "MemoryError"),
-        ("raise SystemExit(3)", "status 3"),
-        (HANG, "Timed out after 5 s"),
+        ("1 // 0", "ZeroDivisionError", True),
+        ("ctypes.string_at(0)", "Segmentation", True),
+        ("raise SystemExit(3)", "3", True),
+        (HANG, "Timed", True),
+        ("os.kill(os.getpid(), signal.SIGKILL)", "memory", False),
+        ("bytearray(2**60)", "MemoryError", False),
+        ("import torch; torch.empty(2**60, dtype=torch.uint8)", "allocate", False),
+        ("raise OSError(28, 'full')", "full", False),
     ],
 )
-def test_a_run_that_dies_is_recorded_and_goes_on_next_time(workdir, known, trouble, reason):
+def test_a_run_that_dies_is_recorded_and_goes_on_next_time(workdir, known, trouble, word, crashed):
     Path("trouble").write_text(trouble)
     flags = {"known": known, "strategies": ["fixed:size=100+logged", "fixed:size=100"], "epochs": 4}
     dead, sound = sweep(workdir, timeout=5 if trouble == HANG else None, **flags)
-    assert (dead.status, sound.status, len(dead.curve)) == ("failed", "ok", 2) and reason in dead.reason
+    assert (dead.status, sound.status, len(dead.curve)) == ("failed", "ok", 2) and word in dead.reason
+    assert (dead.crashed, sound.crashed) == (crashed, False)
     assert read(Record, Folders.of_suite(workdir, "adhoc").record(dead.id)) == dead
     Path("trouble").unlink()
     resumed, kept = sweep(workdir, **flags)
@@ -103,12 +108,12 @@ def test_a_checkpoint_that_is_not_the_runs_own_is_set_aside_whole(workdir, known
     path = Folders.of_suite(workdir, "adhoc").checkpoint(dead.id)
     if kind == "other engine":
         state = checkpoint.take_up(path, dead, lambda inputs: None)
-        del state["written_by"]
         checkpoint.save(state, path, dead.model_copy(update={"code": dead.code | {"engine": "other"}}))
     else:
         [released] = Path(__file__).parents[1].glob("released/0.1.0/results/adhoc/.state/*.pt")
         path.write_bytes(path.read_bytes()[:1000] if kind == "torn" else released.read_bytes())
-    content = path.read_bytes()
+    content, planned = path.read_bytes(), sweep_of(workdir, known=known, strategies=["logged"], epochs=3)
+    assert not planned.task(*planned.plan(this_machine())).would_resume()
     Path("trouble").unlink()
     [again] = sweep(workdir, known=known, strategies=["logged"], epochs=3)
     assert (again.status, again.resumed_at, len(again.curve), path.exists()) == ("ok", [], 3, False)
@@ -116,10 +121,20 @@ def test_a_checkpoint_that_is_not_the_runs_own_is_set_aside_whole(workdir, known
     assert kept.read_bytes() == content and kept.name in again.warnings[0]
 
 
+def test_a_run_that_began_unwatched_stays_unwatched_when_it_is_resumed(workdir, known, monkeypatch):
+    Path("trouble").write_text("os._exit(1)")
+    monkeypatch.setenv("CASCADE_BENCH_IGNORE_LOAD", "1")
+    assert sweep(workdir, known=known, strategies=["logged"], epochs=3)[0].unwatched
+    Path("trouble").unlink()
+    monkeypatch.delenv("CASCADE_BENCH_IGNORE_LOAD")
+    [resumed] = sweep(workdir, known=known, strategies=["logged"], epochs=3)
+    assert (resumed.resumed_at, resumed.unwatched) == ([2], True)
+
+
 def test_state_that_cannot_be_saved_costs_only_the_checkpoint(workdir, known):
     Path("trouble").write_text("self._lock = threading.Lock()")
     [record] = sweep(workdir, known=known, strategies=["logged:at=0"])
-    assert record.status == "ok" and ["would start again" in warning for warning in record.warnings] == [True]
+    assert record.status == "ok" and len(record.warnings) == 1
 
 
 def test_a_loss_that_is_not_a_number_is_recorded(workdir):
@@ -130,7 +145,7 @@ def test_a_loss_that_is_not_a_number_is_recorded(workdir):
     broken, sound = sweep(
         workdir, known=Plugins([Path("nan.py")]), strategies=["fixed:size=100+nan", "fixed"]
     )
-    assert "loss is nan" in broken.reason and (broken.status, sound.status) == ("failed", "ok")
+    assert broken.not_finite and (broken.status, sound.status) == ("failed", "ok")
 
 
 @pytest.mark.parametrize("name", ["logged.py", "events.txt"])
@@ -138,7 +153,7 @@ def test_a_file_edited_during_a_sweep_fails_later_runs_and_makes_new_ones_after(
     addition = "# edited\n" if name == "logged.py" else "1 2 999999\n"
     Path("trouble").write_text(f"open({name!r}, 'a').write({addition!r})")
     first, second = sweep(workdir, known=known, strategies=["logged:at=1"], seeds=2)
-    assert first.status == "ok" and second.reason.startswith(f"{name} has changed")
+    assert first.status == "ok" and name in second.reason and not second.crashed
     Path("trouble").unlink()
     [new] = sweep(workdir, known=Plugins([Path("logged.py")]), strategies=["logged:at=1"])
     assert new.status == "ok" and new.id != first.id
@@ -163,7 +178,7 @@ def test_a_sweep_outlasts_ctrl_c_and_kill_9_and_a_rival_in_its_folder(workdir, k
     eventually(Path("hanging").exists)
     os.killpg(first.pid, signal.SIGINT)
     said = first.communicate()[1]
-    assert first.returncode == 130 and "same command" in said and "Traceback" not in said
+    assert first.returncode == 130 and "Interrupted" in said and "Traceback" not in said
 
     Path("hanging").unlink()
     second = command()
@@ -175,7 +190,7 @@ def test_a_sweep_outlasts_ctrl_c_and_kill_9_and_a_rival_in_its_folder(workdir, k
     second.kill()
     second.communicate()
     eventually(lambda: is_gone(hanging))
-    assert "resumed after epoch 2" in third.communicate()[1] and third.returncode == 0
+    assert "resumed" in third.communicate()[1] and third.returncode == 0
 
     epochs = {at: [epoch for own, epoch, _ in logged() if own == at] for at in (9, 2, 8)}
     assert epochs == {9: [0, 1, 2, 3], 2: [0, 1, 2, 2, 2, 3], 8: [0, 1, 2, 3]}

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import harness
-from harness import api
+from harness.experiments import checking
 from harness.experiments.planning.suite import load_suite
 from harness.store.benchmark import REFERENCE
 from harness.store.folders import Folders
@@ -21,7 +21,7 @@ QUICKLY = "--offline --threads 1"
 @pytest.fixture
 def unchecked(monkeypatch):
     """The contract check has tests of its own, and takes seconds."""
-    monkeypatch.setattr(api, "all_pass_apart", lambda *_: True)
+    monkeypatch.setattr(checking, "all_pass_apart", lambda *_: True)
 
 
 def recorded(name):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from harness import api
+from harness.experiments import checking
 from harness.experiments.launch import limits
 from harness.experiments.launch.limits import Compiling, Watchdog
 from harness.experiments.planning.job import Job
@@ -74,7 +74,7 @@ def hurried(tiny, processes, monkeypatch):
 def test_a_stuck_entry_does_not_reach_the_target_and_is_not_run_again(
     cli, hurried, monkeypatch, hook, reason
 ):
-    monkeypatch.setattr(api, "all_pass_apart", lambda *_: True)
+    monkeypatch.setattr(checking, "all_pass_apart", lambda *_: True)
     Path("stuck.py").write_text(ENTRY.format(hook))
     status, _, said = cli(SCORE)
     assert status == 0 and "did not reach the target" in said and reason in said
@@ -87,7 +87,7 @@ def test_a_stuck_entry_does_not_reach_the_target_and_is_not_run_again(
 
 
 def test_a_stuck_entry_is_run_again_once_a_file_that_it_read_has_changed(cli, hurried, monkeypatch):
-    monkeypatch.setattr(api, "all_pass_apart", lambda *_: True)
+    monkeypatch.setattr(checking, "all_pass_apart", lambda *_: True)
     Path("stuck.py").write_text(
         ENTRY.format("def prepare(self, context): Path('hang').read_text() and stick()")
     )

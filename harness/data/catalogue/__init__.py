@@ -30,7 +30,7 @@ class Remote(Options):
             )
 
 
-class Entry(Options):
+class ListedDataset(Options):
     source: str
     citation: str
     files: list[Remote]
@@ -71,7 +71,7 @@ class Entry(Options):
             )
 
 
-class StudyEntry(Options):
+class StudyListedDataset(Options):
     """Data for the kernel study."""
 
     kind: Literal["knowledge graph", "signal"]
@@ -81,13 +81,13 @@ class StudyEntry(Options):
 
 
 @cache
-def entries() -> dict[str, Entry]:
-    return {name: Entry.checked(values, name) for name, values in _listed()["datasets"].items()}
+def entries() -> dict[str, ListedDataset]:
+    return {name: ListedDataset.checked(values, name) for name, values in _listed()["datasets"].items()}
 
 
 @cache
-def study_entries() -> dict[str, StudyEntry]:
-    return {name: StudyEntry.checked(values, name) for name, values in _listed()["study"].items()}
+def study_entries() -> dict[str, StudyListedDataset]:
+    return {name: StudyListedDataset.checked(values, name) for name, values in _listed()["study"].items()}
 
 
 def _listed() -> dict[str, Any]:

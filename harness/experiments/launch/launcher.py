@@ -6,19 +6,16 @@ from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
 
-from harness.analysis.outcomes import was_disturbed
 from harness.errors import InputError, RunError
 from harness.experiments import reads
 from harness.experiments.launch.limits import Watchdog, with_clock_reports
-from harness.experiments.launch.process import Ended, Parcel, Process, Terminated
+from harness.experiments.launch.process import Crashed, Ended, Parcel, Process, Terminated
 from harness.experiments.machine import this_machine
 from harness.experiments.run.task import Task
 from harness.kernels.gpu.replays import EngineFailed
 from harness.store.record import Machine, Point, Record
 
 POLL_SECONDS = 0.25
-REPEATS = 2
-"""How often a disturbed run is repeated at once."""
 OnProgress = Callable[[str, float], None]
 """Takes a run's ID and the share of it that is done."""
 
@@ -48,8 +45,6 @@ class Local(Launcher):
     def __init__(self) -> None:
         self._running: dict[str | None, _Attempt] = {}
         """By GPU. A run on the CPU has the machine to itself."""
-        self._stays_busy = False
-        """Whether the last run was disturbed in all its attempts. No run is repeated until a run is undisturbed."""
 
     def machine(self) -> Machine:
         return this_machine()
@@ -72,10 +67,6 @@ class Local(Launcher):
             if not (record := attempt.outcome(on_progress)):
                 continue
             attempt.process.stop()
-            if was_disturbed(record) and not self._stays_busy and attempt.repeats < REPEATS:
-                attempt.repeat(record)
-                continue
-            self._stays_busy = was_disturbed(record)
             del self._running[place]
             ended.append(record)
         return ended
@@ -93,12 +84,7 @@ class _Attempt:
 
     def __init__(self, task: Task, plugin_files: Sequence[Path], gpu: str | None) -> None:
         self._plugin_files, self._environment = plugin_files, {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
-        self.repeats = 0
         self._start(task)
-
-    def repeat(self, disturbed: Record) -> None:
-        self.repeats += 1
-        self._start(self._task.again(disturbed))
 
     def _start(self, task: Task) -> None:
         parcel = Parcel.of(partial(with_clock_reports, task), self._plugin_files)
@@ -122,7 +108,8 @@ class _Attempt:
                     self._start(task.on_reference(str(error)))
                     return None
                 case Ended(value=record, error=failure):
-                    return record or task.fail(str(failure), curve=self._curve)
+                    crashed = isinstance(failure, Crashed)
+                    return record or task.fail(str(failure), curve=self._curve, crashed=crashed)
                 case list():
                     self._curve = message
                 case dict():
@@ -138,5 +125,5 @@ class _Attempt:
             return task.fail(reason, curve=self._curve, out_of_time=True, inputs=inputs)
         if self._watchdog.timed_out:
             self.process.stop()
-            return task.fail(f"Timed out after {task.job.timeout:g} s.", curve=self._curve)
+            return task.fail(f"Timed out after {task.job.timeout:g} s.", curve=self._curve, crashed=True)
         return None

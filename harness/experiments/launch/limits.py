@@ -12,7 +12,7 @@ from harness.kernels import compiling
 from harness.training import clock
 
 GRACE_SECONDS = 10.0
-"""An entry's run stops by itself at the first step that ends past its training time. That step gets this long."""
+"""An entry's run stops by itself between two steps. It is ended once one stretch takes this much over all its time."""
 STALL_SECONDS, STALL_FACTOR = 300.0, 10
 """A stretch of work off the clock gets so many seconds, or this multiple of the run's training time if that is more.
 
@@ -35,8 +35,9 @@ def with_clock_reports(work: Callable[[Send], Any], send: Send) -> Any:
 class Watchdog:
     """Follows a process's messages, and compares its times with three limits. Compilation counts toward none.
 
-    `timeout` is for the whole run, and `training` for its training clock. `stall` is for any one stretch of work off
-    the clock that may call a plugin, such as the warm-up or an evaluation. Loading the data is no such stretch.
+    `timeout` is for the whole run, and `training` for any one stretch on its training clock, which lasts until the
+    next evaluation. `stall` is for any one stretch of work off the clock that may call a plugin, such as the warm-up
+    or an evaluation. Loading the data is no such stretch.
     """
 
     def __init__(
@@ -81,7 +82,7 @@ class Watchdog:
         if self._reading is None:
             return None
         if self._reading.counts:
-            if self._reading.seconds + self._stretch > self._training + GRACE_SECONDS:
+            if self._stretch > self._training + GRACE_SECONDS:
                 return f"It was ended at its limit of {self._training:.1f} s of training, inside a step or a hook."
         elif self._stretch > self._stall:
             return f"It was ended after {self._stall:.0f} s without progress; a hook or the model may never return."

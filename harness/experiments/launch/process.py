@@ -25,10 +25,16 @@ from harness.kernels.gpu.replays import EngineFailed
 from harness.plugins import import_path
 
 TRIAL_SECONDS = 60
+OWN_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGTRAP")
+"""The signals that a process brings on itself. Any other signal comes from outside."""
 
 
 class Terminated(RunError):
     """The process was told to end, which says nothing against its work."""
+
+
+class Crashed(RunError):
+    """The process ended by its own doing before its work was done: it exited, aborted or made a bad access."""
 
 
 class Parcel(NamedTuple):
@@ -79,8 +85,7 @@ class Process:
             try:
                 message = self.connection.recv()
             except (EOFError, OSError):
-                status = self._exit_status()
-                message = Ended(error=(Terminated if status == -signal.SIGTERM else RunError)(_death(status)))
+                message = Ended(error=_death(self._exit_status()))
             yield message
             if isinstance(message, Ended):
                 return
@@ -170,12 +175,16 @@ def _start_cuda() -> None:
         sys.exit(f"Each run will start Python afresh, as a forked one cannot use CUDA: {error}")
 
 
-def _death(status: int) -> str:
+def _death(status: int) -> RunError:
+    """Return the error that describes a process which ended with this status, and left no result."""
     if status >= 0:
-        return f"The process ended with status {status}."
-    cause = signal.strsignal(-status)
-    hint = ", as it is when the machine runs out of memory" * (cause == "Killed")
-    return f"The process was ended by signal {-status} ({cause}){hint}."
+        return Crashed(f"The process ended with status {status}.")
+    ended = f"The process was ended by signal {-status} ({signal.strsignal(-status)})"
+    if any(-status == getattr(signal, name, None) for name in OWN_SIGNALS):
+        return Crashed(f"{ended}.")
+    if -status == signal.SIGKILL:
+        return RunError(f"{ended}, as it is when the machine runs out of memory.")
+    return Terminated(f"{ended}.")
 
 
 def _serve(parcel: Parcel, environment: Mapping[str, str], connection: Connection) -> None:

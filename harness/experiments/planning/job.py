@@ -33,20 +33,23 @@ DataKey = tuple[str, int | None]
 
 @dataclass(frozen=True)
 class Job:
+    """One run. Two jobs are equal if they describe the same run, whichever objects were built from their specs."""
+
     dataset: str
     model_spec: str
     strategy_spec: str
     seed: int
-    model: Model
-    strategy: Strategy
+    model: Model = field(compare=False)
+    strategy: Strategy = field(compare=False)
     settings: Settings
-    target: float | None = None
+    targets: tuple[float, ...] = ()
+    """The given accuracies that the run is timed to, in rising order. With none, the baseline's runs set a target."""
     role: Role = "result"
     is_first: bool = True
     """Whether its strategy is the comparison's first."""
     same_time_as: str | None = None
     """The ID of the run whose training time this one may use up."""
-    seconds: float = 0.0
+    seconds: float = field(default=0.0, compare=False)
     """That run's training time."""
     trial_epochs: int | None = None
     """For a tuning trial: the epochs after which it ends. Its schedule is still planned for `settings.epochs`."""
@@ -117,7 +120,7 @@ class Job:
         return Entry(
             id=run_id,
             dataset=self.dataset,
-            targets=(self.target,) if self.target else (),
+            targets=self.targets,
             added=self.added,
             design=self.design,
             tuned_for_accuracy=by_accuracy,
@@ -174,6 +177,10 @@ class Job:
         )
 
 
+def with_settings(job: Job, **settings: Any) -> Job:
+    return replace(job, settings=job.settings.model_copy(update=settings))
+
+
 def require_usable(stream: EventStream) -> None:
     if len(np.unique(stream.dst[: chronological_split(stream).train_end])) < 2:
         raise InputError(
@@ -215,7 +222,7 @@ def expand(
                     plugins.model(model),
                     strategy,
                     settings,
-                    comparison.target,
+                    comparison.target or (),
                     design=comparison.design(),
                     timeout=comparison.timeout,
                     chosen=None if candidates == [spec] else candidates[0],

@@ -1,154 +1,100 @@
-"""All the runs of one comparison: tuning trials, target-setting runs, results, controls and further seeds."""
+"""The plan of one workload: its runs in order, as far as the results so far decide them.
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+A run's learning rate, batch size, target or time may come from earlier runs. So a workload is planned again, from the
+start, whenever one of its runs has ended. A plan depends on nothing but the records, and a resumed sweep therefore
+decides as the first did.
+"""
 
-from harness.analysis import tuning
-from harness.analysis.crossing import Stop
-from harness.analysis.runs import rows_of
-from harness.analysis.score import seeds_for_precision
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from harness.analysis.comparison import Comparison
 from harness.experiments.planning.job import Job
-from harness.experiments.planning.step import (
-    UNKNOWN_SIZE,
-    Step,
-    compared,
-    under,
-    with_equal_time,
-    with_settings,
-)
-from harness.experiments.planning.trials import Trials
-from harness.options import as_spec
+from harness.experiments.planning.reuse import Paired, Reuse
 from harness.plugins import DEFAULT_CUT, Plugins
-from harness.store.record import Control
+from harness.store.record import Record
+
+UNKNOWN_SIZE = f"{DEFAULT_CUT}:size=?"
+"""Stands for a control's strategy, until the runs that decide its batch size have ended."""
 
 
-def steps_of(group: Sequence[Job], plugins: Plugins) -> list[Step]:
-    """In the order to run them. Within a seed, every strategy and control takes its turn."""
-    trained = [job for job in group if job.seed == 0 and job.trains]
-    return _Plan(group, trained, plugins).steps if trained else [Step(job) for job in group]
+@dataclass(eq=False)
+class PlannedRun:
+    job: Job
+    after: Sequence["PlannedRun"] = ()
+    """The runs whose results decide the job."""
+    blank: Record | None = None
+    """The record to fill in, with the run's ID. While `after` lacks a result, the job is a forecast and has none."""
+    record: Record | None = None
+    is_done: bool = False
+    """A run that is to be repeated is not done, but keeps its earlier record until then."""
+
+    @property
+    def is_ready(self) -> bool:
+        return self.blank is not None and not self.is_done and all(run.is_done for run in self.after)
+
+    def finish(self, record: Record) -> None:
+        self.record, self.is_done = record, True
 
 
-def in_turn(plans: Sequence[Sequence[Step]]) -> list[Step]:
-    """One comparison after another; but models that race to one given target take turns within each seed."""
-    races: dict[object, list[Step]] = {}
-    for place, steps in enumerate(plans):
-        job = steps[0].job
-        races.setdefault((job.dataset, job.target) if job.target else place, []).extend(steps)
+class Plan:
+    """Collects the planned runs of one workload, and remembers their records from one planning to the next."""
 
-    def turn(step: Step) -> int:
-        return step.job.seed if step.job.role in ("result", "control") else -1
+    def __init__(self, plugins: Plugins, reuse: Reuse) -> None:
+        self.runs: list[PlannedRun] = []
+        self._reuse = reuse
+        self._known: dict[Job, PlannedRun] = {}
+        # A plugin's constructor may be slow, so it is not called again at each planning.
+        self._strategy = cache(plugins.strategy)
+        self.recut: Callable[[str, str], str] = cache(plugins.recut)
 
-    return [step for steps in races.values() for step in sorted(steps, key=turn)]
+    def start_again(self) -> None:
+        self.runs = []
 
+    def add(self, job: Job, after: Sequence[PlannedRun] = (), paired: Paired | None = None) -> PlannedRun:
+        """Append a run that depends on the results of `after`. It is done at once if it can reuse a finished run."""
+        if not (have_results(after) and self._reuse.knows_data_of(job)):
+            run = PlannedRun(job, after)
+        elif job in self._known:
+            run = self._known[job]
+            run.job, run.after = job, after
+        else:
+            blank, found = self._reuse.find(job, paired)
+            run = self._known[job] = PlannedRun(job, after, blank, found, is_done=found is not None)
+        self.runs.append(run)
+        return run
 
-class _Plan:
-    def __init__(self, group: Sequence[Job], trained: Sequence[Job], plugins: Plugins) -> None:
-        self.baseline, self.trained, self.plugins = trained[0], trained, plugins
-        self.design, self.trials = self.baseline.design, Trials(trained, plugins)
-        self.pilots = [
-            self._named(replace(self.baseline, seed=tuning.TUNING_SEED + number, role="pilot"))
-            for number in range(1, self.design.pilots + 1)
-        ]
-        seeds = 1 + max(job.seed for job in group)
-        self.first = [
-            step for seed in range(seeds) for step in self._seed([j for j in group if j.seed == seed])
-        ]
-        self.steps = [*self.trials.steps, *self.pilots, *self.first]
-        for seed in range(seeds, self.design.max_seeds if self.design.precision else 0):
-            for step in self._seed([replace(job, seed=seed, added=True) for job in trained]):
-                step.optional = True
-                self.steps.append(step.after(self.first, self._if_needed))
+    def with_strategy(self, job: Job, spec: str) -> Job:
+        return replace(job, strategy_spec=spec, strategy=self._strategy(spec), is_first=False, chosen=None)
 
-    def _seed(self, jobs: Sequence[Job]) -> list[Step]:
-        named = [*map(self._named, jobs)]
-        trained = [step for step in named if step.job.trains]
-        controls = [*self._controls(trained), *self._fixed_sizes(trained)]
-        for step in [*trained, *controls]:
-            if self.pilots:
-                step.after(self.pilots, self._stopping)
-            # Patience may end the baseline's run long before the time that the other strategies get.
-            paced = step is not trained[0] or (self.pilots and step.job.settings.patience)
-            if paced and step.job.settings.equal_time:
-                pace = self.pilots or trained[:1]
-                step.after(pace, partial(with_equal_time, pace))
-        return [*named, *controls]
-
-    def _named(self, job: Job) -> Step:
-        return Step(job).after(self.trials.of(job.strategy_spec), self.trials.tuned)
-
-    def _controls(self, named: Sequence[Step]) -> Iterator[Step]:
-        """A control has the size of its own seed's run, so that it can take its turn beside it."""
-        for source in (step for step in named if step.job.strategy.needs_control()):
-            job, baseline = source.job, named[0]
-            if "matched" in job.design.controls:
-                control = Control(kind="matched", of=job.strategy_spec)
-                yield _control(job, control).after([source], partial(self._matched, source, None))
-            stale = (
-                job.model.facts().has_memory
-                and not (job.strategy.refresh or job.strategy.lag)
-                and source is not baseline
-            )
-            if "fresh" in job.design.controls and stale:
-                control = Control(kind="fresh", of=job.strategy_spec)
-                yield _control(job, control).after(
-                    [source, baseline], partial(self._matched, source, baseline)
-                )
-
-    def _matched(self, source: Step, as_fresh_as: Step | None, job: Job) -> Job | None:
-        """The source's strategy, rate and rule for scaling it, with fixed batches in place of its own."""
-        run = source.record
-        if not (run and run.curve and run.curve[-1].steps):
-            return None
-        # Equal steps, as many to an epoch as the source took. A short last one would lower the mean, and add noise.
-        end, own = run.curve[-1], source.job.strategy
-        size = math.ceil(round(end.events / end.epoch) / max(1, round(end.steps / end.epoch)))
-        options = {"size": size, "refresh": own.refresh, "lag": own.lag, "lr_scale": own.lr_scale}
-        if as_fresh_as and as_fresh_as.record:
-            options["refresh"] = refresh = int(as_fresh_as.record.batch_sizes.get("max", size))
-            if refresh >= size:
-                return None
-        cut = as_spec(
-            DEFAULT_CUT, {key: value for key, value in options.items() if value not in (None, "none")}
-        )
-        return with_settings(
-            under(job, self.plugins.recut(run.chosen or run.strategy, cut), self.plugins), lr=run.lr
-        )
-
-    def _fixed_sizes(self, named: Sequence[Step]) -> Iterator[Step]:
-        listed = {job.fixed_size for job in self.trained}
-        for job in (step.job for step in named if step.job.strategy_spec == self.baseline.strategy_spec):
-            if self.trials.seeks_best:
-                yield _control(job, Control(kind="best")).after(self.trials.of_fixed, self._best)
-            for size in sorted(set(self.design.sizes) - listed) if self.design.frontier else ():
-                sized = under(job, f"{DEFAULT_CUT}:size={size}", self.plugins)
-                step = Step(replace(sized, role="control", control=Control(kind="frontier")))
-                yield step.after(self.trials.of_fixed, self._unless_best)
-
-    def _best(self, job: Job) -> Job | None:
-        best = self.trials.best_fixed()
-        if best is None or best.strategy in {each.strategy_spec for each in self.trained}:
-            return None
-        return with_settings(under(job, best.strategy, self.plugins), lr=best.lr)
-
-    def _unless_best(self, job: Job) -> Job | None:
-        best = self.trials.best_fixed()
-        return None if best and best.strategy == job.strategy_spec else self.trials.tuned(job)
-
-    def _stopping(self, job: Job) -> Job:
-        found = compared(self.pilots)
-        return replace(job, stop_at=Stop(found.goal) if found.setters else None)
-
-    @cached_property
-    def _seeds_needed(self) -> int:
-        found = compared([*self.pilots, *self.first])
-        precision = self.design.precision or 1
-        return max((seeds_for_precision(rows_of(found, name), precision) for name in found.others), default=0)
-
-    def _if_needed(self, job: Job) -> Job | None:
-        return job if job.seed < self._seeds_needed else None
+    def with_choice(self, job: Job, chosen: str | None) -> Job:
+        """For a strategy with lists of values: return the job with the values of the spec `chosen`."""
+        return replace(job, strategy=self._strategy(chosen), chosen=chosen) if chosen else job
 
 
-def _control(job: Job, control: Control) -> Step:
-    return Step(replace(job, role="control", control=control, strategy_spec=UNKNOWN_SIZE))
+def have_results(runs: Iterable[PlannedRun]) -> bool:
+    return all(run.record for run in runs)
+
+
+def compared(runs: Sequence[PlannedRun]) -> Comparison:
+    """Return the comparison that the results of these runs make.
+
+    A run that fell back to the reference engine belongs to another comparison than its job, so that run sets no target
+    or learning rate for the others. If every run fell back, the comparison on the reference engine is returned.
+    """
+    job = runs[0].job
+    results = [(run.job.entry(run.record.id), run.record) for run in dict.fromkeys(runs) if run.record]
+    found = Comparison.all_of(results)
+    nothing = Comparison(job.dataset, job.model_spec, job.settings.protocol, job.settings.engine)
+    return min(found, key=lambda comparison: comparison.engine != job.settings.engine, default=nothing)
+
+
+def with_equal_time(job: Job, pace: Sequence[PlannedRun]) -> Job:
+    """Return the job with the training time of the longest run of `pace`."""
+    found = compared(pace)
+    finished = [run for run in (*found.trials, *found.pilots, *found.all_runs) if run.status == "ok"]
+    if not finished:
+        return job
+    longest = max(finished, key=lambda run: run.curve[-1].train_seconds)
+    return replace(job, same_time_as=longest.id, seconds=longest.curve[-1].train_seconds)

@@ -13,10 +13,12 @@ from harness.documents import read_yaml
 from harness.errors import InputError, unknown
 from harness.experiments.planning.entries import BenchmarkSpec
 from harness.options import Options, expand_lists
+from harness.store.benchmark import Targets
 from harness.store.command import ADHOC
 from harness.store.design import FIRST_SEEDS, Design
 from harness.store.folders import RESERVED
 from harness.store.settings import HIGHEST_RATE, Settings
+from harness.store.upgrade import upgrade_suite
 
 BUILT_IN = Path(__file__).parents[2] / "suites"
 DEFAULT_SUITE = "quick"
@@ -27,7 +29,7 @@ CELL_KEYS = ("datasets", "models", "protocol", "engine")
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
 WITH_FIRST_CROSSING = {"train_negatives": "training"}
 """The defaults that go with `crossing: first`, which is the measure of most papers."""
-Steps = Annotated[int, Field(ge=1, le=1000)]
+StepCount = Annotated[int, Field(ge=1, le=1000)]
 
 
 class ComparisonSpec(Settings, Design):
@@ -37,12 +39,12 @@ class ComparisonSpec(Settings, Design):
     models: Names = ("tgn",)
     strategies: Names = ("fixed",)
     seeds: Annotated[int, Field(ge=1, le=1000)] = 1
-    target: Annotated[float, Field(gt=0, le=1)] | None = None
-    """A validation AP to time, in place of the one that the baseline sets."""
+    target: Targets | None = None
+    """One validation AP to time, or several, in place of the one that the baseline sets."""
     timeout: Annotated[float, Field(gt=0)] | None = None
     """Seconds that one attempt at a run may take, compilation aside."""
     profile: bool = False
-    profile_steps: Steps = 20
+    profile_steps: StepCount = 20
     """The events to profile, in steps of 900."""
 
     @model_validator(mode="before")
@@ -112,7 +114,7 @@ class Study(Options):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: Annotated[int, Field(ge=1)] | None = None
     profile: Literal[True] = True
-    profile_steps: Steps = 10
+    profile_steps: StepCount = 10
 
 
 class Suite(NamedTuple):
@@ -211,7 +213,7 @@ def _read(path: Path) -> dict[str, Any]:
     content = read_yaml(path)
     if not isinstance(content, dict):
         raise InputError(f"{path} must be a mapping with keys such as datasets, models and strategies.")
-    return content
+    return upgrade_suite(content)
 
 
 def parse_key(text: str) -> tuple[str, Any]:

@@ -72,7 +72,8 @@ class Run:
         """Train until the epochs or the patience run out, and at least `seconds` of training have passed.
 
         The job's `stop_at` can end the run sooner, once the run has reached its target or its time limit. If there is
-        such a limit, `seconds` is also a hard maximum.
+        such a limit, `seconds` is also a hard maximum. The seconds of a disturbed run mean nothing, so that run has no
+        time limit, and ends at its target or with its epochs.
         """
         trainer, settings = self.trainer, self.settings
         per_epoch = len(trainer.graph.stream)
@@ -91,10 +92,13 @@ class Run:
 
         if (settings.untrained or not planned) and not self.record.curve:
             self._evaluate()
-        stop = self.stop_at
-        cutoff = seconds if stop and stop.limit else math.inf
-        while planned and trainer.clock.seconds < cutoff:
-            if not (trainer.events < planned and self._patient()) and trainer.clock.seconds >= seconds:
+        while planned:
+            stop, least = self.stop_at, seconds
+            if stop and stop.limit and self._load.has_disturbed():
+                stop, least = stop._replace(seconds=0, limit=None), 0
+            cutoff = seconds if stop and stop.limit else math.inf
+            has_epochs = trainer.events < planned and self._patient()
+            if trainer.clock.seconds >= (cutoff if has_epochs else least):
                 break
             if stop and (stop.has_arrived(self.record) or stop.is_out_of_time(self.record)):
                 self.record.stopped_at_target = stop.has_arrived(self.record)
@@ -127,6 +131,7 @@ class Run:
         self.best = Snapshot(*snapshot_fields(state["best"], self._key))
         for name, value in state["record"].items():
             setattr(self.record, name, [Point(**point) for point in value] if name == "curve" else value)
+        self.record.unwatched |= not state["load"]
         self.record.resumed_at.append(self.trainer.epochs)
 
     def stored_best(self) -> dict[str, Any]:

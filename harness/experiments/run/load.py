@@ -14,6 +14,7 @@ from statistics import median
 import psutil
 import torch
 
+from harness.analysis.outcomes import DISTURBED
 from harness.training.clock import Clock
 
 IGNORE = "CASCADE_BENCH_IGNORE_LOAD"
@@ -24,9 +25,14 @@ HELD_UP_SECONDS = 3e-4
 """A free GPU finishes a tiny kernel in about 20 µs. A shared GPU gives each process turns of a millisecond or more."""
 
 
+def is_watched() -> bool:
+    """Return whether runs that start now measure the other work on the machine."""
+    return not os.environ.get(IGNORE)
+
+
 class OtherLoad:
     def __init__(self, device: torch.device, threads: int) -> None:
-        self._device, self._threads, self._on = device, threads, not os.environ.get(IGNORE)
+        self._device, self._threads, self._on = device, threads, is_watched()
         self.totals: dict[str, float] = {}
         """Seconds, summed over the stretches of training so far. Counters tick too coarsely to judge one stretch."""
         self._gpu_at_start = self._gpu_share()
@@ -51,6 +57,9 @@ class OtherLoad:
             return None
         taken = max(0, min(self.totals["waited"], self.totals["others"])) + self.totals["stolen"]
         return round(min(1, max(taken / wall, self._gpu_at_start, self._gpu_share())), 4)
+
+    def has_disturbed(self) -> bool:
+        return (self.share() or 0) > DISTURBED
 
     def _counters(self) -> dict[str, float]:
         """Seconds since some fixed moment: on the wall, of waiting, of other processes, and lost to a hypervisor."""

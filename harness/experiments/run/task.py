@@ -1,17 +1,19 @@
 """What a run's own process does: check its inputs, take up a checkpoint, train, and keep the record."""
 
+import errno
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from harness.data import EventStream
 from harness.errors import Diverged, RunError, describe
 from harness.experiments import provenance, reads
 from harness.experiments.inputs import Readers
-from harness.experiments.planning.job import Job
-from harness.experiments.planning.step import with_settings
+from harness.experiments.planning.job import Job, with_settings
 from harness.experiments.run.execute import Run
 from harness.kernels.engine import engine_for
 from harness.kernels.gpu.replays import EngineFailed
@@ -23,6 +25,7 @@ from harness.store.record import Record
 from harness.store.weights import save_weights
 
 Send = Callable[[Any], None]
+FAULTS_OF_MACHINE = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.ESTALE)
 
 
 @dataclass(frozen=True)
@@ -52,15 +55,17 @@ class Task:
                     record.warnings.append(
                         f"Repeated, as a file was damaged: {set_aside(path, self.folders.state)}."
                     )
-                log = reads.ReportedLog(send)
+                log, stream = reads.ReportedLog(send), None
                 try:
                     with reads.watching(log):
-                        self._train(send, state, log)
+                        stream = self._checked_stream()
+                        self._train(stream, send, state, log)
                 except EngineFailed:
                     raise
                 except Exception as error:
                     record.status, record.reason = "failed", describe(error)
                     record.not_finite = isinstance(error, Diverged)
+                    record.crashed = stream is not None and not _is_fault_of_machine(error)
                 self.folders.keep(record)
         # A run that lacked memory or disk may go on later. Windows refuses to remove a lock that is held.
         for leftover in state.parent.glob(f"*{record.id}*") if record.status == "ok" else ():
@@ -74,12 +79,9 @@ class Task:
         self.folders.keep(record)
         return record
 
-    def again(self, disturbed: Record) -> "Task":
-        """The same run from its start, in place of an attempt that other work disturbed."""
-        attempts = [*disturbed.discarded_attempts, disturbed.disturbed_share]
-        return replace(
-            self, record=self.record.model_copy(update={"discarded_attempts": attempts}), reuse=False
-        )
+    def would_resume(self) -> bool:
+        state = self.folders.checkpoint(self.record.id)
+        return self.reuse and checkpoint.can_take_up(state, self.record, self.readers.change_in)
 
     @property
     def can_fall_back(self) -> bool:
@@ -100,11 +102,14 @@ class Task:
             return None
         return found
 
-    def _train(self, send: Send, state: Path, log: reads.Log) -> None:
-        job, record = self.job, self.record
-        stream = job.settings.with_features(self.read())
+    def _checked_stream(self) -> EventStream:
+        stream = self.job.settings.with_features(self.read())
         self._require_unchanged(stream)
-        job.require_runnable(stream)
+        self.job.require_runnable(stream)
+        return stream
+
+    def _train(self, stream: EventStream, send: Send, state: Path, log: reads.Log) -> None:
+        job, record = self.job, self.record
         record.read = stream.reading
         run = Run(job, stream, record)
         if self.reuse and (saved := checkpoint.take_up(state, record, self.readers.change_in)):
@@ -129,8 +134,18 @@ class Task:
 
     def _require_unchanged(self, stream: EventStream) -> None:
         changed = [path.name for path, digest in self.sources.items() if provenance.has_changed(path, digest)]
-        changed += [self.job.dataset] * (stream.digest != self.record.data["sha256"])
+        if stream.digest != self.record.data["sha256"]:
+            changed.append(self.job.dataset)
         engine = provenance.engine_digest(self.record.options.settings.engine, self.record.device)
-        changed += ["The engine's source"] * (engine != self.record.code["engine"])
+        if engine != self.record.code["engine"]:
+            changed.append("The engine's source")
         if changed:
             raise RunError(f"{changed[0]} has changed since the sweep began; start it again.")
+
+
+def _is_fault_of_machine(error: Exception) -> bool:
+    """Return whether a run failed for lack of memory, or because its disk is full or broken."""
+    if isinstance(error, OSError):
+        return error.errno in FAULTS_OF_MACHINE
+    # On a CPU, torch raises a plain RuntimeError.
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error)
