@@ -49,7 +49,8 @@ def stored(folder):
 
 def assert_plans_nothing(cli, folder, runs):
     status, out, _ = cli([*shlex.split(stored(folder))[1:], "--dry-run"])
-    assert status == 0 and f"Runs: {runs}, of which {runs} done, 0 skipped and 0 to do." in out
+    states = [line.split()[0] for line in out.splitlines() if line.endswith(" engine")]
+    assert (status, states) == (0, ["done"] * runs)
 
 
 def test_the_command_of_the_command_line_plans_no_new_run(workdir, cli, no_report):
@@ -82,13 +83,14 @@ def test_a_published_command_names_no_path_of_the_machine(workdir):
     suite = load_suite(None, {"datasets": [f"{workdir}/events.txt:edge_features={workdir}/edges.npy"]})
     folders = Folders.of_suite(workdir / "elsewhere", "adhoc", publish=True)
     sweep = Sweep(suite, Plugins([workdir / "own.py"]), folders, workdir / "data", {})
-    command = sweep._manifest([], this_machine()).command
+    sweep.plan(this_machine(), readable=lambda job: False)
+    command = sweep.manifest().command
     assert command == "cascade-bench run --dataset events.txt:edge_features=edges.npy --plugin own.py"
 
 
 def test_every_key_of_a_suite_comes_back_from_its_command(workdir, cli, monkeypatch):
     flags = ComparisonSpec(
-        tune=True, controls="fresh", lr_grid=[1e-5, 0.01], feature_bytes="1MB", target=0.5, timeout=60
+        tune=True, controls="fresh", lr_grid=[1e-5, 0.01], feature_bytes="1MB", target=[0.5, 0.4], timeout=60
     ).model_dump(mode="json")
     command = run_command(dict(Manifest(suite="adhoc", flags=flags)))
     monkeypatch.setattr(

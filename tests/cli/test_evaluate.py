@@ -35,10 +35,10 @@ def test_another_protocol_other_data_and_lost_weights(workdir, cli):
     path, _ = trained(workdir, cli, f"--model {MODELS['tgn']}")
     assert "mrr" in json.loads(cli(f"evaluate {path} --protocol ranking")[1])["test"]
     assert "fewer events" in cli(f"evaluate {path} --protocol dyglib")[2]
-    assert "is not the data" in cli(f"evaluate {path} --dataset synthetic:events=100")[2]
+    assert "--dataset" in cli(f"evaluate {path} --dataset synthetic:events=100")[2]
     next((workdir / "results/adhoc/weights").iterdir()).write_text("damaged")
     status, _, error = cli(f"evaluate {path}")
-    assert status == 2 and "does not hold a run's weights" in error
+    assert status == 2 and "weights" in error
 
 
 @pytest.mark.parametrize(

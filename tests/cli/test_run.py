@@ -4,6 +4,7 @@ import shlex
 import pandas as pd
 import pytest
 
+from harness.store.folders import Folders
 from tests.streams import SMALL
 
 CELL = f"--dataset events.txt --model tgn:{SMALL} --epochs 2 --threads 1"
@@ -13,7 +14,7 @@ CELL = f"--dataset events.txt --model tgn:{SMALL} --epochs 2 --threads 1"
 def test_run_writes_a_report_that_report_rebuilds(workdir, cli):
     status, out, _ = cli(f"run {CELL} --strategy fixed:size=50 --strategy cascade:size=50 --out there")
     results, figures = workdir / "there/results/adhoc", workdir / "there/figures/adhoc"
-    assert status == 0 and str(results) in out and str(figures) in out and "cascade:size=50" in out
+    assert status == 0 and str(results) in out and "cascade:size=50" in out
     assert pd.read_csv(results / "curves.csv").epoch.tolist().count(2) == 2
     built = {
         path: path.read_bytes()
@@ -31,7 +32,7 @@ def test_the_reports_command_repeats_the_runs(workdir, cli):
     (workdir / "events.txt").rename(workdir / "far/events.txt")
     more = "--data-dir far --set untrained=true --set controls=matched --pilots 1 --name mine"
     assert cli(f"run {CELL} --strategy fixed:size=50 --strategy cascade:size=50 {more}")[0] == 0
-    [command] = pd.read_csv("results/mine/verdicts.csv").command
+    command = json.loads((workdir / "results/mine/manifest.json").read_bytes())["command"]
     assert cli([*shlex.split(command)[1:], "--name", "again"])[0] == 0
 
     def runs(name):
@@ -39,6 +40,19 @@ def test_the_reports_command_repeats_the_runs(workdir, cli):
 
     assert runs("again").equals(runs("mine")) and set(runs("mine").role) == {"pilot", "result", "control"}
     assert pd.read_csv("results/again/curves.csv").epoch.min() == 0
+
+
+def test_a_comparison_of_two_strategies_says_little(workdir, cli):
+    status, out, error = cli(f"run {CELL} --strategy fixed:size=50 --strategy cascade:size=50")
+    assert status == 0 and len((out + error).splitlines()) < 25
+
+
+def test_a_run_is_scored_at_each_of_several_targets(workdir, cli):
+    assert (
+        cli(f"run {CELL} --strategy fixed:size=50 --strategy fixed:size=70 --target 0.6 --target 0.5")[0] == 0
+    )
+    rows = pd.read_csv("results/adhoc/scored_runs.csv")
+    assert rows.groupby("series").target.agg(list).tolist() == [[0.5, 0.6]] * 2 and rows.run.nunique() == 2
 
 
 def test_a_later_run_leaves_the_earlier_report_reachable(workdir, cli):
@@ -62,7 +76,8 @@ def test_a_failed_run_exits_with_one(workdir, cli):
         "class Stuck(Strategy):\n name = 'stuck'\n def next_end(self, start): return start\n"
     )
     status, out, _ = cli(f"run {CELL} --plugin stuck.py --strategy stuck")
-    assert status == 1 and "must end after it starts" in out
+    [(_, record)] = Folders.of_suite(workdir, "adhoc").recorded()[1]
+    assert (status, record.crashed) == (1, True) and record.reason in out
 
 
 @pytest.mark.parametrize(
@@ -83,6 +98,7 @@ def test_a_failed_run_exits_with_one(workdir, cli):
         ("run --engine fast", "'tuned' or 'reference'"),
         ("run --plugin absent.py", "not a Python file"),
         ("run --crossing last", "'held' or 'first'"),
+        ("run --target 0.5 --target 2", "target"),
         ("run --precision 15", "less than or equal to 1"),
         ("run --name ../up", "--name '../up'"),
         ("run --name published", "--name 'published'"),

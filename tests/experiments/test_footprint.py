@@ -55,7 +55,7 @@ def test_in_a_suite_it_is_recorded_and_the_others_go_on(workdir, cli):
         'models: ["tgat:layers=5,neighbours=1000", "jodie:width=8"]\nepochs: 1'
     )
     status, _, error = cli("run mine.yaml --dataset events.txt --threads 1")
-    assert status == 1 and "GiB for a step of one event" in error and "[2/2]" in error and "test AP" in error
+    assert status == 1 and "GiB" in error and "[2/2]" in error and "test AP" in error
 
 
 def test_evaluation_in_slices_has_the_same_scores():

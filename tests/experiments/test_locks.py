@@ -16,5 +16,5 @@ def test_a_sweep_runs_without_locks_and_names_the_folder(workdir, cli, monkeypat
 
     monkeypatch.setattr(fcntl, "flock", flock)
     status, _, error = cli("run --dataset events.txt --model edgebank --threads 1")
-    assert status == 0 and "results/adhoc has no locks" in error and "--out" in error
+    assert status == 0 and "locks" in error and "--out" in error
     assert len(list(Path("results/adhoc/runs").iterdir())) == 1

@@ -165,6 +165,21 @@ def test_quick_profiles_unless_told_not_to_and_smoke_does_not():
     assert profiles("quick", profile=False) == profiles("smoke") == profiles(None, models=["tgn"]) == {False}
 
 
+@pytest.mark.parametrize(
+    ("text", "targets"), [("0.9", (0.9,)), ("[0.9, 0.8, 0.9]", (0.8, 0.9)), ("null", ())]
+)
+def test_a_suites_target_is_a_number_or_a_list(tmp_path, text, targets):
+    (tmp_path / "mine.yaml").write_text(f"target: {text}")
+    [[job]] = expand(load_suite(tmp_path / "mine.yaml", {}), plugins())
+    assert job.targets == targets
+
+
+def test_a_suite_with_the_former_key_compare_opens(tmp_path):
+    (tmp_path / "old.yaml").write_text("entries: [cascade]\ncompare: true")
+    (tmp_path / "new.yaml").write_text("entries: [cascade]")
+    assert load_suite(tmp_path / "old.yaml", {}).benchmark == load_suite(tmp_path / "new.yaml", {}).benchmark
+
+
 def test_flags_override_a_suite():
     [jodie] = load_suite("quick", {"models": ["jodie"], "epochs": 1}).comparisons
     assert jodie.strategies == ("fixed", "cascade", "orca", "sprint")
@@ -177,6 +192,7 @@ def test_flags_override_a_suite():
     ("text", "message"),
     [
         ("epoch: 3", "Did you mean 'epochs'"),
+        ("target: []", "target"),
         ("epochs: -1", "epochs=-1"),
         ("[1, 2]", "must be a mapping"),
         ("a: [", "not valid YAML"),

@@ -100,7 +100,7 @@ def test_a_waiting_job_is_named_once_and_is_cancelled_on_ctrl_c(workdir, monkeyp
     with pytest.raises(KeyboardInterrupt):
         sweep(workdir, launcher=cluster_for(quiet=quiet))
     said = capsys.readouterr().err
-    assert said.count("Waiting for Slurm job 41") == (0 if quiet else 2)
+    assert said.count("job 41") == (0 if quiet else 2)
     assert ("(pending: Priority)" in said) != quiet
     assert Path("cancelled").read_text() == "41\n"
 

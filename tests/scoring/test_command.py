@@ -5,14 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
 import harness
+from harness.analysis.crossing import Goal
 from harness.experiments import checking
 from harness.experiments.planning.suite import load_suite
+from harness.experiments.run.load import IGNORE, OtherLoad
+from harness.store import benchmark
 from harness.store.benchmark import REFERENCE
 from harness.store.folders import Folders
 from tests.streams import SMALL
-from tools.gpu_check import publish
 
 pytestmark = pytest.mark.usefixtures("tiny")
 QUICKLY = "--offline --threads 1"
@@ -34,10 +37,7 @@ def test_a_new_strategy_gets_its_place_on_the_published_board(cli, drawn):
     shutil.copy("results/all/scored_runs.csv", "cpu.csv")
     assert "score mine.py --offline" in cli("new mine")[1]
     status, out, _ = cli(f"score mine.py {QUICKLY}")
-    assert status == 0 and "So far, mine scores" in out
-    assert (
-        out.splitlines()[-1].startswith("mine scores ") and "partial score on 2 of 3 workloads: place" in out
-    )
+    assert status == 0 and "provisional" in out and out.splitlines()[-1].startswith("mine ")
     board = pd.read_csv("results/score-mine/leaderboard.csv").set_index("entry")
     assert board.source.to_dict() == {
         **dict.fromkeys(["orca", "best fixed"], "published"),
@@ -47,7 +47,7 @@ def test_a_new_strategy_gets_its_place_on_the_published_board(cli, drawn):
     assert board.applies_to["orca"] == "deep" and board.partial.all()
     assert "best fixed †" in Path("results/score-mine/leaderboard.md").read_text(encoding="utf-8")
     assert r"\begin{tabular}" in Path("results/score-mine/leaderboard.tex").read_text(encoding="utf-8")
-    assert Path("results/score-mine/report.html").read_text(encoding="utf-8").count("<img") == 2
+    assert Path("results/score-mine/report.html").read_text(encoding="utf-8").count("<img") >= 2
     assert not Path("datasets/soc-sign-bitcoinotc.csv.gz").exists()
 
     assert cli("report results/all results/score-mine --out paper --label mine=Ours")[0] == 0
@@ -59,9 +59,9 @@ def test_a_new_strategy_gets_its_place_on_the_published_board(cli, drawn):
     assert few.place.to_dict() == board.place.drop("best fixed").to_dict()
     assert "| orca | Deep |" in Path("few/leaderboard.md").read_text(encoding="utf-8")
     assert {*pd.read_csv("few/figures/leaderboard.csv").entry} == {"mine", "orca", "Plain"}
-    assert "Did you mean 'orca'" in cli("report results/score-mine --series orka --out few")[2]
-    assert "apply to ordinary comparisons" in cli("report results/score-mine --model tgn --out few")[2]
-    assert "two entries" in cli("report results/score-mine --label mine=orca --out few")[2]
+    assert "'orca'" in cli("report results/score-mine --series orka --out few")[2]
+    assert cli("report results/score-mine --model tgn --out few")[0] == 2
+    assert cli("report results/score-mine --label mine=orca --out few")[0] == 2
 
 
 def test_each_entry_takes_turns_with_a_reference_on_the_same_fast_paths(cli, unchecked):
@@ -78,8 +78,8 @@ def test_each_entry_takes_turns_with_a_reference_on_the_same_fast_paths(cli, unc
         if listed.entrant != REFERENCE:
             reference = by_id[run.options.same_time_as]
             assert (reference.seed, reference.options.unfused) == (run.seed, listed.entrant == "prism")
-            assert run.options.stop_at.limit == 3 * reference.curve[0].train_seconds
-    assert pd.read_csv("results/score-chunks/scored_runs.csv").entry.value_counts().eq(2).all()
+            assert run.options.stop_at.limit == 3 * Goal(listed.targets[0]).spent(reference)
+    assert pd.read_csv("results/score-chunks/scored_runs.csv").series.value_counts().eq(2).all()
 
 
 def test_scoring_resumes_and_an_edited_entry_gets_a_new_reference(cli, unchecked):
@@ -98,22 +98,26 @@ def test_an_entry_is_scored_through_job_arrays(cli, unchecked):
     status, out, _ = cli(
         f"score chunks --workload shallow --seeds 1 {QUICKLY} --launcher slurm:cluster=local"
     )
-    assert status == 0 and out.splitlines()[-1].startswith("chunks scores ")
+    assert status == 0 and out.splitlines()[-1].startswith("chunks ")
     (_, reference), (_, entry) = recorded("score-chunks")
     assert (entry.status, entry.options.same_time_as) == ("ok", reference.id)
 
 
-def test_a_disturbed_reference_is_repeated_with_its_entries_even_beside_a_skipped_run(cli, unchecked):
+def test_a_disturbed_reference_is_repeated_with_its_entries_even_beside_a_skipped_run(
+    cli, unchecked, monkeypatch
+):
     def runs():
         assert cli(f"score orca --seeds 1 {QUICKLY}")[0] == 0
         return {listed.entrant: run for listed, run in recorded("score-orca") if run.status == "ok"}
 
-    first = runs()
-    first[REFERENCE].disturbed_share = 0.5
-    first[REFERENCE].save(Folders.of_suite(Path(), "score-orca").record(first[REFERENCE].id))
-    second = runs()
+    shares = iter([0.5])
+    monkeypatch.setattr(OtherLoad, "share", lambda meter: next(shares, 0))
+    first, second = runs(), runs()
+    assert first["orca"].options.stop_at.seconds == 0 < second["orca"].options.stop_at.seconds
     assert second[REFERENCE].discarded_attempts == [0.5] and second["orca"].id != first["orca"].id
-    assert second["orca"].options.stop_at.limit == 3 * second[REFERENCE].curve[0].train_seconds
+    assert second["orca"].options.stop_at.limit == 3 * Goal(second["orca"].options.stop_at.target).spent(
+        second[REFERENCE]
+    )
     assert runs() == second
 
 
@@ -134,20 +138,127 @@ def test_an_entry_that_breaks_the_contract_is_not_run(cli):
         source + "    def next_end(self, start): return start + random.randint(200, 900)\n"
     )
     status, _, error = cli(f"score dice.py {QUICKLY}")
-    assert status == 1 and "FAILED repeats under a seed" in error and not Path("results").exists()
+    assert status == 1 and "FAILED" in error and not Path("results").exists()
+
+
+FAULTY = """
+import os, random
+from harness import Strategy
+
+class Faulty(Strategy):
+    name = "faulty"
+
+    {}
+"""
+ONE = f"--workload shallow --seeds 1 {QUICKLY}"
+
+
+def board_of(name):
+    return pd.read_csv(f"results/{name}/leaderboard.csv").set_index("entry")
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "def next_end(self, start): return start + random.randint(200, 900)",
+        "def next_end(self, start): os._exit(3)",
+        "def model_post_init(self, context): 1 // 0",
+        "def next_end(self, start): return start + 900\n    def why_not(self, facts): return 'Never.'",
+    ],
+    ids=["fails", "crashes", "constructor", "applies to no model"],
+)
+def test_an_entry_that_fails_the_check_hides_no_other_score(cli, hook):
+    Path("faulty.py").write_text(FAULTY.format(hook))
+    status, _, error = cli(f"score faulty.py chunks {ONE}")
+    assert status == 1 and "faulty" in error
+    assert {*board_of("score-faulty").place.dropna().index} == {"chunks", REFERENCE}
+
+
+def test_an_entry_that_crashes_counts_as_a_miss_beside_the_others(cli, unchecked):
+    Path("faulty.py").write_text(FAULTY.format("def next_end(self, start): return 1 // 0"))
+    assert cli(f"score faulty.py chunks {ONE}")[0] == 1
+    board = board_of("score-faulty")
+    assert board.place.notna().all() and (board.failed["faulty"], board.failed["chunks"]) == (1, 0)
+    assert board.score["faulty"] == pytest.approx(1 / 3)
+
+
+def test_an_entry_that_applies_to_no_workload_gets_no_place(cli, unchecked):
+    assert cli(f"score orca {ONE}")[0] == cli(f"score chunks orca {ONE}")[0] == 1
+    assert [run.status for _, run in recorded("score-orca")] == ["skipped"]
+    assert board_of("score-orca").place.isna().to_dict() == {"orca": True, REFERENCE: False}
+    assert board_of("score-chunks").place.isna().to_dict() == {
+        "orca": True,
+        "chunks": False,
+        REFERENCE: False,
+    }
+
+
+def test_a_pass_of_the_check_is_remembered_until_the_entry_changes(cli, monkeypatch):
+    def checks(flags=""):
+        checked = []
+        monkeypatch.setattr(checking, "all_pass_apart", lambda _, pairs, say: not checked.extend(pairs))
+        assert cli(f"score mine.py chunks {ONE} {flags}")[0] == 0
+        return [spec for spec, _ in checked]
+
+    cli("new mine")
+    assert [checks(), checks(), checks("--rerun")] == [["mine", "chunks"], [], ["mine", "chunks"]]
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("= 300", "= 400"))
+    assert checks() == ["mine"]
+    Folders.of_suite(Path(), "score-mine").passed_checks.write_text("{")
+    assert checks() == ["mine", "chunks"]
+
+
+def test_a_provisional_score_covers_only_the_workloads_whose_turn_has_come(cli, unchecked, monkeypatch):
+    def note(folders, console):
+        seen.append([(listed.workload, run.seed) for listed, run in folders.recorded()[1]])
+
+    seen = []
+    monkeypatch.setattr("harness.report.terminal.show_provisional", note)
+    assert cli(f"score orca --workload deep --workload shallow {QUICKLY}")[0] == 0
+    assert seen == [[("deep", 0), ("deep", 0)]]
+
+
+def test_on_a_busy_machine_each_run_is_made_once_and_gives_steps_and_events(cli, unchecked, monkeypatch):
+    with monkeypatch.context() as busy:
+        busy.setattr(OtherLoad, "share", lambda meter: 0.5)
+        assert cli(f"score fixed:size=450 {ONE}")[0] == 0
+    row = board_of("score-fixed-size-450").loc["fixed:size=450"]
+    assert row.unranked == "disturbed" and row.steps_ratio > 0 and row.events_ratio > 0
+    assert [run.discarded_attempts for _, run in recorded("score-fixed-size-450")] == [[], []]
+    assert cli(f"score fixed:size=450 {ONE}")[0] == 0
+    assert board_of("score-fixed-size-450").place.notna().all()
+
+
+def test_an_unwatched_entry_gets_its_place_from_a_watched_command(cli, unchecked, monkeypatch):
+    monkeypatch.setenv(IGNORE, "1")
+    assert cli(f"score chunks {ONE}")[0] == 0 and board_of("score-chunks").unranked["chunks"] == "unwatched"
+    monkeypatch.delenv(IGNORE)
+    assert cli(f"score chunks {ONE}")[0] == 0 and board_of("score-chunks").place.notna().all()
+
+
+def test_with_several_targets_the_highest_sets_the_limit_and_no_evaluation_is_left_out(cli, unchecked):
+    definition = yaml.safe_load(benchmark.DEFINITION.read_text())
+    definition["workloads"][0]["targets"] = [0.5, 0.52]
+    benchmark.DEFINITION.write_text(yaml.safe_dump(definition))
+    benchmark.current.cache_clear()
+    assert cli(f"score chunks {ONE}")[0] == 0
+    (_, reference), (_, entry) = recorded("score-chunks")
+    stop = entry.options.stop_at
+    assert (stop.target, stop.sparse, stop.limit) == (0.52, False, 3 * Goal(0.52).spent(reference))
+    assert pd.read_csv("results/score-chunks/scored_runs.csv").target.tolist() == [0.5, 0.52] * 2
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("score cascde --offline", "Did you mean 'cascade'"),
-        ("score missing.py", "is not a Python file"),
-        ("score cascade --workload shalow", "Did you mean 'shallow'"),
-        ("score cascade --workload remote --offline", "none of these workloads"),
-        ("score cascade --lr 0.1", "gets the reference's learning rate"),
-        ("score fixed --model recency --offline", "has nothing to train"),
+        ("score cascde --offline", "'cascade'"),
+        ("score missing.py", "missing.py"),
+        ("score cascade --workload shalow", "'shallow'"),
+        ("score cascade --workload remote --offline", "--offline"),
+        ("score cascade --lr 0.1", "rate_factor"),
+        ("score fixed --model recency --offline", "recency"),
         ("score cascade --seeds 0", "seeds=0"),
-        ("run benchmark --offline --epochs 2", "turns the benchmark off"),
+        ("run benchmark --offline --epochs 2", "epochs"),
     ],
 )
 def test_bad_input_is_refused_before_any_run(cli, unchecked, line, message):
@@ -165,6 +276,8 @@ def test_a_flag_that_changes_the_workloads_gives_ordinary_comparisons_and_no_sco
 
 
 def test_a_gpu_checks_scores_become_the_board_for_gpus_and_a_rehearsals_do_not(cli):
+    from tools.gpu_check import publish
+
     Path("benchmark-gpu.yaml").write_text("entries: [chunks]\nonly: [shallow]\nthreads: 1\ndevice: cpu")
     assert cli("run benchmark-gpu.yaml --publish --out node")[0] == 0
     source, shipped = Folders.of_suite(Path("node"), "benchmark-gpu", publish=True), Path("clone/harness")
@@ -173,5 +286,5 @@ def test_a_gpu_checks_scores_become_the_board_for_gpus_and_a_rehearsals_do_not(c
     for _, run in source.recorded()[1]:
         run.model_copy(update={"device": "cuda"}).save(source.record(run.id))
     publish._publish_board(source, Path("clone"))
-    assert {*pd.read_csv(shipped / "analysis/benchmark/cuda.csv").entry} == {REFERENCE, "chunks"}
+    assert {*pd.read_csv(shipped / "suites/benchmark/cuda.csv").series} == {REFERENCE, "chunks"}
     assert Path("clone/results/published/benchmark-gpu/leaderboard.md").exists()

@@ -9,6 +9,7 @@ import pytest
 from harness.analysis.crossing import Goal, Stop
 from harness.experiments.planning.job import Job
 from harness.experiments.run.execute import Run
+from harness.experiments.run.load import OtherLoad
 from harness.store.settings import Settings
 from tests.streams import SMALL, plugins, random_stream
 
@@ -64,6 +65,15 @@ def test_a_run_ends_at_its_time_limit_unless_it_is_confirming_the_target(first_a
     results = [0.9 if step >= first_above else 0.6 for step in range(1, 70)]
     stop = Stop(Goal(0.8), 30 * in_full, 30, sparse=True)
     assert trained(results, stop, seconds=60).curve[-1].steps == steps
+
+
+@pytest.mark.parametrize(("first_above", "steps"), [(99, EPOCHS * POINTS), (14, 18), (2, 6)])
+def test_a_disturbed_run_has_no_time_limit_and_ends_at_the_target_or_with_its_epochs(
+    monkeypatch, first_above, steps
+):
+    monkeypatch.setattr(OtherLoad, "share", lambda meter: 0.5)
+    results = [0.9 if step >= first_above else 0.6 for step in range(1, 70)]
+    assert trained(results, Stop(Goal(0.8), 8, 8, sparse=True), seconds=16).curve[-1].steps == steps
 
 
 def test_a_run_is_cut_off_even_while_it_is_confirming_the_target():
