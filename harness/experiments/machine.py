@@ -30,7 +30,7 @@ def this_machine() -> Machine:
         gpus=[gpu.strip() for gpu, name in zip(visible.split(","), names, strict=False) if name == names[0]],
         threads=min(DEFAULT_THREADS, most),
         most_threads=most,
-        hardware={device: hardware(device) for device in ["cpu"] + ["cuda"] * bool(count)},
+        hardware={device: hardware(device) for device in (["cpu", "cuda"] if count else ["cpu"])},
         versions=versions(),
     )
 

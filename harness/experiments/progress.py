@@ -37,7 +37,8 @@ class SweepProgress:
         self._sweep = self._bars.add_task("all runs", total=_left(runs))
         self._runs: dict[str, TaskID] = {}
         if already := sum(run.is_done for run in runs):
-            self._console.print(f"{already} runs are already recorded; --rerun repeats them.")
+            count = "1 run is" if already == 1 else f"{already} runs are"
+            self._console.print(f"{count} already recorded; --rerun repeats all runs.")
 
     def __enter__(self) -> Self:
         self._bars.start()

@@ -84,7 +84,9 @@ def _plan_cell(jobs: list[Job], steps: int, read: Callable[[], EventStream], plu
     options = {"steps": steps, "protocol": first.settings.protocol, "data": stream.digest, "runs": runs}
     profile = _blank(first.dataset, first.model_spec, first.settings, options)
     skipped = (f"{job.strategy_spec} was skipped: {job.reason_to_skip}" for job in jobs if job.reason_to_skip)
-    profile.notes = [*dict.fromkeys(skipped), *["The data is synthetic."] * stream.origin.synthetic]
+    profile.notes = [*dict.fromkeys(skipped)]
+    if stream.origin.synthetic:
+        profile.notes.append("The data is synthetic.")
     sides: dict[tuple[str | None, str], Callable[[], Steps]] = {
         (job.strategy_spec, job.settings.engine): partial(TrainingSteps, job, read, steps)
         for job in jobs

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from harness.errors import InputError
 from harness.experiments import provenance
-from harness.experiments.inputs import Reader
+from harness.experiments.inputs import PluginReader
 from harness.plugins import BUILT_IN
 from harness.store.record import Plugin, Record
 
@@ -38,7 +38,7 @@ def _change(record: Record, name: str, plugin: type) -> str | None:
     """Describe how a plugin differs from the plugin that was trained. The description follows the plugin's name."""
     if plugin.__module__ in SHIPPED:
         return None
-    if change := Reader.of(plugin).change_in(record.inputs.get(name, [])):
+    if change := PluginReader.of(plugin).change_in(record.inputs.get(name, [])):
         return change
     if name not in record.own_code:
         # Before 0.4.0, a record could lack the hash of a user's plugin too.

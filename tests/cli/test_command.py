@@ -40,7 +40,7 @@ class Unnamed(harness.Strategy):
 
 @pytest.fixture
 def no_report(monkeypatch):
-    monkeypatch.setattr("harness.report.build.build_report", lambda *_: None)
+    monkeypatch.setattr("harness.report.build._write", lambda *_: None)
 
 
 def stored(folder):

@@ -1,3 +1,4 @@
+import json
 import textwrap
 from pathlib import Path
 
@@ -266,13 +267,14 @@ def test_editing_a_plugin_makes_a_new_run(workdir, cli):
     assert len(list(Path("results/adhoc/runs").iterdir())) == 2
 
 
-def test_a_run_names_a_near_miss_and_its_scored_share(workdir, cli):
+def test_a_run_names_a_near_miss_and_counts_its_scored_events(workdir, cli):
     write_plugin(
         "mine.py", "def scored_events(self, step): return [step.start]\ndef make_optimizer(self, w, lr): pass"
     )
     assert cli(f"{RUN} --plugin mine.py --strategy fixed:size=10+mine")[0] == 0
     notes = Path("results/adhoc/speedups.md").read_text(encoding="utf-8")
-    assert "make_optimiser" in notes and " 10%." in notes
+    [record] = (json.loads(path.read_bytes()) for path in Path("results/adhoc/runs").iterdir())
+    assert "make_optimiser" in notes and record["scored_events"] == record["curve"][-1]["steps"]
 
 
 @pytest.mark.parametrize(

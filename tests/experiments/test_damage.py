@@ -121,10 +121,8 @@ def test_a_repeated_key_in_a_suite_is_refused(workdir):
         load_suite("mine.yaml", {})
 
 
-def test_skipped_cells_do_not_move_the_total(workdir, cli):
+def test_skipped_cells_are_not_counted(workdir, cli):
     said = cli(
         "run --dataset events.txt --model jodie:width=8 --strategy fixed --strategy orca --seeds 2 --epochs 1"
     )[2]
-    assert [line.split("]")[0] for line in said.splitlines() if line.startswith("[")] == [
-        f"[{n}/4" for n in range(1, 5)
-    ]
+    assert [line.split("]")[0] for line in said.splitlines() if line.startswith("[")] == ["[1/2", "[2/2"]

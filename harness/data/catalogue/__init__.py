@@ -71,7 +71,7 @@ class ListedDataset(Options):
             )
 
 
-class StudyListedDataset(Options):
+class StudyEntry(Options):
     """Data for the kernel study."""
 
     kind: Literal["knowledge graph", "signal"]
@@ -86,8 +86,8 @@ def entries() -> dict[str, ListedDataset]:
 
 
 @cache
-def study_entries() -> dict[str, StudyListedDataset]:
-    return {name: StudyListedDataset.checked(values, name) for name, values in _listed()["study"].items()}
+def study_entries() -> dict[str, StudyEntry]:
+    return {name: StudyEntry.checked(values, name) for name, values in _listed()["study"].items()}
 
 
 def _listed() -> dict[str, Any]:

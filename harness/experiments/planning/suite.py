@@ -82,7 +82,7 @@ class ComparisonSpec(Settings, Design):
             len(expand_lists(name)) if name.startswith("synthetic:") else 1 for name in self.datasets
         )
         seeds = max(self.seeds, self.max_seeds if self.precision else 0)
-        trials = (self.trials(self.lr) + 2 * self.finalist_seeds) * self.tune
+        trials = self.trials(self.lr) + 2 * self.finalist_seeds if self.tune else 0
         each = len(self.series()) * (seeds + trials) + self.pilots
         return datasets * sum(len(expand_lists(name)) for name in self.models) * each
 

@@ -72,8 +72,8 @@ class Run:
         """Train until the epochs or the patience run out, and at least `seconds` of training have passed.
 
         The job's `stop_at` can end the run sooner, once the run has reached its target or its time limit. If there is
-        such a limit, `seconds` is also a hard maximum. The seconds of a disturbed run mean nothing, so that run has no
-        time limit, and ends at its target or with its epochs.
+        such a limit, `seconds` is also a hard maximum. The seconds of a disturbed run mean nothing, so with a
+        `stop_at` that run ends at its target or with its epochs, whatever its time.
         """
         trainer, settings = self.trainer, self.settings
         per_epoch = len(trainer.graph.stream)
@@ -94,7 +94,7 @@ class Run:
             self._evaluate()
         while planned:
             stop, least = self.stop_at, seconds
-            if stop and stop.limit and self._load.has_disturbed():
+            if stop and self._load.has_disturbed():
                 stop, least = stop._replace(seconds=0, limit=None), 0
             cutoff = seconds if stop and stop.limit else math.inf
             has_epochs = trainer.events < planned and self._patient()
