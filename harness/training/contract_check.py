@@ -8,15 +8,18 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from harness.choices import EngineName
 from harness.data import EventStream, Split, load
 from harness.errors import describe
 from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
 from harness.evaluation.snapshot import Snapshot
+from harness.kernels.engine import engine_for, use_tf32
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.strategy.additions import with_transform
 from harness.strategy.contract import Strategy
+from harness.training.agreement import self_check
 from harness.training.planning import plan
 from harness.training.probe import TOLERANCE, Probe, Trace, first_difference
 from harness.training.trainer import Trainer
@@ -27,10 +30,15 @@ EVALUATION_BATCH = 100
 
 
 class ContractCheck:
-    """`strategy` makes a fresh instance for each trial. Each check returns what is wrong, or None."""
+    """`strategy` makes a fresh instance for each trial. Each check returns what is wrong, or None.
 
-    def __init__(self, model: Model, strategy: Callable[[], Strategy]) -> None:
-        self._model, self._strategy = model, strategy
+    The checks that compare scores take place on the CPU, where a run repeats exactly. If `device` is a GPU, they use
+    the reference engine, which has nothing to compile, and a last check trains and evaluates on that GPU.
+    """
+
+    def __init__(self, model: Model, strategy: Callable[[], Strategy], device: str = "cpu") -> None:
+        self._model, self._strategy, self._device = model, strategy, torch.device(device)
+        self._engine: EngineName = "tuned" if device == "cpu" else "reference"
         self._stream = load(STREAM)
 
     def results(self) -> Iterator[tuple[str, str | None]]:
@@ -47,7 +55,10 @@ class ContractCheck:
             "evaluation is causal": self._evaluation_causal,
             "equal times are hidden": self._hides_equal_times,
         }
-        for name, check in (training | evaluation if self._model.facts().trains else evaluation).items():
+        checks = training | evaluation if self._model.facts().trains else evaluation
+        if self._device.type != "cpu":
+            checks["runs on the GPU"] = self._runs_on_device
+        for name, check in checks.items():
             try:
                 yield name, check()
             except (Exception, SystemExit) as error:
@@ -55,7 +66,7 @@ class ContractCheck:
                 return  # the others would only repeat it
 
     def _probe(self, stream: EventStream | None = None, view: Trainer | None = None) -> Probe:
-        return Probe(stream or self._stream, copy.deepcopy(self._model), self._strategy(), view)
+        return Probe(stream or self._stream, copy.deepcopy(self._model), self._strategy(), view, self._engine)
 
     @cached_property
     def _usual(self) -> list[Trace]:
@@ -128,7 +139,7 @@ class ContractCheck:
                     return f"changing event {j} and later ones moved the score of event {moved}"
         return None
 
-    def _evaluator(self, stream: EventStream, probe: Probe) -> Evaluator:
+    def _evaluator(self, stream: EventStream, probe: Trainer) -> Evaluator:
         split = Split(len(stream) // 2, len(stream) - 1)
         evaluator = Evaluator(
             Graph(stream, probe.graph.engine, probe.graph.device),
@@ -198,6 +209,19 @@ class ContractCheck:
         if moved is None:
             return None
         return f"the score of event {first + moved} depends on other events of its own time; read only earlier times"
+
+    def _runs_on_device(self) -> str | None:
+        """Train and evaluate with the GPU's engine, and compare that engine with the reference, as a run does."""
+        use_tf32(False)  # its rounding would pass for a fault
+        graph = Graph(self._stream, engine_for("tuned", self._device), self._device)
+        trainer = Trainer(graph, copy.deepcopy(self._model), self._strategy(), seed=0, lr=0.003)
+        trains = self._model.facts().trains
+        if trains:
+            trainer.train_until(2 * len(self._stream))
+        self._evaluator(self._stream, trainer).logits(Snapshot(trainer.evaluated_weights()), "val")
+        if trains and (problem := self_check(graph, copy.deepcopy(self._model), self._strategy())):
+            return f"the optimised engine fails: {problem}"
+        return None
 
 
 def _mismatch(first: list[Trace], second: list[Trace], problem: str) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from harness.choices import EngineName
 from harness.data import EventStream
 from harness.kernels.engine import ENGINES
 from harness.kernels.reference.neighbours import Queries
@@ -49,11 +50,16 @@ class Probe(Trainer):
     """Whether weights and negatives stay as they are."""
 
     def __init__(
-        self, stream: EventStream, model: Model, strategy: Strategy, view: Trainer | None = None
+        self,
+        stream: EventStream,
+        model: Model,
+        strategy: Strategy,
+        view: Trainer | None = None,
+        engine: EngineName = "tuned",
     ) -> None:
         """The strategy is shown the stream and the epochs of `view`."""
         self.view = view
-        graph = Graph(stream, ENGINES["tuned"], torch.device("cpu"))
+        graph = Graph(stream, ENGINES[engine], torch.device("cpu"))
         super().__init__(graph, model, strategy, seed=0, lr=0.003, planned_epochs=3)
         self.runner.register_forward_hook(self._note_scores)
         self._update, self.learner.update = self.learner.update, self._update_unless_frozen

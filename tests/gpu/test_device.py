@@ -12,6 +12,7 @@ from harness.evaluation.protocols import PROTOCOLS
 from harness.evaluation.snapshot import Snapshot
 from harness.kernels.gpu.engine import StaticEngine, TunedGpuEngine
 from harness.training.agreement import disagreement, self_check
+from tests.gpu.cases import EVERY_MODEL, EVERY_STRATEGY, model_for
 from tests.streams import (
     DEVICE,
     MODELS,
@@ -46,7 +47,14 @@ PAIRS = [
     for model in (*MODELS.values(), f"{MODELS['tgn']},layers=2,time=learned")
     for strategy in STRATEGIES
     if not examples().strategy(strategy).why_not(plugins().model(model).facts())
-] + [(MODELS["tgn"], "independent"), *((model, "fixed:size=40") for model in (*NEWER.values(), *TALLY))]
+]
+PAIRS += [(model, "fixed:size=40") for model in (*NEWER.values(), *TALLY)]
+PAIRS += [(model_for(name), strategy.format(size=35)) for name, strategy in EVERY_STRATEGY.items()]
+
+
+def test_every_built_in_model_and_strategy_has_a_case():
+    assert EVERY_MODEL.keys() == plugins().models.keys()
+    assert EVERY_STRATEGY.keys() == plugins().strategies.keys()
 
 
 @pytest.mark.parametrize("strategy", ["fixed", "prism"])

@@ -71,7 +71,10 @@ def test_steps_of_one_bucket_launch_the_same_work(model, parts):
 
 
 def test_sprints_update_is_the_same_work_on_the_same_tensors_whether_or_not_its_axes_have_turned():
-    trainer, updates = trainer_of(random_stream(0), STILL["tgn"], "sprint:size=20", StaticEngine()), []
+    trainer, updates = (
+        trainer_of(random_stream(0), STILL["tgn"], "sprint:size=20,rotate=true", StaticEngine()),
+        [],
+    )
 
     def run(name, work):
         with Launches() as launches:

@@ -52,11 +52,12 @@ def test_each_variant_is_announced_once_and_compiled_with_no_program_run(monkeyp
 @pytest.mark.skipif(DEVICE.type != "cuda", reason="the interpreter compiles nothing")
 def test_triton_compiles_nothing_unannounced_under_orca(monkeypatch):
     told, unannounced = [False], []
-    monkeypatch.setattr(
-        triton.knobs.runtime,
-        "jit_cache_hook",
-        lambda **about: unannounced.extend([about["repr"]] * (not told[-1])),
-    )
+
+    def note(**about):
+        if not told[-1]:
+            unannounced.append(about["repr"])
+
+    monkeypatch.setattr(triton.knobs.runtime, "jit_cache_hook", note)
     trainer = trainer_of(
         random_stream(0), "tgn:width=12,layers=2", "fixed:size=17+orca:budget=5", device=DEVICE
     )
