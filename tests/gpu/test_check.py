@@ -123,21 +123,22 @@ def test_a_part_that_fails_or_runs_out_of_time_loses_only_its_own_rest(tmp_path,
     )
     pytests = [*run.PYTEST, f"--junitxml={out}/some.xml", f"--rootdir={tmp_path}", str(tests)]
     planned = [
-        run.Part("some", 60, pytests),
-        run.Part("endless", 0.5, ["-c", "import signal; signal.pause()"]),
-        run.Part("copies", 60, ["-c", f"import shutil; shutil.copy({str(archive)!r}, {str(tmp_path)!r})"]),
+        run.Part("endless", 2, ["-c", "import signal; signal.pause()"]),
+        run.Part("some", 120, pytests),
+        # It has only the time that is left over.
+        run.Part("copies", 0, ["-c", f"import shutil; shutil.copy({str(archive)!r}, {str(tmp_path)!r})"]),
     ]
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    assert not run.carry_out(planned, FACTS, environment, out, archive, time.monotonic() + 300)
+    assert not run.carry_out(planned, FACTS, environment, out, archive, time.monotonic())
 
     def parts_in(path):
         with tarfile.open(path) as packed:
             return json.load(packed.extractfile(f"gpu-check/{RECORDS}/{FINDINGS}"))["parts"]
 
     early, last = parts_in(tmp_path / "check.tar.gz"), parts_in(archive)
-    assert [part["outcome"] for part in last.values()] == ["failed", "out of time", "passed"]
+    assert [part["outcome"] for part in last.values()] == ["out of time", "failed", "passed"]
     assert (early["some"]["passed"], early["some"]["failed"]) == (1, ["test_bad"])
-    assert not run.carry_out(planned, FACTS, environment, tmp_path / "late", archive, time.monotonic())
+    assert not run.carry_out(planned, FACTS, environment, tmp_path / "late", archive, time.monotonic() - 200)
     assert {part["outcome"] for part in parts_in(archive).values()} == {"not run"}
 
 
@@ -156,8 +157,8 @@ def archived(workdir):
             changes["reason"] = "It ran out of memory." if status == "failed" else None
             record.model_copy(update=changes).save(folder.record(record.id))
         parts = {
-            "engine": {"outcome": engine},
-            "pyg-900": {"outcome": "passed", "figures": {"test_a[900]": figures}},
+            "agreement": {"outcome": engine},
+            "pyg": {"outcome": "passed", "figures": {"test_a[900]": figures}},
         }
         (folder.results / FINDINGS).write_text(json.dumps(FACTS | {"device": check, "parts": parts}))
         run._archive(workdir / "out", workdir / "check.tar.gz")

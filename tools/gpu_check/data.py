@@ -32,7 +32,8 @@ def read(dataset: str | None, data_dir: Path = DATA_DIR) -> EventStream:
 def facts(stream: EventStream, dataset: str, random_features: int | None) -> dict[str, Any]:
     width = stream.edge_features.shape[1]
     features = f"{random_features} random" if random_features else f"its own {width}" if width else "no"
-    size = f"{len(stream):,} {'synthetic ' * stream.origin.synthetic}events among {stream.num_nodes:,} nodes"
+    events = "synthetic events" if stream.origin.synthetic else "events"
+    size = f"{len(stream):,} {events} among {stream.num_nodes:,} nodes"
     about = f"`{Path(dataset).name}`: {size}, with {features} edge features"
     return {"dataset": dataset, "random_features": random_features, "about": about}
 
@@ -59,7 +60,7 @@ def pack(
             described[name] = f"{name}.npy"
     # The name is in every table of a report, so it says what stands in.
     stem = re.split(r"[.:]", Path(stream.origin.name).name)[0].removesuffix("-random-features")
-    name = f"{stem}{'-random-features' * bool(random_features)}.yaml"
+    name = f"{stem}-random-features.yaml" if random_features else f"{stem}.yaml"
     (folder / name).write_text(yaml.safe_dump(described))
     return facts(stream, name, random_features)
 

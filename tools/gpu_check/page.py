@@ -40,8 +40,8 @@ def describe(folder: Path) -> str:
         f"{versions['torch']}.\nThe data was {found['data']}.",
         _table([_part(name, part) for name, part in parts.items()]),
     ]
-    if parts["engine"]["outcome"] == "passed":
-        blocks += [_goals(parts["pyg-900"].get("figures", {})), _table([*_speeds(parts)])]
+    if parts["agreement"]["outcome"] == "passed":
+        blocks += [_goals(parts["pyg"].get("figures", {})), _table([*_speeds(parts)])]
     else:
         blocks.append("The benchmarks' times are left out, since the engine did not pass its tests.")
     runs = records(folder)
@@ -88,7 +88,7 @@ def _speeds(parts: Mapping[str, Any]) -> Iterator[dict[str, str]]:
 
 
 def _goals(benchmarks: Mapping[str, Mapping[str, float]]) -> str:
-    """The last contender is the default TGN."""
+    """Compare the first benchmark, at batch 900, with the goals. Its last contender is the default TGN."""
     for figures in benchmarks.values():
         *_, (name, seconds, speedup) = _contenders(figures)
         return (

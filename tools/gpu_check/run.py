@@ -21,50 +21,48 @@ from xml.etree import ElementTree
 from tools.gpu_check import BOARD, FINDINGS, RECORDS, ROOT, Refused, bundle
 from tools.gpu_check.page import describe
 
-SECONDS = 460
-"""With a last part's grace and the archive, under eight minutes."""
+SECONDS = {"agreement": 90, "cascade": 170, "pyg": 50, "board": 150}
+"""Each part's share of the time. With a last part's grace and the archive, the sum is under eight minutes."""
 REHEARSAL_FACTOR = 2
 """On every limit, since a CPU has kernels of its own to compile first."""
 GRACE_SECONDS = 8
 """For a part that is interrupted to write what it has."""
 ARCHIVE_SECONDS = 10
 PYTEST = ["-m", "pytest", "-p", "pytest_benchmark.plugin", "-p", "no:cacheprovider", "-v", "--tb=short"]
-FIRST_TESTS = "triton_equals or full_width"
+MOST_WORKERS = 12
+"""The agreement tests time nothing, so several can share the GPU."""
 
 
 class Part(NamedTuple):
     name: str
     seconds: float
-    """The most that it gets, if so much is left."""
+    """The part may also use the time that earlier parts left over."""
     arguments: Sequence[str]
     """Python's."""
 
 
 def parts(out: Path, device: str, data: Mapping[str, Any]) -> list[Part]:
-    """The most valuable first."""
+    """Return the check's parts, the most valuable first."""
+    agreement = [*PYTEST, f"--junitxml={out}/agreement.xml", "-k", "not compile_for"]
+    agreement += ["-p", "xdist", "--numprocesses=auto", f"--maxprocesses={MOST_WORKERS}"]
+    agreement += ["tests/gpu/test_triton.py", "tests/gpu/test_device.py"]
 
-    def tests(name: str, seconds: float, chosen: str, *given: str) -> Part:
-        return Part(name, seconds, [*PYTEST, f"--junitxml={out / name}.xml", "-k", chosen, *given])
+    publishing = ["--publish", f"--out={out}", f"--device={device}"]
+    cascade = ["run_all.py", RECORDS.name, *publishing]
+    cascade += [f"--dataset={data['dataset']}", f"--data-dir={data['data_dir']}"]
+    if data["random_features"]:
+        cascade.append(f"--random-edge-features={data['random_features']}")
 
-    def benchmarks(name: str, seconds: float, chosen: str) -> Part:
-        given = ["tests/benchmarks/test_epoch.py", "--benchmark-only", f"--benchmark-json={out / name}.json"]
-        return tests(name, seconds, chosen, *given)
+    pyg = [*PYTEST, f"--junitxml={out}/pyg.xml", "--benchmark-only", f"--benchmark-json={out}/pyg.json"]
+    pyg.append("tests/benchmarks/test_epoch.py::test_against_pytorch_geometric")
 
-    on_device = ["tests/gpu/test_triton.py", "tests/gpu/test_device.py"]
-    sweep = ["run_all.py", "gpu", "--publish", f"--out={out}", f"--device={device}"]
-    sweep += [f"--dataset={data['dataset']}", f"--data-dir={data['data_dir']}"]
-    sweep += [f"--random-edge-features={data['random_features']}"] * bool(data["random_features"])
-    # A CPU takes minutes over the reference's deeper models, on however short a stream.
-    shallow = " and not (layers or tgat or dysat)" * (device == "cpu")
-    return [
-        tests("engine", 90, FIRST_TESTS, *on_device),
-        benchmarks("pyg-900", 90, "against_pytorch_geometric and 900"),
-        Part("board", 150, ["run_all.py", BOARD, "--publish", f"--out={out}", f"--device={device}"]),
-        Part("sweep", 180, sweep),
-        tests("agreement", 150, f"not ({FIRST_TESTS} or compile_for)", *on_device),
-        benchmarks("reference", 60, f"against_the_reference{shallow}"),
-        benchmarks("pyg-200", 90, "against_pytorch_geometric and not 900"),
-    ]
+    board = ["run_all.py", BOARD, *publishing]
+    if device == "cpu":  # a rehearsal looks for faults, and need not converge
+        cascade += ["--seeds=1", "--epochs=2"]
+        board.append("--seeds=1")
+    commands = {"agreement": agreement, "cascade": cascade, "pyg": pyg, "board": board}
+    factor = REHEARSAL_FACTOR if device == "cpu" else 1
+    return [Part(name, factor * SECONDS[name], command) for name, command in commands.items()]
 
 
 def run(
@@ -94,15 +92,13 @@ def run(
         facts = {"date": str(date.today()), "device": device, "data": data["about"]}
         facts |= {key: data[key] for key in ("hardware", "versions")}
         shutil.rmtree(out, ignore_errors=True)
-        factor = REHEARSAL_FACTOR if device == "cpu" else 1
-        planned = [part._replace(seconds=factor * part.seconds) for part in parts(out, device, data)]
-        passed = carry_out(planned, facts, environment, out, archive, began + factor * SECONDS)
+        passed = carry_out(parts(out, device, data), facts, environment, out, archive, began)
     print(f"\n{describe(out / RECORDS)}\nArchive, after {time.monotonic() - began:.0f} s: {archive}")
     return 0 if passed else 1
 
 
 def _environment(scratch: Path, device: str) -> dict[str, str]:
-    """The bundle's packages go before the node's, since they fit each other. Nothing is installed."""
+    """Return the parts' environment. The bundle's packages go before the node's, since they fit each other."""
     environment = dict(os.environ, PYTHONUNBUFFERED="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     paths = [str(ROOT), str(scratch / "site"), os.environ.get("PYTHONPATH")]
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
@@ -133,9 +129,9 @@ def carry_out(
     environment: Mapping[str, str],
     out: Path,
     archive: Path,
-    deadline: float,
+    start: float,
 ) -> bool:
-    """Every part runs, whatever became of the earlier ones. Returns whether all passed."""
+    """Run every part, whatever became of the earlier ones, counting time from `start`. Return whether all passed."""
     results: dict[str, dict[str, Any]] = {part.name: {"outcome": "not run"} for part in planned}
     (out / RECORDS).mkdir(parents=True)
     archive.parent.mkdir(parents=True, exist_ok=True)
@@ -144,13 +140,15 @@ def carry_out(
         (out / RECORDS / FINDINGS).write_text(json.dumps({**facts, "parts": results}, indent=1) + "\n")
         _archive(out, archive)
 
+    deadline = start
     for part in planned:
+        deadline += part.seconds
         began, log = time.monotonic(), out / f"{part.name}.log"
-        if began + 1 >= deadline:
-            break
+        if began >= deadline:
+            continue
         results[part.name] = {"outcome": "interrupted"}
         try:
-            outcome = _watch(part, environment, log, min(began + part.seconds, deadline), keep)
+            outcome = _watch(part, environment, log, deadline, keep)
             results[part.name] = {"outcome": outcome, "seconds": round(time.monotonic() - began)}
         finally:
             results[part.name] |= _left_by(part, out)
@@ -185,7 +183,7 @@ def _watch(
 
 
 def _left_by(part: Part, out: Path) -> dict[str, Any]:
-    """The counts of its tests, and its benchmarks' figures. A part that was killed leaves neither."""
+    """Return the counts of a part's tests, and its benchmarks' figures. A part that was killed leaves neither."""
     found: dict[str, Any] = {}
     with suppress(OSError, ElementTree.ParseError):
         # An interrupted test is listed with no name.
@@ -204,7 +202,7 @@ def _left_by(part: Part, out: Path) -> dict[str, Any]:
 
 
 def _archive(out: Path, archive: Path) -> None:
-    """It is replaced in one move, so that a check that is killed leaves a whole one."""
+    """Replace the archive in one move, so that a check that is killed leaves a whole archive."""
     draft = archive.with_name(f"{archive.name}.part")
     files = [path.relative_to(out) for path in sorted(out.rglob("*")) if path.is_file()]
     with tarfile.open(draft, "w:gz", compresslevel=1) as packed:
