@@ -90,13 +90,13 @@ def test_every_file_that_runs_during_training_is_covered(workdir):
 
 @pytest.mark.usefixtures("processes")
 def test_editing_a_plugins_helper_makes_a_new_run_and_editing_its_neighbour_does_not(workdir):
-    Path("own/tools").mkdir(parents=True)
+    Path("own/gadgets").mkdir(parents=True)
     Path("own/mine.py").write_text(PLUGIN.format(helper="sizes_of_mine"))
-    Path("own/sizes_of_mine.py").write_text("from tools.deep import SIZE\n")
+    Path("own/sizes_of_mine.py").write_text("from gadgets.deep import SIZE\n")
     found = []
     for size, neighbour in ((100, ""), (100, "x = 1"), (200, "x = 1")):
-        Path("own/tools/deep.py").write_text(f"SIZE = {size}\n")
-        Path("own/tools/other.py").write_text(neighbour)
+        Path("own/gadgets/deep.py").write_text(f"SIZE = {size}\n")
+        Path("own/gadgets/other.py").write_text(neighbour)
         [record] = sweep(workdir, known=Plugins([Path("own/mine.py")]), strategies=["mine"], epochs=1)
         found.append(record)
     assert found[0] == found[1] and found[2].id != found[0].id
