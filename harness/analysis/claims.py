@@ -22,7 +22,7 @@ from harness.options import Options
 from harness.store.profile import Profile
 from harness.store.record import Record
 
-Answer = Literal["agrees", "disagrees", "open"]
+ClaimAnswer = Literal["agrees", "disagrees", "open"]
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
 
 RESULT_COLUMNS = (*ESTIMATES, "mean_batch", "val_ap", "test_ap", "test", "strategy_share")
@@ -160,7 +160,7 @@ class SuiteResults(NamedTuple):
         return any(flag not in HARMLESS_FLAGS for flag in self.flags)
 
 
-class Reading(NamedTuple):
+class RowValue(NamedTuple):
     """The value in a claim's column for one dataset and model."""
 
     value: float
@@ -179,7 +179,7 @@ class Finding(NamedTuple):
     """As the paper's file states it."""
     looked_up: Claim
     """The claim itself, or its version for the stand-in suite."""
-    readings: Sequence[Reading] = ()
+    readings: Sequence[RowValue] = ()
     has_flags: bool = False
     """Whether flags changed the suite that the readings come from."""
 
@@ -221,7 +221,7 @@ class Finding(NamedTuple):
         return found
 
     @property
-    def answer(self) -> Answer:
+    def answer(self) -> ClaimAnswer:
         """Judge the claim if at most the features or the hardware differ from the paper's.
 
         A time from another device settles a claim only if the counts of steps put the claim out of reach on any device.
@@ -268,7 +268,7 @@ def _finding(paper: Paper, claim: Claim, folders: Sequence[SuiteResults]) -> Fin
     return Finding(paper, claim, claim)
 
 
-def _read_result(claim: Claim, folder: SuiteResults, dataset: str, model: str) -> Reading | None:
+def _read_result(claim: Claim, folder: SuiteResults, dataset: str, model: str) -> RowValue | None:
     wanted = (dataset, model, claim.engine)
     comparison = next(
         (each for each in folder.comparisons if (each.dataset, each.model, each.engine) == wanted), None
@@ -290,7 +290,7 @@ def _read_result(claim: Claim, folder: SuiteResults, dataset: str, model: str) -
         ceiling = _most_epoch_speedup(comparison, series, baseline)
     runs = [run for name in dict.fromkeys(used) for run in comparison.runs[name]]
     seeds = min(len(comparison.finished(name)) for name in used)
-    return Reading(value, runs, seeds, any(run.status == "failed" for run in runs), ceiling)
+    return RowValue(value, runs, seeds, any(run.status == "failed" for run in runs), ceiling)
 
 
 def _value(claim: Claim, comparison: Comparison, series: str, baseline: str) -> float:
@@ -320,7 +320,7 @@ def _most_epoch_speedup(comparison: Comparison, series: str, baseline: str) -> f
     return max(1.0, ratio) if own["only_cuts"] and math.isfinite(ratio) else math.nan
 
 
-def _read_profile(claim: Claim, folder: SuiteResults, dataset: str, model: str) -> Reading | None:
+def _read_profile(claim: Claim, folder: SuiteResults, dataset: str, model: str) -> RowValue | None:
     """Read a profile of the kernel study. Its engine `reference` is the library's model, and `tuned` is our rewrite."""
     profile = next((each for each in folder.profiles if (each.dataset, each.model) == (dataset, model)), None)
     sides = {side.engine: side.breakdown for side in profile.sides} if profile else {}
@@ -328,11 +328,11 @@ def _read_profile(claim: Claim, folder: SuiteResults, dataset: str, model: str) 
         return None
     library = sides["reference"]
     if claim.column == "top_three_share":
-        return Reading(library.bound(3, library.functions), [profile])
+        return RowValue(library.bound(3, library.functions), [profile])
     if claim.column == "top_three_in_common":
         ours, published = {row.name for row in library.functions[:3]}, claim.functions.get(model)
         if not published:
             return None
         shared = [names for names in published if ours.intersection(names)]
-        return Reading(len(shared) / len(published), [profile])
-    return Reading(sides["tuned"].saving_over(library), [profile]) if "tuned" in sides else None
+        return RowValue(len(shared) / len(published), [profile])
+    return RowValue(sides["tuned"].saving_over(library), [profile]) if "tuned" in sides else None

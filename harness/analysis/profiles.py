@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 import pandas as pd
 
 from harness.store.folders import Folders
-from harness.store.profile import Breakdown, Profile, Row, Side
+from harness.store.profile import Breakdown, OperationTime, Profile, Side
 from harness.store.record import Manifest, read
 
 TOPS = (1, 3, 5)
-RANKINGS: dict[str, Callable[[Breakdown], list[Row]]] = {
+RANKINGS: dict[str, Callable[[Breakdown], list[OperationTime]]] = {
     "operators by self time": lambda found: found.operators,
     "functions by inclusive time": lambda found: found.functions,
     "device kernels": lambda found: found.device.kernels if found.device else [],

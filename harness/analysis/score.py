@@ -38,7 +38,7 @@ class Limits(NamedTuple):
     most: float
 
 
-Cell = dict[int, Limits]
+LimitsBySeed = dict[int, Limits]
 """The limits of one workload and target, by seed."""
 
 
@@ -193,15 +193,17 @@ def score(rows: Sequence[Row], quantity: str = "speedup") -> Estimate:
     return Estimate(value, low, high, seeds)
 
 
-def _cells(rows: Sequence[Row], quantity: str) -> list[Cell]:
-    cells: dict[tuple[str, str], Cell] = {}
+def _cells(rows: Sequence[Row], quantity: str) -> list[LimitsBySeed]:
+    cells: dict[tuple[str, str], LimitsBySeed] = {}
     for row in rows:
         if limits := QUANTITIES[quantity](row):
             cells.setdefault((row.workload, str(row.target)), {})[row.seed] = limits
     return [*cells.values()]
 
 
-def _geometric_interval(cells: Sequence[Cell], field: str, doubt: float) -> tuple[float, float, float]:
+def _geometric_interval(
+    cells: Sequence[LimitsBySeed], field: str, doubt: float
+) -> tuple[float, float, float]:
     """Return the geometric mean of one field of the cells' limits, and the two ends of its interval.
 
     Each seed's mean is taken over its deviations from the cells' means, so that a cell may lack a seed. The interval

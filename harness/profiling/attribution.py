@@ -11,7 +11,15 @@ from torch.autograd.profiler_util import FunctionEvent
 
 from harness.errors import RunError
 from harness.profiling.ranges import FUSED, PHASE, WINDOW
-from harness.store.profile import KEPT_ROWS, UNATTRIBUTED, Breakdown, DeviceWork, Lap, PhaseTime, Row
+from harness.store.profile import (
+    KEPT_ROWS,
+    UNATTRIBUTED,
+    Breakdown,
+    DeviceWork,
+    Lap,
+    OperationTime,
+    PhaseTime,
+)
 
 NODE = "autograd::engine::evaluate_function: "
 ACCUMULATION = "gradient accumulation"
@@ -27,9 +35,9 @@ class Totals:
         self._calls[name] += calls
         self._seconds[name][phase] += seconds
 
-    def ranking(self) -> list[Row]:
+    def ranking(self) -> list[OperationTime]:
         rows = (
-            Row(
+            OperationTime(
                 name=name,
                 calls=self._calls[name],
                 seconds=sum(by.values()),

@@ -73,11 +73,6 @@ def build_reports(folders: Sequence[Folders], console: Console | None, view: Vie
     _write(_contents(suites, view.rows(together), view, labels), out, console)
 
 
-def build_claims(folders: Sequence[Folders]) -> None:
-    """Write the papers' claims over several suites, in the folder that holds those suites."""
-    _write_joint_claims([*map(_read, folders)], None)
-
-
 def _write_joint_claims(suites: Sequence[_Suite], console: Console | None) -> None:
     if len(suites) < 2:
         return

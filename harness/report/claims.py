@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from harness.analysis.claims import FLAGS, HARDWARE, Answer, Claim, Finding, Paper
+from harness.analysis.claims import FLAGS, HARDWARE, Claim, ClaimAnswer, Finding, Paper
 from harness.report.cells import number, plural
 from harness.report.notes import machines
 from harness.report.tables import Section
@@ -45,7 +45,7 @@ def claims_section(findings: Sequence[Finding]) -> Section:
     by_paper: dict[str, list[Finding]] = {}
     for finding in findings:
         by_paper.setdefault(finding.paper.name, []).append(finding)
-    answers, counts = get_args(Answer), []
+    answers, counts = get_args(ClaimAnswer), []
     for name, own in by_paper.items():
         found = Counter(finding.answer for finding in own)
         counts.append([name, str(len(own)), *(str(found[answer]) for answer in answers)])

@@ -7,7 +7,7 @@ import jinja2
 
 from harness.analysis.crossing import MARGIN
 from harness.report.contents import Contents
-from harness.report.figures.canvas import Saved
+from harness.report.figures.canvas import SavedFigure
 from harness.report.profiles import tables_across, tables_of, title_of
 from harness.report.tables import key_of
 from harness.store.folders import Folders
@@ -17,7 +17,7 @@ PIXELS_PER_INCH = 135
 """At which a figure's type is about as large as the page's."""
 
 
-def write_page(contents: Contents, figures: list[Saved], folders: Folders, files: Written) -> Path:
+def write_page(contents: Contents, figures: list[SavedFigure], folders: Folders, files: Written) -> Path:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=True,

@@ -39,8 +39,9 @@ def show_provisional(folders: Folders, console: Console) -> None:
 
 def show_report(contents: Contents, folders: Folders, page: Path, console: Console) -> None:
     board, labels = contents.board, contents.labels
+    closing = [*leaderboard.places(board, labels, _closing_rows(contents, board))] if board else []
     for table in [*_board_tables(contents), *_comparison_tables(contents)]:
-        show(table, console)
+        show(table._replace(notes=[note for note in table.notes if note not in closing]), console)
     if board:
         say(console, *leaderboard.problems(board, labels))
     if contents.profiles and not contents.comparisons:
@@ -49,9 +50,7 @@ def show_report(contents: Contents, folders: Folders, page: Path, console: Conso
         say(console, *failures(contents.profiles, labels))
     say(console, "", *contents.unfinished)
     show_claims(contents.sections["claims"], folders.results, console)
-    say(console, f"Report: {page.resolve()}")
-    if board:
-        say(console, *leaderboard.places(board, labels, _closing_rows(contents, board)))
+    say(console, f"Report: {page.resolve()}", *closing)
 
 
 def _closing_rows(contents: Contents, board: Board) -> list[Result]:

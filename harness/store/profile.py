@@ -23,7 +23,7 @@ class Lap(Stored):
         return self.steps if self.events is None else self.events / 1000
 
 
-class Row(Stored):
+class OperationTime(Stored):
     name: str
     calls: int
     seconds: float
@@ -46,7 +46,7 @@ class PhaseTime(Stored):
 
 
 class DeviceWork(Stored):
-    kernels: list[Row]
+    kernels: list[OperationTime]
     launches: int
     busy_seconds: float
 
@@ -58,9 +58,9 @@ class Breakdown(Stored):
     timed: list[Lap] = Field(default_factory=list)
     """The same steps with the profiler off."""
     phases: dict[str, PhaseTime]
-    operators: list[Row]
+    operators: list[OperationTime]
     """By self time on the host."""
-    functions: list[Row]
+    functions: list[OperationTime]
     """Autograd nodes and outermost operators, by inclusive time on the host."""
     device: DeviceWork | None = None
 
@@ -78,7 +78,7 @@ class Breakdown(Stored):
         return self.profiled.seconds / self.profiled.work / self.unit_seconds - 1
 
     @property
-    def dominant(self) -> list[Row]:
+    def dominant(self) -> list[OperationTime]:
         return self.device.kernels if self.device else self.operators
 
     def saving_over(self, other: "Breakdown") -> float:
@@ -87,7 +87,7 @@ class Breakdown(Stored):
     def share(self, seconds: float) -> float:
         return seconds / self.profiled.seconds
 
-    def bound(self, top: int, rows: list[Row] | None = None) -> float:
+    def bound(self, top: int, rows: list[OperationTime] | None = None) -> float:
         """The share of the profiled time that would go if the first `top` rows took none."""
         return self.share(sum(row.seconds for row in (self.dominant if rows is None else rows)[:top]))
 

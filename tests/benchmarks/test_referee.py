@@ -16,7 +16,6 @@ import harness
 from harness.analysis.comparison import read_comparisons
 from harness.analysis.outcomes import was_disturbed
 from harness.analysis.summary import result
-from harness.experiments.run.load import IGNORE
 from harness.report.cells import with_interval
 from harness.report.notes import lacks_seconds, machines
 from harness.store.folders import Folders
@@ -70,8 +69,8 @@ class Crowded(Twin):
 
 
 @pytest.fixture(autouse=True)
-def _as_a_user_has_it(monkeypatch):
-    monkeypatch.setenv(IGNORE, "")
+def _as_a_user_has_it(real_load):
+    """These runs are timed, so other work on the machine must show."""
 
 
 @pytest.fixture

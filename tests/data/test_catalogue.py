@@ -34,7 +34,9 @@ def publish(server, monkeypatch):
         server.replies = replies
         remote = {"name": "TOY/toy.csv", "url": f"{server.url}/toy.csv", "sha256": sha256}
         values = {"source": "test", "citation": "none", "files": [remote], "nodes": 3, "events": 3}
-        monkeypatch.setattr(catalogue, "entries", lambda: {"toy": catalogue.ListedDataset(**values | changes)})
+        monkeypatch.setattr(
+            catalogue, "entries", lambda: {"toy": catalogue.ListedDataset(**values | changes)}
+        )
 
     return publish
 

@@ -54,8 +54,7 @@ def test_reproducing_the_results(follow):
     Path("results/published/tgb/accuracy.csv").unlink()
     small = "--set only=[deep] --set entries=[cascade,orca] --seeds 1 --threads 1 --no-profile"
     printed, _ = follow("reproducing.md", lambda line: small)
-    assert "Speedup on each workload" in printed["run quick"]
-    assert list(pd.read_csv("results/quick/speedups.csv").series) == ["fixed", "cascade", "orca"]
+    assert list(pd.read_csv("results/quick/speedups.csv").strategy) == ["fixed", "cascade", "orca"]
     assert "edgebank" in {*pd.read_csv("results/published/tgb/accuracy.csv").model}
     assert (
         "fetch" in printed["run benchmark --dry-run"] and Path("results/benchmark/leaderboard.csv").is_file()

@@ -4,11 +4,11 @@ import pytest
 
 from harness.report.labels import Labels
 from harness.report.profiles import savings_section, tables_across
-from harness.store.profile import Breakdown, Lap, Profile, Row, Side
+from harness.store.profile import Breakdown, Lap, OperationTime, Profile, Side
 
 
 def side(engine, laps, **shares):
-    rows = [Row(name=name, calls=1, seconds=share) for name, share in shares.items()]
+    rows = [OperationTime(name=name, calls=1, seconds=share) for name, share in shares.items()]
     timed = [Lap(seconds=seconds, steps=1, events=events) for seconds, events in laps]
     profiled = Lap(seconds=1, steps=1, events=1000)
     found = Breakdown(

@@ -14,7 +14,7 @@ from harness.analysis.plugin_reports import read_report
 from harness.errors import InputError
 from harness.report.build import contents_of
 from harness.store.folders import Folders
-from harness.store.profile import Breakdown, Lap, Profile, Row, Side
+from harness.store.profile import Breakdown, Lap, OperationTime, Profile, Side
 from tests.records import control, record, saved
 from tests.reports import comparisons_of
 
@@ -179,7 +179,10 @@ def test_a_metric_is_read_in_the_claims_epoch_and_another_series_can_be_subtract
 )
 def test_the_columns_of_a_profile_come_from_the_librarys_model(column, expected):
     def side(engine, seconds, shares):
-        rows = [Row(name=name, calls=1, seconds=share) for name, share in zip("abcd", shares, strict=True)]
+        rows = [
+            OperationTime(name=name, calls=1, seconds=share)
+            for name, share in zip("abcd", shares, strict=True)
+        ]
         laps = {"profiled": Lap(seconds=1, steps=1), "timed": [Lap(seconds=seconds, steps=1)]}
         return Side(engine=engine, breakdown=Breakdown(**laps, phases={}, operators=[], functions=rows))
 

@@ -6,9 +6,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from harness.analysis.benchmark.board import Board
-
-from harness.report.build import build_claims, build_report
+from harness.report.build import build_report, contents_of
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
 from harness.table import as_csv
@@ -49,12 +47,6 @@ def publish(archive: Path, root: Path = ROOT) -> None:
                 shutil.copy(source.record(run_id), target.record(run_id))
             build_report(target)
         _publish_board(Folders.of_suite(Path(scratch, "gpu-check"), BOARD, publish=True), root)
-    suites = {
-        path.parent
-        for name in ("manifest", "profiles")
-        for path in target.results.parent.glob(f"*/{name}.json")
-    }
-    build_claims([Folders.around(each) for each in sorted(suites)])
     docs = root / "docs/gpu.md"
     docs.write_text(page.with_findings(docs.read_text(encoding="utf-8"), target.results), encoding="utf-8")
     print(
@@ -64,15 +56,16 @@ def publish(archive: Path, root: Path = ROOT) -> None:
 
 def _publish_board(source: Folders, root: Path) -> None:
     """Make the check's scores the leaderboard for GPUs, against which `score` then ranks."""
-    board = Board.of([source])
+    recorded = [entry for entry, _ in source.recorded()[1]] if source.manifest.exists() else []
+    board = contents_of(source).board if recorded else None
     if board is None or board.device != "cuda" or not board.workloads:
         return
     target = Folders.of_suite(root, BOARD, publish=True)
     shutil.rmtree(target.results, ignore_errors=True)
     shutil.copytree(source.results, target.results)
     manifest = read(Manifest, target.manifest)
-    manifest.runs = [entry for entry, _ in board.runs]
+    manifest.runs = recorded
     manifest.save(target.manifest)
     (shipped := root / "harness/suites/benchmark/cuda.csv").parent.mkdir(parents=True, exist_ok=True)
-    shipped.write_text(as_csv(board.own), encoding="utf-8")
+    shipped.write_text(as_csv(board.scored_runs()), encoding="utf-8")
     build_report(target)

@@ -29,19 +29,21 @@ def evaluations_inside_an_epoch() -> str:
 
 def calibration() -> str:
     found = pd.read_csv(PUBLISHED / "calibration/coverage.csv")
-
-    def cells(name: str, rows: pd.DataFrame) -> list[str]:
-        sums, copies = rows.sum(numeric_only=True), rows[rows["copy"]].sum(numeric_only=True)
-        shares = [_share(sums[f"{kind}_that_hold"], sums[kind]) for kind in ("intervals", "limits")]
-        return [name, *shares, _share(copies.faster + copies.slower, copies.comparisons)]
-
-    rows = [cells(str(case), own) for case, own in found.groupby("case", sort=False)]
-    headings = ["simulated runs", "intervals that hold the true speedup", "limits that hold"]
-    return table([*headings, "copies called faster or slower"], "lrrr", [*rows, cells("**all**", found)])
+    rows = []
+    for case, own in found.groupby("case", sort=False):
+        sums, copies = own.sum(numeric_only=True), own[own["copy"]].sum(numeric_only=True)
+        holds = _share(sums.intervals_that_hold + sums.limits_that_hold, sums.comparisons)
+        rows.append([case, holds, _share(copies.faster + copies.slower, copies.comparisons)])
+    sums = found.sum(numeric_only=True)
+    rows.append(["**all speedups that are values**", _share(sums.intervals_that_hold, sums.intervals), ""])
+    rows.append(["**all speedups that are limits**", _share(sums.limits_that_hold, sums.limits), ""])
+    return table(
+        ["case", "the interval holds the true speedup", "the copy is called faster or slower"], "lrr", rows
+    )
 
 
 def _share(count: float, total: float) -> str:
-    return f"{count / total:.1%} of {total:,.0f}" if total else "–"
+    return f"{count / total:.1%} of {total:,.0f}" if total else ""
 
 
 TABLES = (evaluations_inside_an_epoch, calibration)

@@ -31,7 +31,7 @@ from harness.data.read.spreadsheets import (
     require_unrounded,
     without_thousands,
 )
-from harness.data.read.table import Block, Column, Table, cells_of, frame_table
+from harness.data.read.table import Block, Column, InputTable, cells_of, frame_table
 from harness.data.read.text import FindLayout, text_table
 from harness.data.read.time_column import require_no_better_time, require_time_last
 from harness.data.read.times import read_times
@@ -53,7 +53,7 @@ def read_files(files: Files, description: Description) -> EventStream:
 
 
 @contextmanager
-def opened_table(files: Files, description: Description, layout_of_text: FindLayout) -> Iterator[Table]:
+def opened_table(files: Files, description: Description, layout_of_text: FindLayout) -> Iterator[InputTable]:
     """Open the table in whichever format it has. Its rows can be read until the context ends."""
     name, ending = str(files.table), Path(plain_name(files.table)).suffix.lower()
     with nullcontext(io.BytesIO()) if files.parts else opened(files.table) as raw:
@@ -100,7 +100,7 @@ def read_temporal_data(data: Any, description: Description) -> EventStream:
 
 
 def _stream(
-    table: Table,
+    table: InputTable,
     description: Description,
     edge_file: File | None,
     nodes: File | np.ndarray | None,
@@ -202,7 +202,7 @@ class _Collected(NamedTuple):
     notes: list[str]
 
 
-def _collect(table: Table, wanted: list[int], roles: Roles, description: Description) -> _Collected:
+def _collect(table: InputTable, wanted: list[int], roles: Roles, description: Description) -> _Collected:
     def filled(block: Block, index: int) -> Column:
         column, is_id = block(index), index in (roles.src, roles.dst)
         if column.cells.null_count:
@@ -326,7 +326,7 @@ def _marked_split(column: Column, time: np.ndarray) -> tuple[int, int]:
 
 
 def _used(
-    table: Table, roles: Roles, wanted: list[int], edge_file: File | None, nodes: Any
+    table: InputTable, roles: Roles, wanted: list[int], edge_file: File | None, nodes: Any
 ) -> dict[str, str]:
     """What supplied each part of the stream, for `data info`."""
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.data.read.ids import missing_ids
-from harness.data.read.table import Block, Column, Table
+from harness.data.read.table import Block, Column, InputTable
 from harness.errors import InputError
 
 
-def with_joined(table: Table, name: str, parts: Sequence[int]) -> Table:
+def with_joined(table: InputTable, name: str, parts: Sequence[int]) -> InputTable:
     """With a last column that holds the `parts` with spaces between them."""
 
     def column(block: Block, index: int) -> Column:
@@ -26,7 +26,7 @@ def with_joined(table: Table, name: str, parts: Sequence[int]) -> Table:
     return replace(table, layout=layout, blocks=(partial(column, block) for block in table.blocks))
 
 
-def without_missing_ids(table: Table, ends: Mapping[int, bool], kept: list[np.ndarray]) -> Table:
+def without_missing_ids(table: InputTable, ends: Mapping[int, bool], kept: list[np.ndarray]) -> InputTable:
     """`ends` says of each column of ids whether it is known to hold names. `kept` gets a mask for each block."""
 
     def blocks() -> Iterator[Block]:

@@ -92,7 +92,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """Named columns, a block of rows at a time, so that a wide file is never held whole as text."""
 
     name: str
@@ -106,7 +106,7 @@ class Table:
         return self.layout.header
 
 
-def frame_table(frame: pd.DataFrame, name: str, description: Description) -> Table:
+def frame_table(frame: pd.DataFrame, name: str, description: Description) -> InputTable:
     """A DataFrame as one block. Its rows count from 0, as `iloc` does."""
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
@@ -132,4 +132,4 @@ def frame_table(frame: pd.DataFrame, name: str, description: Description) -> Tab
             cells = cells.cast(pa.large_string())
         return Column(header[index], cells, f"{name}, row", rows)
 
-    return Table(name, Layout(header, decimal=description.decimal or "."), iter([column]))
+    return InputTable(name, Layout(header, decimal=description.decimal or "."), iter([column]))

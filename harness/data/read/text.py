@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from harness.data.read import fields
 from harness.data.read.description import Description
 from harness.data.read.layout import COMMENT, is_value, without_trailing_blanks
-from harness.data.read.table import Block, Column, Layout, Table
+from harness.data.read.table import Block, Column, InputTable, Layout
 from harness.errors import InputError
 
 HEAD_LINES = 100
@@ -24,7 +24,7 @@ FindLayout = Callable[[list[str], Description, str], Layout]
 """Takes a file's first lines, its description and its name."""
 
 
-def text_table(file: IO[bytes], name: str, description: Description, find_layout: FindLayout) -> Table:
+def text_table(file: IO[bytes], name: str, description: Description, find_layout: FindLayout) -> InputTable:
     """Read the layout now, and the rows as the table's blocks are asked for."""
     # Ids are only compared, so a byte from another encoding can stay as its escape.
     text = io.TextIOWrapper(file, description.encoding, errors="backslashreplace")
@@ -41,7 +41,7 @@ def text_table(file: IO[bytes], name: str, description: Description, find_layout
         )
     layout = find_layout(head, description, name)
     rows = _Rows(chain(head[layout.skip :], text), layout, name, description.comments)
-    return Table(name, layout, rows.blocks(), rows.set_aside)
+    return InputTable(name, layout, rows.blocks(), rows.set_aside)
 
 
 class _Rows:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.data.read.layout import DATE, NAME_THEM
-from harness.data.read.table import Column, Table
+from harness.data.read.table import Column, InputTable
 from harness.errors import InputError
 
 # 1973 to 2100, in seconds and in milliseconds.
@@ -41,7 +41,7 @@ def _are_unix(values: np.ndarray) -> bool:
     return len(values) > 0 and bool(values.min() >= UNIX_TIMES[0][0])
 
 
-def require_time_last(table: Table, columns: list[Column]) -> None:
+def require_time_last(table: InputTable, columns: list[Column]) -> None:
     """Stop unless the last column looks more like a time than any other does."""
     place = f"{columns[0].place} {columns[0].numbers[0]}"
     if table.layout.konect:

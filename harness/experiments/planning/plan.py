@@ -11,7 +11,7 @@ from functools import cache
 
 from harness.analysis.comparison import Comparison
 from harness.experiments.planning.job import Job
-from harness.experiments.planning.reuse import Paired, Reuse
+from harness.experiments.planning.reuse import EntriesBeside, Reuse
 from harness.plugins import DEFAULT_CUT, Plugins
 from harness.store.record import Record
 
@@ -52,7 +52,9 @@ class Plan:
     def start_again(self) -> None:
         self.runs = []
 
-    def add(self, job: Job, after: Sequence[PlannedRun] = (), paired: Paired | None = None) -> PlannedRun:
+    def add(
+        self, job: Job, after: Sequence[PlannedRun] = (), paired: EntriesBeside | None = None
+    ) -> PlannedRun:
         """Append a run that depends on the results of `after`. It is done at once if it can reuse a finished run."""
         if not (have_results(after) and self._reuse.knows_data_of(job)):
             run = PlannedRun(job, after)

@@ -13,7 +13,7 @@ from harness.experiments.planning.job import DataKey, Job
 from harness.store.folders import Folders
 from harness.store.record import Machine, Record
 
-Paired = Callable[[Record], Iterable[Job]]
+EntriesBeside = Callable[[Record], Iterable[Job]]
 """Given a finished run of the benchmark's reference, returns the jobs of the entries that are timed against it."""
 
 
@@ -40,7 +40,7 @@ class Reuse:
     def readers(self, job: Job) -> Readers:
         return Readers.of(job.plugin_classes, self._read_in_planning)
 
-    def find(self, job: Job, paired: Paired | None = None) -> tuple[Record, Record | None]:
+    def find(self, job: Job, paired: EntriesBeside | None = None) -> tuple[Record, Record | None]:
         """Return the job's blank record, and the finished run to reuse if there is one.
 
         The blank record has the ID of the finished run with today's inputs, or else an ID that no finished run has.

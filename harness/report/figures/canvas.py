@@ -42,7 +42,7 @@ class Panel:
     """What stands to the right of each row."""
 
 
-class Saved(NamedTuple):
+class SavedFigure(NamedTuple):
     kind: str
     name: str
     caption: str
@@ -52,7 +52,7 @@ class Saved(NamedTuple):
 class Canvas:
     def __init__(self, files: Written, contents: Contents) -> None:
         self.files, self.labels, self.width = files, contents.labels, contents.view.width
-        self.settings, self.saved = style.settings(contents.view.style), list[Saved]()
+        self.settings, self.saved = style.settings(contents.view.style), list[SavedFigure]()
         self.styles = {name: own for plugin in contents.plugins for name, own in plugin.styles.items()}
         with self.styled():
             self.looks = looks_of(contents.comparisons, self.styles, self.labels)
@@ -86,10 +86,10 @@ class Canvas:
         for number, page in enumerate(pages, 1):
             part = f" (page {number} of {len(pages)})" if len(pages) > 1 else ""
             file_name = name if number == 1 else f"{name}_page{number}"
-            saved = Saved(name, file_name, f"{caption}{part}.", b"")
+            saved = SavedFigure(name, file_name, f"{caption}{part}.", b"")
             self.save(saved, self._figure(page, columns), pd.concat(panel.data for panel in page))
 
-    def save(self, saved: Saved, figure: Figure, data: pd.DataFrame) -> None:
+    def save(self, saved: SavedFigure, figure: Figure, data: pd.DataFrame) -> None:
         png, pdf = io.BytesIO(), io.BytesIO()
         figure.savefig(png, format="png", metadata={"Software": None})
         figure.set_layout_engine("none")  # the layout is done, and takes as long as the drawing
