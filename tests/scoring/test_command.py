@@ -57,7 +57,7 @@ def test_a_new_strategy_gets_its_place_on_the_published_board(cli, drawn):
     assert cli(f"report results/score-mine {chosen} --out few")[0] == 0
     few = pd.read_csv("few/leaderboard.csv").set_index("entry").rename({"Plain": REFERENCE})
     assert few.place.to_dict() == board.place.drop("best fixed").to_dict()
-    assert "| orca | Deep |" in Path("few/leaderboard.md").read_text(encoding="utf-8")
+    assert "| orca | 1 of 2 |" in Path("few/leaderboard.md").read_text(encoding="utf-8")
     assert {*pd.read_csv("few/figures/leaderboard.csv").entry} == {"mine", "orca", "Plain"}
     assert "'orca'" in cli("report results/score-mine --series orka --out few")[2]
     assert cli("report results/score-mine --model tgn --out few")[0] == 2
@@ -110,8 +110,13 @@ def test_a_disturbed_reference_is_repeated_with_its_entries_even_beside_a_skippe
         assert cli(f"score orca --seeds 1 {QUICKLY}")[0] == 0
         return {listed.entrant: run for listed, run in recorded("score-orca") if run.status == "ok"}
 
-    shares = iter([0.5])
-    monkeypatch.setattr(OtherLoad, "share", lambda meter: next(shares, 0))
+    meters = []
+
+    def only_the_first_run_is_disturbed(meter):
+        meters.append(meter)
+        return 0.5 if meter is meters[0] else 0
+
+    monkeypatch.setattr(OtherLoad, "share", only_the_first_run_is_disturbed)
     first, second = runs(), runs()
     assert first["orca"].options.stop_at.seconds == 0 < second["orca"].options.stop_at.seconds
     assert second[REFERENCE].discarded_attempts == [0.5] and second["orca"].id != first["orca"].id
