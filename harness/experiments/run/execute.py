@@ -211,6 +211,7 @@ class Run:
 
     def _finish(self) -> None:
         record, trainer = self.record, self.trainer
+        self._load.probe_gpu()
         record.disturbed_share = self._load.share()
         record.test = self.evaluator.evaluate(self.best, "test")
         if record.seed == 0:

@@ -35,7 +35,12 @@ class OtherLoad:
         self._device, self._threads, self._on = device, threads, is_watched()
         self.totals: dict[str, float] = {}
         """Seconds, summed over the stretches of training so far. Counters tick too coarsely to judge one stretch."""
-        self._gpu_at_start = self._gpu_share()
+        self._on_gpu = 0.0
+        self.probe_gpu()
+
+    def probe_gpu(self) -> None:
+        """Sample the share of the GPU's time that other processes take. Call this method again after training."""
+        self._on_gpu = max(self._on_gpu, self._gpu_share())
 
     @contextmanager
     def watching(self, clock: Clock) -> Iterator[None]:
@@ -56,7 +61,7 @@ class OtherLoad:
         if not (wall := self.totals.get("wall")):
             return None
         taken = max(0, min(self.totals["waited"], self.totals["others"])) + self.totals["stolen"]
-        return round(min(1, max(taken / wall, self._gpu_at_start, self._gpu_share())), 4)
+        return round(min(1, max(taken / wall, self._on_gpu)), 4)
 
     def has_disturbed(self) -> bool:
         return (self.share() or 0) > DISTURBED
@@ -75,7 +80,7 @@ class OtherLoad:
         return {"wall": wall, "waited": waited, "others": others, "stolen": stolen}
 
     def _gpu_share(self) -> float:
-        """Return the share of the GPU's time that other processes take. It is sampled before and after training."""
+        """Return the share of the GPU's time that other processes take at this moment."""
         if self._device.type != "cuda" or not self._on:
             return 0
         counter = torch.zeros((), device=self._device)
