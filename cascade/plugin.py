@@ -58,7 +58,9 @@ class Cascade(Strategy):
 
     @model_validator(mode="after")
     def _every_option_acts(self) -> Self:
-        idle = dict.fromkeys(["threshold", "endurance"] * (not self.filter), "filter=false")
+        idle: dict[str, str] = {}
+        if not self.filter:
+            idle |= dict.fromkeys(["threshold", "endurance"], "filter=false")
         if self.max_r or not self.sensor:
             idle |= dict.fromkeys(["log", "plateau", "restart"], "the paper's sensor off")
         for option, reason in idle.items():

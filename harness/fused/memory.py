@@ -120,7 +120,8 @@ class FusedMailboxMemory(FusedMemory):
         self._options, self._epsilon = memory.options, memory.norm.eps
 
     def reader(self, training: bool, learns: bool) -> Reader:
-        heads, rate, time = self._options.heads, self._options.dropout * training, self._time()
+        heads, time = self._options.heads, self._time()
+        rate = self._options.dropout if training else 0.0
         mails = mailbox.MailboxPass(self._arrays, self._boxes, time, heads, rate, self._epsilon)
         return Reader(mails.forward, mails.backward, time)
 

@@ -69,8 +69,8 @@ class _Mix(torch.autograd.Function):
         heads, roots, _ = d_mixed.shape
         to_nodes, to_time = ctx.needs_input_grad[1], any(ctx.needs_input_grad[2:4])
         d_probes = torch.empty_like(d_mixed)
-        d_nodes = d_mixed.new_zeros(len(tensors[0]) * to_nodes, ctx.sizes["NODE"])
-        d_time = d_mixed.new_empty(heads * roots * to_time, 2, ctx.sizes["TIME"])
+        d_nodes = d_mixed.new_zeros(len(tensors[0]) if to_nodes else 0, ctx.sizes["NODE"])
+        d_time = d_mixed.new_empty(heads * roots if to_time else 0, 2, ctx.sizes["TIME"])
         outputs = (d_probes, d_nodes, d_time)
         wanted = {"TO_NODES": to_nodes, "TO_TIME": to_time}
         _launch(mix_backward, (roots, heads), *tensors, d_mixed, *outputs, **wanted, **ctx.sizes)

@@ -21,7 +21,8 @@ class TemporalAttention(nn.Module):
 
     def forward(self, own: Rows, around: Neighbourhood, engine: Engine) -> Tensor:
         """LayerNorm(ReLU(Linear([aggregate, own]))), [roots, width]."""
-        (roots, neighbours), rate = around.ages.shape, self.dropout * self.training
+        roots, neighbours = around.ages.shape
+        rate = self.dropout if self.training else 0.0
         keep = Keep(
             dropout_factors(engine, own.table, (roots, self.heads, neighbours), rate),
             dropout_factors(engine, own.table, (roots, self.width), rate),

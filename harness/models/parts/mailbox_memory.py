@@ -40,7 +40,8 @@ class MailboxMemory(Memory):
         self.register_buffer("now", graph.time.new_zeros(()), persistent=False)
 
     def read(self, nodes: Tensor) -> Tensor:
-        engine, heads, rate = self.graph.engine, self.options.heads, self.options.dropout * self.training
+        engine, heads = self.graph.engine, self.options.heads
+        rate = self.options.dropout if self.training else 0.0
         state, sent_at = self.state.index_select(0, nodes), self.sent_at.index_select(0, nodes)
         at = nodes[:, None] * self.slots + torch.arange(self.slots, device=nodes.device)
         mail = self.mail.flatten(0, 1)

@@ -27,7 +27,8 @@ def top_lists(
                     entry = entries[row, slot]
                     _offer(entry, sums[entry], entries[end], weights[end])
                     sums[entry] = 0
-        for end in range(first, first + 1 + (ends[first] != ends[first + 1])):
+        distinct_ends = 1 if ends[first] == ends[first + 1] else 2
+        for end in range(first, first + distinct_ends):
             latest[ends[end]], mass[ends[end]] = end, beta * (mass[ends[end]] + 1)
     return entries, weights
 
