@@ -109,7 +109,8 @@ def _verdict(found: dict[str, dict[str, Any]], k: int) -> str:
         rule = max((*RULES[2:], *RULES[:2]), key=lambda rule: found[rule][metric]["mean"])
         lead = found[rule]["model_ahead_by"][metric]
         verb = "is behind" if lead["mean"] < 0 else "is ahead of" if lead["mean"] > 0 else "ties with"
-        doubt = ", which may be chance" * (lead["mean"] != 0 and lead["low"] <= 0 <= lead["high"])
+        may_be_chance = lead["mean"] != 0 and lead["low"] <= 0 <= lead["high"]
+        doubt = ", which may be chance" if may_be_chance else ""
         figures = " against ".join(f"{found[method][metric]['mean']:.3f}" for method in (MODEL, rule))
         sentences.append(
             (lead["mean"] >= 0, f"The model {verb} '{rule}' in {name}@{k}, with {figures}{doubt}.")

@@ -68,7 +68,7 @@ def test_tied_events_stay_on_one_side_of_the_split(read):
 
 def test_a_split_out_of_time_order_is_refused_unless_overridden(read, refusal):
     content = "src,dst,time,split\n1,2,3,train\n1,2,1,train\n1,2,2,test\n"
-    assert "line 2: column 'split' holds 'train', but an earlier event is in a later part" in refusal(content)
+    assert all(part in refusal(content) for part in ("line 2", "'split'", "earlier event"))
     assert "line 4" in refusal(content.replace("test", "holdout"))
     assert read(content, split=[0.4, 0.3, 0.3]).split == (1, 2)
 

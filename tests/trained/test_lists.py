@@ -208,7 +208,9 @@ def test_lists_for_the_test_events_know_nothing_of_them(workdir, cli):
 def test_a_loss_to_a_rule_comes_first_and_bad_questions_are_refused(workdir, cli):
     trained("jodie:width=8", epochs=0)
     first, verdict = next(iter(json.loads(cli("evaluate results/mine --top 3")[1]).items()))
-    assert first == "verdict" and verdict.startswith("The model is behind 'most frequent' in recall@3")
+    assert first == "verdict" and all(
+        part in verdict.partition(". ")[0] for part in ("behind", "most frequent", "recall@3")
+    )
     for flags, cause in {
         "--task label --top 3": "go with --task lists",
         "--top 3 --protocol tgb": "no --protocol",

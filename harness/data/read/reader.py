@@ -244,7 +244,7 @@ def _collect(table: InputTable, wanted: list[int], roles: Roles, description: De
         for name, (_, values) in coded.items()
     ]
     names = [
-        repr(key(table.header[index])) + f" {place + 1}" * (part.shape[1] > 1)
+        repr(key(table.header[index])) + (f" {place + 1}" if part.shape[1] > 1 else "")
         for index, part in zip(numbers, each, strict=True)
         for place in range(part.shape[1])
     ]

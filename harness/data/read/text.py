@@ -132,7 +132,9 @@ class _Rows:
                 f"{place}: this could be a comment, or an event whose id starts with {cells[0][:2]!r}. "
                 "Set `comments: true` to skip such rows, or `comments: false` to read them."
             )
-        self.set_aside.update(["Comment lines skipped"] * (is_comment := not full or bool(self.comments)))
+        is_comment = not full or bool(self.comments)
+        if is_comment:
+            self.set_aside["Comment lines skipped"] += 1
         return not is_comment
 
     def _column(self, columns: pa.Table, rows: Column, literal: bool, index: int) -> Column:
