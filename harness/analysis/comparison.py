@@ -256,7 +256,7 @@ def _series(runs: Iterable[Record]) -> dict[str, list[Record]]:
 
 
 def _entrants(group: Iterable[tuple[Entry, Record]]) -> dict[str, list[Record]]:
-    """Group the benchmark's runs by entry. The reference comes first, with the run of each seed that ran fastest."""
+    """Group the benchmark's runs by entry. The reference comes first, with each seed's run that had all fast paths."""
     by_seed: dict[str, dict[int, Record]] = {REFERENCE: {}}
     for entry, run in group:
         own = by_seed.setdefault(str(entry.entrant), {})

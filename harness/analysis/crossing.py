@@ -50,8 +50,8 @@ def levels(run: Record, crossing: Crossing) -> np.ndarray:
     """Return the accuracy that counts at each evaluation: the validation result, or under `held` the sustained one.
 
     The sustained accuracy is the least of three values: the result, the mean result over the next epoch of training,
-    and the result at the next end of an epoch. So a spike does not count, and a rising curve is left unchanged. Near
-    the end of a run, the run's last epoch replaces the next epoch.
+    and the result at the next end of an epoch. So a spike does not count. Near the end of a run, the run's last epoch
+    replaces the next epoch. A rising curve is therefore left unchanged, apart from its last result.
     """
     results = np.array([point.val[run.metric] or 0 for point in run.curve], dtype=float)
     if crossing == "first" or len(results) < 2:
@@ -107,7 +107,7 @@ class Goal:
         return Cost(between, between)
 
     def spent(self, run: Record, unit: Unit = "train_seconds") -> float:
-        """Return what the run spent until it reached the target. If it did not, return all that the run had."""
+        """Return what the run spent until it reached the target. If it did not, return the least that it needs."""
         cost = self.cost(run, unit)
         return cost.least if cost.missed else cost.most
 

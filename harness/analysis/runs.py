@@ -31,7 +31,7 @@ class Measured(NamedTuple):
     steps: float = math.nan
     events: float = math.nan
     epochs: float = math.nan
-    """These four are what the run spent until it reached the target. If it did not, they are all that the run had."""
+    """These four are what the run spent until it reached the target, or else until its last result under the target."""
     epoch_seconds: float = math.nan
     """The mean over the whole run."""
     test: float = math.nan

@@ -29,7 +29,7 @@ ROUNDING = 1e-5
 """Two numbers this close, as a ratio, are equal. The published rows have six digits."""
 
 
-class Limits(NamedTuple):
+class Bounds(NamedTuple):
     """What one row proves about a quantity. All three numbers are equal if the quantity was measured."""
 
     least: float
@@ -38,8 +38,8 @@ class Limits(NamedTuple):
     most: float
 
 
-LimitsBySeed = dict[int, Limits]
-"""The limits of one workload and target, by seed."""
+BoundsBySeed = dict[int, Bounds]
+"""The bounds of one workload and target, by seed."""
 
 
 class Estimate(NamedTuple):
@@ -81,22 +81,22 @@ class Estimate(NamedTuple):
 # The rule for runs that do not reach the target
 
 
-def _needed(run: Measured, unit: str) -> Limits | None:
+def _needed(run: Measured, unit: str) -> Bounds | None:
     """Return what the run needed to reach the target, or None if the run says nothing about that."""
     spent = getattr(run, unit)
     match run.outcome:
         case "reached":
-            return Limits(spent, spent, spent)
+            return Bounds(spent, spent, spent)
         case "reached at once":
-            return Limits(0, spent, spent)
+            return Bounds(0, spent, spent)
         case "not reached":
-            return Limits(spent, spent, math.inf)
+            return Bounds(spent, spent, math.inf)
         case "diverged" | "crashed":
-            return Limits(math.inf, math.inf, math.inf)
+            return Bounds(math.inf, math.inf, math.inf)
     return None
 
 
-def _ratio_to_target(row: Row, unit: str) -> Limits | None:
+def _ratio_to_target(row: Row, unit: str) -> Bounds | None:
     """Return what the baseline needed over what the series needed, which is never below WORST."""
     own, baseline = _needed(row.own, unit), _needed(row.baseline, unit)
     if own is None or baseline is None or row.baseline.outcome == "crashed":
@@ -104,12 +104,12 @@ def _ratio_to_target(row: Row, unit: str) -> Limits | None:
     if math.isnan(row.target) or (unit == "seconds" and not row.is_timed):
         return None
     if row.own.run == row.baseline.run:
-        return Limits(1, 1, 1)
+        return Bounds(1, 1, 1)
     if row.baseline.outcome == "diverged":
         # An infinite time would make any strategy infinitely fast, so this baseline counts as the time that it had.
         had = getattr(row.baseline, unit)
-        baseline = Limits(had, had, math.inf) if had > 0 else Limits(0, 0, math.inf)
-    return Limits(
+        baseline = Bounds(had, had, math.inf) if had > 0 else Bounds(0, 0, math.inf)
+    return Bounds(
         least=_capped(baseline.least, own.most),
         counted=_capped(baseline.counted, own.counted),
         most=math.inf if own.least == 0 or baseline.most == math.inf else _capped(baseline.most, own.least),
@@ -125,33 +125,33 @@ def _capped(baseline: float, own: float) -> float:
 # The quantities
 
 
-def _exact(numerator: float, denominator: float) -> Limits | None:
+def _exact(numerator: float, denominator: float) -> Bounds | None:
     if not (numerator > 0 and denominator > 0):
         return None
-    return Limits(numerator / denominator, numerator / denominator, numerator / denominator)
+    return Bounds(numerator / denominator, numerator / denominator, numerator / denominator)
 
 
-def _epoch_speedup(row: Row) -> Limits | None:
+def _epoch_speedup(row: Row) -> Bounds | None:
     return _exact(row.baseline.epoch_seconds, row.own.epoch_seconds) if row.is_timed else None
 
 
-def _epoch_seconds(row: Row) -> Limits | None:
+def _epoch_seconds(row: Row) -> Bounds | None:
     return None if row.own.disturbed else _exact(row.own.epoch_seconds, 1)
 
 
-def _to_target(row: Row, unit: str) -> Limits | None:
+def _to_target(row: Row, unit: str) -> Bounds | None:
     if math.isnan(row.target) or (unit == "seconds" and row.own.disturbed):
         return None
     return _needed(row.own, unit)
 
 
-TO_TARGET: dict[str, Callable[[Row], Limits | None]] = {
+TO_TARGET: dict[str, Callable[[Row], Bounds | None]] = {
     "speedup": partial(_ratio_to_target, unit="seconds"),
     "steps_ratio": partial(_ratio_to_target, unit="steps"),
     "events_ratio": partial(_ratio_to_target, unit="events"),
     "epochs_ratio": partial(_ratio_to_target, unit="epochs"),
 }
-QUANTITIES: dict[str, Callable[[Row], Limits | None]] = TO_TARGET | {
+QUANTITIES: dict[str, Callable[[Row], Bounds | None]] = TO_TARGET | {
     "epoch_speedup": _epoch_speedup,
     "relative_loss": lambda row: _exact(row.val_loss, row.baseline_val_loss),
     "test_ratio": lambda row: _exact(row.own.test, row.baseline.test),
@@ -176,9 +176,9 @@ def score(rows: Sequence[Row], quantity: str = "speedup") -> Estimate:
     doubt = sum(doubts.values()) / len(doubts) ** 2 if quantity in TO_TARGET else 0
     value, low, high = _geometric_interval(cells, "counted", doubt)
     seeds = min(map(len, cells))
-    every = [limits for cell in cells for limits in cell.values()]
-    may_be_lower = any(limits.least < limits.counted for limits in every)
-    may_be_higher = any(limits.most > limits.counted for limits in every)
+    every = [bounds for cell in cells for bounds in cell.values()]
+    may_be_lower = any(bounds.least < bounds.counted for bounds in every)
+    may_be_higher = any(bounds.most > bounds.counted for bounds in every)
     if may_be_lower:
         low = min(low, _geometric_interval(cells, "least", doubt)[1])
     if may_be_higher:
@@ -193,18 +193,18 @@ def score(rows: Sequence[Row], quantity: str = "speedup") -> Estimate:
     return Estimate(value, low, high, seeds)
 
 
-def _cells(rows: Sequence[Row], quantity: str) -> list[LimitsBySeed]:
-    cells: dict[tuple[str, str], LimitsBySeed] = {}
+def _cells(rows: Sequence[Row], quantity: str) -> list[BoundsBySeed]:
+    cells: dict[tuple[str, str], BoundsBySeed] = {}
     for row in rows:
-        if limits := QUANTITIES[quantity](row):
-            cells.setdefault((row.workload, str(row.target)), {})[row.seed] = limits
+        if bounds := QUANTITIES[quantity](row):
+            cells.setdefault((row.workload, str(row.target)), {})[row.seed] = bounds
     return [*cells.values()]
 
 
 def _geometric_interval(
-    cells: Sequence[LimitsBySeed], field: str, doubt: float
+    cells: Sequence[BoundsBySeed], field: str, doubt: float
 ) -> tuple[float, float, float]:
-    """Return the geometric mean of one field of the cells' limits, and the two ends of its interval.
+    """Return the geometric mean of one field of the cells' bounds, and the two ends of its interval.
 
     Each seed's mean is taken over its deviations from the cells' means, so that a cell may lack a seed. The interval
     then counts only as many seeds as the smallest cell has. `doubt` is a variance that more seeds do not reduce.
@@ -213,7 +213,7 @@ def _geometric_interval(
     means = []
     deviations: dict[int, list[float]] = {}
     for cell in cells:
-        values = {seed: getattr(limits, field) for seed, limits in cell.items()}
+        values = {seed: getattr(bounds, field) for seed, bounds in cell.items()}
         for extreme in (math.inf, 0.0):
             if extreme in values.values():
                 end = extreme if seeds > 1 else math.nan

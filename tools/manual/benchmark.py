@@ -6,6 +6,7 @@ from functools import cache
 from harness.analysis.board import Board
 from harness.analysis.runs import Row
 from harness.analysis.summary import Result
+from harness.report.cells import SIGNS
 from harness.report.leaderboard import figure
 from harness.store.benchmark import BEST_FIXED, REFERENCE, current, short_name
 from harness.store.record import Manifest, read
@@ -51,11 +52,18 @@ def leaderboard() -> str:
     for row in board.ranking:
         name = _name(row) + (", on the open leaderboard" if row["board"] == "open" else "")
         applies = f"{len(row['applies_to'].split())} of {len(board.workloads)}"
-        where_it_applies = [f"{row['score_where_it_applies']:.2f}", figure(row["steps_ratio"])]
+        in_seconds = f"{SIGNS[row['bound']]}{row['score_where_it_applies']:.2f}"
+        where_it_applies = [in_seconds, figure(row["steps_ratio"])]
         cells.append(
             [name, figure(row["score"]), applies, *where_it_applies, f"{row['reached']}/{row['runs']}"]
         )
-    headings = ["entry", "score", "workloads that it applies to", "score on those", "the same in steps"]
+    headings = [
+        "entry",
+        "score",
+        "workloads that it applies to",
+        "score on those",
+        "score on those, in steps",
+    ]
     return table([*headings, "runs that reached the target"], "lrrrrr", cells)
 
 
