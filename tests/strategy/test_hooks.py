@@ -230,7 +230,7 @@ def test_prism_cuts_only_if_it_is_given_a_size():
 
     assert ends("prism") == [120] and ends("prism:size=50") == ends("prism+fixed:size=50") == [50, 100, 120]
     assert plugins().recut("cascade+prism+orca", "fixed:size=7") == "fixed:size=7+prism+orca"
-    with pytest.raises(InputError, match="cascade and prism.*boundaries"):
+    with pytest.raises(InputError, match=r"cascade and prism.*boundaries"):
         plugins().strategy("cascade+prism:size=50")
 
 
