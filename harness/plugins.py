@@ -78,6 +78,8 @@ class Plugins:
             self.add_file(path)
 
     def add_file(self, path: Path) -> list[PluginClass]:
+        if not path.exists():
+            raise InputError(f"There is no plugin file {path}.")
         if not path.is_file() or path.suffix != ".py":
             raise InputError(f"Plugin {path} is not a Python file.")
         found = _load(str(path), partial(import_path, path))

@@ -39,8 +39,7 @@ def grid(comparisons: Sequence[Comparison], quantity: Quantity, methods: Sequenc
     order = dict.fromkeys([first, *methods, *strategies, BEST_FIXED, *(cell["method"] for cell in cells)])
     table = pd.DataFrame(cells)
     table["method"] = pd.Categorical(table.method, [*order]).remove_unused_categories()
-    limits = [each.value if each.bound else math.nan for each in table.value]
-    return table.assign(bound=[each.bound for each in table.value], limit=limits)
+    return table.assign(bound=[each.bound for each in table.value])
 
 
 def _columns(comparison: Comparison, first: str, methods: Sequence[str]) -> dict[str, str]:

@@ -183,6 +183,8 @@ def score(rows: Sequence[Row], quantity: str = "speedup") -> Estimate:
         low = min(low, _geometric_interval(cells, "least", doubt)[1])
     if may_be_higher:
         high = max(high, _geometric_interval(cells, "most", doubt)[2])
+    if quantity in TO_TARGET:
+        low = max(low, WORST)  # no run counts as less, so the true score is no less either
     is_at_worst = quantity in TO_TARGET and value <= WORST * (1 + ROUNDING)  # "at least WORST" says nothing
     if may_be_higher and (may_be_lower or is_at_worst):
         return Estimate(math.nan, low, high, seeds, "both")

@@ -19,7 +19,7 @@ from harness.analysis.score import QUANTITIES, WORST, Answer, Estimate, score
 from harness.store.benchmark import BEST_FIXED
 from harness.store.record import Record
 
-Verdict = Answer | Literal["baseline", "diverged", "failed", "skipped"]
+Verdict = Answer | Literal["baseline", "not reached", "diverged", "failed", "skipped"]
 Result = dict[str, Any]
 """The columns of one series against a baseline. `result` defines them."""
 ESTIMATES = [name for name in QUANTITIES if name != "test_ratio"]
@@ -34,6 +34,7 @@ def result(comparison: Comparison, series: str, baseline: str | None = None) -> 
     estimates = {name: score(rows, name) for name in ESTIMATES}
     first = comparison.first(series)
     speedup = estimates["speedup"]
+    counted = counts(rows)
     test, test_std = mean_and_std([run.test[run.metric] for run in finished])
     return {
         **comparison.cell(),
@@ -45,11 +46,10 @@ def result(comparison: Comparison, series: str, baseline: str | None = None) -> 
         "metric": comparison.metric,
         "target": comparison.target,
         "floor": comparison.floor,
-        "verdict": _verdict(comparison, series, baseline, speedup),
+        "verdict": _verdict(comparison, series, baseline, speedup, counted["reached"]),
         "bound": speedup.bound,
-        "limit": speedup.value if speedup.bound else math.nan,
         **estimates,
-        **counts(rows),
+        **counted,
         "val_ap": mean_and_std([best_point(run).val["ap"] for run in finished])[0],
         "test_ap": mean_and_std([run.test["ap"] for run in finished])[0],
         "test": test,
@@ -72,7 +72,7 @@ def counts(rows: Sequence[Row]) -> dict[str, int]:
     return {
         "runs": len(outcomes),
         "reached": sum(outcome in REACHED for outcome in outcomes),
-        "at_first_evaluation": outcomes.count("reached at once"),
+        "at_first_evaluation": len({row.own.run for row in rows if row.own.outcome == "reached at once"}),
         "capped": len(capped),
         "diverged": outcomes.count("diverged"),
         "failed": outcomes.count("crashed") + outcomes.count("lost"),
@@ -95,7 +95,7 @@ def mean_and_std(values: Iterable[float | None]) -> tuple[float, float]:
     return mean, std
 
 
-def _verdict(comparison: Comparison, series: str, baseline: str, speedup: Estimate) -> Verdict:
+def _verdict(comparison: Comparison, series: str, baseline: str, speedup: Estimate, reached: int) -> Verdict:
     tried = comparison.tried(series)
     if not tried:
         return "skipped"
@@ -105,6 +105,8 @@ def _verdict(comparison: Comparison, series: str, baseline: str, speedup: Estima
         return "diverged"
     if all(run.status == "failed" and not run.out_of_time for run in tried):
         return "failed"
+    if speedup.answer == "undecided" and comparison.has_target and not reached:
+        return "not reached"
     return speedup.answer
 
 
@@ -145,9 +147,9 @@ def summarise(comparisons: Iterable[Comparison]) -> pd.DataFrame:
 
 
 def tidy(rows: Iterable[Result]) -> pd.DataFrame:
-    """Make a DataFrame of plain numbers, in which each estimate is split into NAME, NAME_low and NAME_high.
+    """Make a DataFrame of plain numbers, in which each estimate is split into four columns.
 
-    A limit has no value under NAME, so that it cannot be averaged as if it were a measurement.
+    A limit is under NAME_limit and has no value under NAME, so that it cannot be averaged as if it were a measurement.
     """
     plain: list[Result] = []
     for row in rows:
@@ -155,6 +157,7 @@ def tidy(rows: Iterable[Result]) -> pd.DataFrame:
         for name, cell in row.items():
             if isinstance(cell, Estimate):
                 columns |= {name: cell.point, f"{name}_low": cell.low, f"{name}_high": cell.high}
+                columns[f"{name}_limit"] = cell.value if cell.bound else math.nan
             else:
                 columns[name] = cell
         plain.append(columns)

@@ -77,7 +77,8 @@ class SweepProgress:
             return ""
         # The first run may compile the kernels, so the pace is measured from the end of that run.
         pace = (self._finishes[-1] - self._finishes[0]) / (len(self._finishes) - 1)
-        return f" (about {pace * runs / 60:.1f} min left)"
+        minutes = pace * runs / 60
+        return f" (about {minutes:.0f} min left)" if minutes >= 1 else ""
 
 
 def _left(runs: Sequence[PlannedRun]) -> int:

@@ -115,12 +115,18 @@ class Contents:
         remark = f"The sweep is unfinished: no record yet of {self.awaited} of the runs that it lists."
         return [remark] if self.awaited else []
 
+    @cached_property
+    def _is_unwatched(self) -> bool:
+        return any(run.unwatched for each in self.comparisons for run in each.all_runs)
+
     def marked(self, table: Table) -> Table:
-        """Return the table with a status that says so if the sweep is unfinished."""
-        if not self.awaited:
-            return table
-        unfinished = f"unfinished: {plural(self._seeds_so_far(), 'seed')} so far"
-        return table._replace(status="; ".join(filter(None, [table.status, unfinished])))
+        """Return the table with a status that says so if the sweep is unfinished, or the machine was not watched."""
+        status = [table.status] if table.status else []
+        if self.awaited:
+            status.append(f"unfinished: {plural(self._seeds_so_far(), 'seed')} so far")
+        if self._is_unwatched:
+            status.append("machine not watched")
+        return table._replace(status="; ".join(status))
 
     def _seeds_so_far(self) -> int:
         if self.board:
@@ -129,7 +135,11 @@ class Contents:
         return min(filter(None, counts), default=0)
 
     def _marked_section(self, section: Section) -> Section:
-        data = section.data.assign(unfinished=True) if self.awaited and len(section.data) else section.data
+        data = section.data
+        if self.awaited and len(data):
+            data = data.assign(unfinished=True)
+        if self._is_unwatched and len(data):
+            data = data.assign(unwatched=True)
         return section._replace(tables=[*map(self.marked, section.tables)], data=data)
 
     def unused(self, drawn: Collection[str]) -> Iterator[str]:

@@ -7,6 +7,8 @@ from harness.analysis.comparison import Comparison
 from harness.analysis.crossing import MARGIN, best_point, levels
 from harness.analysis.outcomes import CHANCE
 from harness.analysis.ranking import winner_of
+from harness.analysis.runs import rows_of
+from harness.analysis.score import seeds_for_precision
 from harness.analysis.summary import Result, results
 from harness.report.cells import plural
 from harness.report.labels import Labels
@@ -46,7 +48,11 @@ BELOW_HEURISTIC = "The untrained recency heuristic is more accurate on validatio
 AT_CHANCE = "The target is no better than guessing, so the times to it say nothing about the strategies."
 JOINED = "Runs from different folders did not take turns, so a drift in the machine's speed may affect their ratios."
 ONE_SEED = "One seed gives no interval, and so no verdict. Add --seeds 5."
-MORE_SEEDS = "More seeds may settle what is undecided: --precision 0.1 adds them."
+MORE_SEEDS = "More seeds may settle what is undecided: --precision 0.15 adds them."
+IMPRECISE = "The intervals are wider than --precision asks for. A higher --max-seeds allows more seeds."
+UNKNOWN = (
+    "A speedup is unknown if runs on both sides fell short, or were at a target at their first evaluation."
+)
 MORE_EVALUATIONS = (
     "To time runs that are at the target so early, add --evals-per-epoch 4 or give a higher --target."
 )
@@ -173,10 +179,19 @@ def _nothing_to_time(comparison: Comparison, labels: Labels) -> str | None:
     rows = [row for row in results(comparison) if row["runs"]]
     if not any(row["reached"] for row in rows):
         best, nearest = max((levels(run, comparison.crossing).max(), name) for name, run in finished)
-        return f"No run reached the target. {labels(nearest)} came nearest, with {best:.4f}."
+        return f"No run reached {comparison.target:.4f}. {labels(nearest)} came nearest, with {best:.4f}."
     if all(comparison.goal.cost(run).most == 0 for _, run in finished):
         return "The target is met before any training, so there is no time to compare."
     return None
+
+
+def _lacks_precision(comparison: Comparison) -> bool:
+    """Return whether the limit on the seeds ended a sweep that asked for a precision."""
+    design = comparison.design
+    if not design.precision or len(comparison.runs[comparison.baseline]) < design.max_seeds:
+        return False
+    needed = (seeds_for_precision(rows_of(comparison, name), design.precision) for name in comparison.others)
+    return max(needed, default=0) > design.max_seeds
 
 
 def _on_limits(comparison: Comparison) -> Iterator[str]:
@@ -189,8 +204,12 @@ def _on_limits(comparison: Comparison) -> Iterator[str]:
         shown += [row["seconds_to_target"] for row in rows]
     if any(found.bound in ("under", "over") for found in shown):
         yield LIMITS
+    if any(found.bound == "both" for found in ratios):
+        yield UNKNOWN
     if any(row["capped"] for row in rows):
         yield CAPPED
+    if _lacks_precision(comparison):
+        yield IMPRECISE
     undecided = [found for found in ratios if found.seeds and found.answer == "undecided"]
     if comparison.workload or not undecided:
         return
@@ -198,7 +217,7 @@ def _on_limits(comparison: Comparison) -> Iterator[str]:
         early = sum(row["at_first_evaluation"] for row in rows)
         short = sum(row["runs"] - row["reached"] for row in rows)
         yield MORE_EVALUATIONS if early > short else LONGER_RUNS
-    if any(found.seeds == 1 for found in undecided):
+    if all(row["runs"] <= 1 for row in rows):
         yield ONE_SEED
     elif not comparison.design.precision and not all(found.bound for found in undecided):
         yield MORE_SEEDS

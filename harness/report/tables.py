@@ -44,7 +44,6 @@ AGAINST_CONTROL = [
     "verdict",
     "speedup",
     "bound",
-    "limit",
     "epoch_speedup",
     "relative_loss",
 ]

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import sys
+import uuid
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from harness.store.files import write_atomically
+from harness.store.files import SET_ASIDE, write_atomically
 from harness.store.folders import RESERVED, Folders
 
 LEDGER = ".written"
@@ -27,6 +28,7 @@ class Written:
     def __init__(self, folder: Path, suite: Folders | None = None) -> None:
         self.folder, self._now = folder, dict[Path, str]()
         self._known: set[tuple[Path, str]] = set()
+        self._state = (suite or Folders.around(folder)).state
         ledger = folder / LEDGER
         # Published folders are the harness's alone. Version control replaces their files, which no ledger would see.
         self._published = suite.published if suite else folder.resolve().parts[-2:] == ("results", RESERVED)
@@ -41,15 +43,17 @@ class Written:
             }
 
     def _unlisted(self, suite: Folders | None) -> Iterator[Path]:
-        """Find a report's files by their content, since releases before 0.3.0 kept no ledger."""
+        """Find a report's files by their content, since a copy of a folder may lack the hidden ledger."""
         folder = self.folder
         page = suite.page.read_bytes() if suite and suite.page.is_file() else b""
-        if PAGE_MARK in page and suite and folder == suite.results:
-            yield from (folder / name for name in ("report.html", "runs.csv", "curves.csv", "metrics.csv"))
-        for path in folder.glob("*.tex"):
-            if path.read_bytes().startswith(TEX_MARK):
-                yield from (path.with_suffix(ending) for ending in (".tex", ".md", ".csv"))
-                yield from (*folder.glob(f"tabular/{path.name}"), *folder.glob(f"tabular/{path.stem}-*.tex"))
+        tables = [path for path in folder.glob("*.tex") if path.read_bytes().startswith(TEX_MARK)]
+        if suite and folder == suite.results and (tables or PAGE_MARK in page):
+            yield from (folder / f"{stem}.csv" for stem in ("runs", "scored_runs", "curves", "metrics"))
+            if PAGE_MARK in page:
+                yield suite.page
+        for path in tables:
+            yield from (path.with_suffix(ending) for ending in (".tex", ".md", ".csv"))
+            yield from (*folder.glob(f"tabular/{path.name}"), *folder.glob(f"tabular/{path.stem}-*.tex"))
         for path in folder.glob("*.png"):
             if self._published or b64encode(path.read_bytes()) + b'"' in page:
                 yield from (path.with_suffix(ending) for ending in (".png", ".pdf", ".csv"))
@@ -84,8 +88,20 @@ class Written:
     def _line(self, path: Path, content: str) -> bytes:
         return b"\n" + json.dumps([path.relative_to(self.folder).as_posix(), content]).encode()
 
+    def _keep_copies(self, paths: list[Path]) -> None:
+        """With no ledger, nothing shows whether a user has edited a report's files, so none may be lost."""
+        kept = self._state / SET_ASIDE / f"report-{uuid.uuid4().hex[:8]}"
+        for path in paths:
+            write_atomically(kept / path.relative_to(self.folder), path.read_bytes())
+        print(
+            f"The earlier report's files in {self.folder} are replaced. Copies are in {kept}.",
+            file=sys.stderr,
+        )
+
     def __enter__(self) -> Self:
-        if (found := self.own()) and not self._published:  # an earlier release's page is about to be replaced
+        if (found := self.own()) and not self._published:
+            if not (self.folder / LEDGER).exists():
+                self._keep_copies(found)
             lines = (self._line(path, _hash(path.read_bytes())) for path in found)
             write_atomically(self.folder / LEDGER, b"".join(lines))
         return self

@@ -31,7 +31,8 @@ def with_ratios(ratios, **more):
 
 
 def students(logs):
-    return np.exp([np.mean(logs), *stats.ttest_1samp(logs, 0).confidence_interval(0.95)])
+    """The mean and its interval, which ends at the lowest ratio that a run can get."""
+    return np.exp([np.mean(logs), *stats.ttest_1samp(logs, 0).confidence_interval(0.95)]).clip(min=1 / 3)
 
 
 def table(workloads, targets, seeds):

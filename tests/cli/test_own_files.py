@@ -96,3 +96,16 @@ def test_missing_weights_are_made_again(workdir, cli):
     error = cli("predict results/adhoc --source 3")[2]
     assert "weights" in error and "--publish" not in error
     assert cli(RUN)[0] == cli("predict results/adhoc --source 3")[0] == 0
+
+
+def test_an_edit_survives_in_a_copy_of_the_folder_that_lacks_the_hidden_ledger(workdir, cli):
+    folders = saved(workdir, timed("a", [2, 2]) + timed("b", [1, 1]))
+    assert cli("report results/known")[0] == 0
+    (folders.results / LEDGER).unlink()
+    table = folders.results / "speedups.md"
+    written = table.read_bytes()
+    table.write_bytes(written + b"my own remark")
+    status, _, error = cli("report results/known")
+    [copy] = folders.state.rglob("speedups.md")
+    assert status == 0 and copy.read_bytes().endswith(b"my own remark") and copy.parent.name in error
+    assert table.read_bytes() == written and not [*folders.results.glob("*.new.*")]

@@ -96,7 +96,7 @@ def test_a_failed_run_exits_with_one(workdir, cli):
         ("run --lr nan", "finite"),
         ("run --threads 100000", "available"),
         ("run --engine fast", "'tuned' or 'reference'"),
-        ("run --plugin absent.py", "not a Python file"),
+        ("run --plugin absent.py", "absent.py"),
         ("run --crossing last", "'held' or 'first'"),
         ("run --target 0.5 --target 2", "target"),
         ("run --precision 15", "less than or equal to 1"),

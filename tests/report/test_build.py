@@ -194,7 +194,11 @@ def test_claims_ignore_the_view_and_span_the_suites_of_a_folder(tmp_path, cli):
     for suite in ("orca-recount", "cascade-models"):
         shutil.copytree(PUBLISHED / suite, tmp_path / "all" / suite)
     assert cli(f"report {tmp_path / 'all'}")[0] == 0
-    claims = {path: pd.read_csv(path).ours.count() for path in tmp_path.rglob("claims.csv")}
+    claims = {
+        path: pd.read_csv(path).ours.count()
+        for path in tmp_path.glob("all/**/claims.csv")
+        if ".state" not in path.parts
+    }
     together = claims.pop(tmp_path / "all/claims.csv")
     assert len(claims) == 2 and together > max(claims.values())
     before = {path: path.read_bytes() for path in tmp_path.rglob("claims.*")}

@@ -46,7 +46,7 @@ def test_a_limit_is_not_left_out_of_the_mean():
     found = race({"m": [4, 5, 6.25], "n": [None] * 3}, budget=15)
     cell, mean = data_of("grid", found).query("method == 'b'").to_dict("records")[1:]
     assert [row["bound"] for row in (cell, mean)] == ["under"] * 2 and math.isnan(mean["value"])
-    assert [cell["limit"], mean["limit"]] == pytest.approx([10 / 15, math.sqrt(2 * 10 / 15)])
+    assert [cell["value_limit"], mean["value_limit"]] == pytest.approx([10 / 15, math.sqrt(2 * 10 / 15)])
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def notes_of(records, stem="speedups", **more):
     ("base", "other", "verdict", "speedup", "advice", "winner"),
     [
         ([8, 10, 12.5], [4, 4, 4], "faster", "2.50× (1.44–4.35)", set(), "b"),
-        ([8, 10, 12.5], [20, 20, 20], "slower", "0.50× (0.29–0.87)", set(), "a"),
+        ([8, 10, 12.5], [20, 20, 20], "slower", "0.50× (0.33–0.87)", set(), "a"),
         ([8, 10, 12.5], [8, 8, 8], "undecided", "1.25× (0.72–2.18)", {notes.MORE_SEEDS}, None),
         ([8, 10, 12.5], [8.1, 10, 12.4], "tie", "1.00× (0.97–1.02)", set(), None),
         ([10], [4], "undecided", "2.50×", {notes.ONE_SEED}, None),
@@ -107,3 +107,34 @@ def test_a_note_names_its_strategy_and_its_row_unless_it_is_about_all():
     found = notes_of(runs, "grid")
     [named] = [note for note in found if "It peeks." in note]
     assert "Made up." in found and [word in named for word in ("rnn", "mine", "gru")] == [True, True, False]
+
+
+def test_a_strategy_that_never_arrives_is_not_left_undecided():
+    runs = timed("a", [10, 10]) + timed("b", [None, None], budget=3)
+    assert cells_under("verdict", table_of("speedups", contents_of(runs))) == ["baseline", "not reached"]
+
+
+def test_a_low_target_among_several_asks_for_more_evaluations_and_not_for_longer_runs():
+    contents = contents_of(timed("a", [10, 11]) + timed("b", [5, 6]))
+    contents.comparisons[0].given_targets = (0.6, 0.895)
+    said = table_of("speedups", contents).notes
+    assert {notes.UNKNOWN, notes.MORE_EVALUATIONS} <= {*said} and notes.LONGER_RUNS not in said
+
+
+@pytest.mark.parametrize(("seconds", "is_imprecise"), [([2, 9, 4, 20, 6], True), ([5, 5, 5, 5, 5], False)])
+def test_a_precision_that_the_seeds_did_not_reach_is_named(seconds, is_imprecise):
+    runs, design = timed("a", [10] * 5) + timed("b", seconds), {"precision": 0.15, "max_seeds": 5}
+    assert (notes.IMPRECISE in table_of("speedups", contents_of(runs, design=design)).notes) == is_imprecise
+
+
+def test_more_seeds_are_not_advised_where_other_work_took_a_seed():
+    runs = timed("a", [10, 10]) + timed("b", [9, 9])
+    runs[-1].disturbed_share = 0.5
+    assert notes.ONE_SEED not in table_of("speedups", contents_of(runs)).notes
+
+
+def test_every_table_says_that_the_machine_was_not_watched():
+    contents = contents_of(timed("a", [10, 10]) + timed("b", [5, 5], unwatched=True))
+    sections = [section for section in contents.sections.values() if section.tables]
+    assert len(sections) >= 3
+    assert all(section.tables[0].status and section.data.unwatched.all() for section in sections)

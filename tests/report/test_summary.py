@@ -76,7 +76,12 @@ def test_a_limit_is_never_written_as_a_value():
     found = contents_of(BASELINE + timed("other", [None] * 3, budget=60))
     row = rows_by_series(found).loc["other"]
     assert math.isnan(row.speedup) and math.isnan(row.seconds_to_target)
-    assert (row.bound, row.limit, row.reached, row.verdict) == ("under", pytest.approx(0.5), 0, "slower")
+    assert (row.bound, row.speedup_limit, row.reached, row.verdict) == (
+        "under",
+        pytest.approx(0.5),
+        0,
+        "slower",
+    )
     table = table_of("speedups", found)
     assert [cells_under(key, table)[1] for key in ("speedup", "s to target")] == [
         "≤ 0.50× (0.33–0.50)",

@@ -103,6 +103,10 @@ def _panel(
                 ax.vlines(x, 0, y, [look.colour], "dotted", linewidth=1.5)
             elif not math.isnan(y):
                 ax.bar(x, y, width, **look.bar)
+            if found.bound in ("under", "over") and found.low < y:
+                ax.vlines(
+                    x, found.low, y if found.bound == "over" else min(found.high, top), ink, linewidth=0.7
+                )
             if not found.bound and found.low < found.high:
                 y = min(found.high, top)  # a sign stands above the interval
                 ax.vlines(x, found.low, y, ink, linewidth=0.7)
