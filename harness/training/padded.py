@@ -83,12 +83,12 @@ class PaddedLearner(Learner):
     _inputs: dict[int, Tensor] = field(default_factory=dict)
     """The tensors that the graphs read, by their length: NUMBERS values, and then any chosen scored events."""
 
-    def learn(
+    def load_and_step(
         self, events: range, scored: np.ndarray | None, total: int, key: int, factor: float | None
     ) -> tuple[Tensor, Tensor | None, MemoryWrite | None]:
         count = len(events if scored is None else scored)
         if count == 0 or bucket(count) > self.slice_events:
-            return super().learn(events, scored, total, key, factor)
+            return super().load_and_step(events, scored, total, key, factor)
         with self.clock.phase("replay"):
             values = np.array([events[0], events[-1], count, total, key])
             if scored is not None:

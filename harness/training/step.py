@@ -1,4 +1,8 @@
-"""The training step that every model and strategy shares. Start reading at `Learner.step`."""
+"""The training step that every model and strategy shares. Start reading at `Learner.step`.
+
+Here a batch is a `Pass`: the positions of its events on the device, which is what a model is given. A strategy sees
+the same batch as a `Step` before it is trained, and as a `Batch` of results afterwards.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -75,6 +79,7 @@ class Learner:
             logits.append(scores.detach())
 
         with self.clock.phase("memory"):
+            # The last forward pass may hold memory that it has already computed, which is then not computed again.
             write = self._remember(forward.whole())
 
         if factor is not None:
@@ -85,7 +90,7 @@ class Learner:
             return torch.zeros((), device=self.graph.device), None, write
         return reduce(torch.add, losses), logits[0] if len(logits) == 1 else torch.cat(logits, dim=1), write
 
-    def learn(
+    def load_and_step(
         self, events: range, scored: np.ndarray | None, total: int, key: int, factor: float | None
     ) -> tuple[Tensor, Tensor | None, MemoryWrite | None]:
         """Put a batch's positions on the device, and take the `step`. If `scored` is None, all events are scored."""

@@ -185,8 +185,8 @@ class Trainer:
         for first in range(step.start, step.end, length):
             events = range(first, min(first + length, step.end))
             chosen = None if scored is None else scored[(events.start <= scored) & (scored < events.stop)]
-            updates = total > 0 and events.stop == step.end
-            loss, scores, write = self.learner.learn(
+            updates = total > 0 and events.stop == step.end  # without a factor, the weights stay as they are
+            loss, scores, write = self.learner.load_and_step(
                 events, chosen, total, self.neighbour_key, factor if updates else None
             )
             losses.append(loss)
