@@ -138,7 +138,7 @@ def scored(
     assert suite.benchmark
     available_workloads(suite.benchmark, data_dir)  # refused now, and not after the check
     checked = [pair for pair in pairs if pair[0] != BEST_FIXED]
-    failed = failed_checks(plugins, checked, folders, rerun, notices(quiet))
+    failed = failed_checks(plugins, checked, folders, rerun, notices(quiet), suite.benchmark.device)
     if failed:
         refusal = "\n".join(
             ["An entry that fails `cascade-bench check` gets no score.", *chain(*failed.values())]

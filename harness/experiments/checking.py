@@ -17,6 +17,7 @@ from harness.experiments import provenance
 from harness.experiments.launch import limits
 from harness.experiments.launch.launcher import POLL_SECONDS
 from harness.experiments.launch.process import Ended, Parcel, Process
+from harness.experiments.machine import this_machine
 from harness.experiments.run.task import Send
 from harness.kernels.engine import use_threads
 from harness.options import expand_lists, parse_spec
@@ -39,7 +40,10 @@ class NotCheckable(InputError):
 
 
 def all_pass(
-    plugins: Plugins, pairs: list[tuple[str, str | None]], say: Callable[[str], None] = print
+    plugins: Plugins,
+    pairs: list[tuple[str, str | None]],
+    say: Callable[[str], None] = print,
+    device: str = "auto",
 ) -> bool:
     """Check every pair of a strategy and a model, with their lists expanded."""
     use_threads(1)
@@ -47,14 +51,24 @@ def all_pass(
         cell for spec, on in pairs for cell in product(expand_lists(spec), expand_lists(on) if on else [None])
     ]
     try:
-        passed = [_check(plugins, *pair, say) for pair in pairs]
+        passed = [_check(plugins, *pair, say, _device_here(device)) for pair in pairs]
     except SystemExit as error:  # or the plugin would choose the command's exit status
         raise RunError(f"The plugin ended the check: {describe(error)}") from None
     return all(passed)
 
 
+def _device_here(wanted: str) -> str:
+    """Return the device to check on. A cluster's login node may lack the GPU that the runs will have."""
+    return "cuda" if wanted != "cpu" and this_machine().gpus else "cpu"
+
+
 def failed_checks(
-    plugins: Plugins, pairs: list[tuple[str, str | None]], folders: Folders, rerun: bool, console: Console
+    plugins: Plugins,
+    pairs: list[tuple[str, str | None]],
+    folders: Folders,
+    rerun: bool,
+    console: Console,
+    device: str,
 ) -> dict[tuple[str, str | None], list[str]]:
     """Check each pair of a strategy and a model apart, and return the lines of the check for each pair that fails.
 
@@ -62,10 +76,10 @@ def failed_checks(
     """
     passed, failed = _passed_before(folders), {}
     for spec, model in dict.fromkeys(pairs):
-        digest = _digest(plugins, spec, model)
+        digest = _digest(plugins, spec, model, _device_here(device))
         if digest in passed and not rerun:
             continue
-        has_passed, lines = _check_in_view(plugins, spec, model, console)
+        has_passed, lines = _check_in_view(plugins, spec, model, console, device)
         if has_passed:
             passed.add(digest)
         else:
@@ -77,7 +91,7 @@ def failed_checks(
 
 
 def _check_in_view(
-    plugins: Plugins, spec: str, model: str | None, console: Console
+    plugins: Plugins, spec: str, model: str | None, console: Console, device: str
 ) -> tuple[bool, list[str]]:
     """Return whether one pair passes, and the lines of its check. A terminal shows the latest line meanwhile."""
     console.print(f"Checking {spec} on {model}…" if model else f"Checking {spec}…")
@@ -88,7 +102,7 @@ def _check_in_view(
             lines.append(line)
             status.update(Text(line.strip()))
 
-        return all_pass_apart(plugins, [(spec, model)], say), lines
+        return all_pass_apart(plugins, [(spec, model)], say, device), lines
 
 
 def _passed_before(folders: Folders) -> set[str]:
@@ -97,21 +111,29 @@ def _passed_before(folders: Folders) -> set[str]:
     return set()
 
 
-def _digest(plugins: Plugins, spec: str, model: str | None) -> str:
+def _digest(plugins: Plugins, spec: str, model: str | None, device: str) -> str:
     """Hash all that a check's result depends on: the specs, the plugins' code, the engine and the check itself."""
     # No plugin is built here, since its constructor may be what hangs or crashes.
     parts = [DEFAULT_CUT, *JOIN.split(spec)]
     found: list[type | None] = [plugins.strategies.get(parse_spec(part)[0]) for part in parts]
     found += [plugins.models.get(parse_spec(each)[0]) for each in ([model] if model else CHECKED_MODELS)]
     classes = [plugin for plugin in found if plugin]
-    described = [spec, model, provenance.plugin_digest(classes), provenance.engine_digest("tuned", "cpu")]
+    described = [
+        spec,
+        model,
+        provenance.plugin_digest(classes),
+        provenance.engine_digest("tuned", device),
+        device,
+    ]
     checks = [sources.read(Path(file)) for file in (__file__, contract_check.__file__)]
     return sources.digest([json.dumps(described).encode(), *checks])
 
 
-def all_pass_apart(plugins: Plugins, pairs: list[tuple[str, str | None]], say: Callable[[str], None]) -> bool:
+def all_pass_apart(
+    plugins: Plugins, pairs: list[tuple[str, str | None]], say: Callable[[str], None], device: str
+) -> bool:
     """Do what `all_pass` does in a process of its own. A plugin that stalls or crashes that process fails."""
-    work = partial(limits.with_clock_reports, partial(_all_pass_and_report, plugins, pairs))
+    work = partial(limits.with_clock_reports, partial(_all_pass_and_report, plugins, pairs, device))
     process = Process(Parcel.of(work, plugins.files))
     watchdog, problem = limits.Watchdog(stall=limits.STALL_SECONDS), None
     try:
@@ -137,16 +159,18 @@ def all_pass_apart(plugins: Plugins, pairs: list[tuple[str, str | None]], say: C
     return False
 
 
-def _all_pass_and_report(plugins: Plugins, pairs: list[tuple[str, str | None]], send: Send) -> bool:
+def _all_pass_and_report(
+    plugins: Plugins, pairs: list[tuple[str, str | None]], device: str, send: Send
+) -> bool:
     with untimed():
         try:
-            return all_pass(plugins, pairs, send)
+            return all_pass(plugins, pairs, send, device)
         except NotCheckable as error:
             send(str(error))
             return False
 
 
-def _check(plugins: Plugins, spec: str, model: str | None, say: Callable[[str], None]) -> bool:
+def _check(plugins: Plugins, spec: str, model: str | None, say: Callable[[str], None], device: str) -> bool:
     reasons = {
         m: plugins.strategy(spec).why_not(plugins.model(m).facts())
         for m in ([model] if model else CHECKED_MODELS)
@@ -161,7 +185,8 @@ def _check(plugins: Plugins, spec: str, model: str | None, say: Callable[[str], 
         for warning in near_misses(type(part)):
             say(f"  Warning: {warning}")
     passed = True
-    for name, problem in ContractCheck(plugins.model(model), partial(plugins.strategy, spec)).results():
+    check = ContractCheck(plugins.model(model), partial(plugins.strategy, spec), device)
+    for name, problem in check.results():
         say(f"  FAILED {name}: {problem}" if problem else f"  ok     {name}")
         passed &= not problem
     return passed

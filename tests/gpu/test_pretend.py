@@ -7,11 +7,13 @@ import pytest
 import torch
 
 from harness import Needs, Strategy
+from harness.experiments import checking
 from harness.experiments.run import warm_up
 from harness.training import contract_check
 from tests.gpu import pretend
 from tests.gpu.cases import EVERY_MODEL, EVERY_STRATEGY, model_for
 from tests.gpu.pretend import CUDA
+from tests.in_process import InProcess
 from tests.streams import DEVICE, MODELS, plugins, random_stream, trainer_of
 
 pytestmark = pytest.mark.skipif(DEVICE.type == "cuda", reason="there is a real device")
@@ -67,8 +69,13 @@ def test_a_checked_run_and_the_commands_that_restore_it(workdir, cli, device):
 
 
 def test_score(tiny, cli, device, unchecked, monkeypatch):
-    monkeypatch.setattr(contract_check.ContractCheck, "results", lambda _: ())  # the next test has the check
+    checked_on = []  # the next test has the check itself
+    monkeypatch.setattr(checking, "Process", InProcess)
+    monkeypatch.setattr(
+        contract_check.ContractCheck, "results", lambda check: checked_on.append(check._device) or ()
+    )
     assert cli("score sprint --workload shallow --seeds 1 --threads 1")[0] == 0
+    assert [each.type for each in checked_on] == ["cuda"]
     assert_sound(device)
 
 

@@ -201,7 +201,7 @@ def test_an_entry_that_applies_to_no_workload_gets_no_place(cli, unchecked):
 def test_a_pass_of_the_check_is_remembered_until_the_entry_changes(cli, monkeypatch):
     def checks(flags=""):
         checked = []
-        monkeypatch.setattr(checking, "all_pass_apart", lambda _, pairs, say: not checked.extend(pairs))
+        monkeypatch.setattr(checking, "all_pass_apart", lambda _, pairs, *more: not checked.extend(pairs))
         assert cli(f"score mine.py chunks {ONE} {flags}")[0] == 0
         return [spec for spec, _ in checked]
 
