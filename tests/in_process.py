@@ -12,7 +12,7 @@ class InProcess:
     A new process takes about half a second to load the kernels and end, several times as long as a small run.
     """
 
-    def __init__(self, parcel, environment):
+    def __init__(self, parcel, environment=None):
         self.connection, other_end = Pipe(duplex=False)
         other_end.close()  # so that the launcher does not wait
         self._sent = []
