@@ -33,6 +33,8 @@ from harness.store.folders import Folders
 from harness.store.record import Machine, Manifest, Record
 
 Say = Callable[[str], None]
+BRIEFLY_BUSY = 0.25
+"""If other work disturbed at most this share of a sweep's runs, those runs are repeated at the sweep's end."""
 MOST_NAMED = 5
 
 
@@ -121,7 +123,7 @@ class Sweep:
                     raise
 
     def _repeat_untimed_runs(self) -> list[PlannedRun]:
-        """Mark as not done, and return, the runs that an earlier command left without seconds that can be trusted.
+        """Mark as not done, and return, the runs whose seconds cannot be trusted.
 
         An interrupted sweep is finished first, so that a machine that stays busy still gets its steps and events.
         """
@@ -165,16 +167,23 @@ class Sweep:
             try:
                 self._prepare(self.launcher.machine(), rerun, readable=lambda job: True)
                 held.enter_context(self.folders.held(quiet))
-                self._begin(say)
+                is_repeat = self._begin(say)
                 with SweepProgress(self.runs, quiet) as progress:
                     self._run_all(progress)
+                    if not is_repeat and self._was_briefly_busy() and self._repeat_untimed_runs():
+                        self._run_all(progress)
                 self._tell_what_is_left(say)
             finally:
                 self.launcher.stop()
             yield [run.record for run in self.runs if run.record]
 
-    def _begin(self, say: Say) -> None:
-        """Make the first plan, and take the results folder over."""
+    def _was_briefly_busy(self) -> bool:
+        """Return whether so few runs were disturbed that the machine is mostly quiet, and a repeat should help."""
+        finished = [run.record for run in self.runs if run.record and run.record.status == "ok"]
+        return 0 < sum(map(was_disturbed, finished)) <= BRIEFLY_BUSY * len(finished)
+
+    def _begin(self, say: Say) -> bool:
+        """Make the first plan, and take the results folder over. Return whether disturbed runs are being repeated."""
         for line in [*self.datasets.readings, *make_room(self.folders)]:
             say(line)
         copies = [self.datasets.data_dir / PRIVATE]
@@ -190,6 +199,7 @@ class Sweep:
         if kept := keep_earlier(self.folders, self.manifest()):
             say(f"The earlier results of {self.suite.name} are now in {kept}.")
         self.manifest().save(self.folders.manifest)
+        return bool(repeated)
 
     def _run_all(self, progress: SweepProgress) -> None:
         """Offer the launcher every run that is ready, wait until some run ends, and plan again."""

@@ -69,6 +69,12 @@ def test_a_disturbed_run_is_kept_and_the_same_command_repeats_it_once(workdir, m
     assert not Folders.of_suite(workdir, "adhoc").earlier
 
 
+@pytest.mark.parametrize("second_attempt", [0.02, 0.7])
+def test_a_brief_disturbance_is_repeated_once_at_the_sweeps_end(workdir, monkeypatch, second_attempt):
+    busy(monkeypatch, 0.01, 0.5, 0.01, 0.01, second_attempt)
+    assert attempts(sweep(workdir, seeds=4, epochs=1)) == [[0.01], [0.5, second_attempt], [0.01], [0.01]]
+
+
 def test_an_unfinished_sweep_is_finished_before_anything_is_repeated(workdir, monkeypatch):
     busy(monkeypatch, 0.5, 0.6)
     sweep(workdir, epochs=1)
