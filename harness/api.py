@@ -14,7 +14,7 @@ from rich.console import Console
 
 from harness.analysis.profiles import kernel_shares
 from harness.errors import InputError, RunError, unknown
-from harness.experiments.checking import failed_checks
+from harness.experiments.checking import device_here, failed_checks
 from harness.experiments.launch.launcher import Launcher, Local
 from harness.experiments.launch.slurm import Slurm
 from harness.experiments.launch.slurm_options import SlurmOptions
@@ -138,7 +138,9 @@ def scored(
     assert suite.benchmark
     available_workloads(suite.benchmark, data_dir)  # refused now, and not after the check
     checked = [pair for pair in pairs if pair[0] != BEST_FIXED]
-    failed = failed_checks(plugins, checked, folders, rerun, notices(quiet), suite.benchmark.device)
+    failed = failed_checks(
+        plugins, checked, folders, rerun, notices(quiet), device_here(suite.benchmark.device)
+    )
     if failed:
         refusal = "\n".join(
             ["An entry that fails `cascade-bench check` gets no score.", *chain(*failed.values())]

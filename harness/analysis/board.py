@@ -111,8 +111,9 @@ class Board:
         if not self.workloads:
             return []
         own = [self._row(entry, rows, "this run") for entry, rows in self.own.items() if entry != REFERENCE]
-        published = [self._row(entry, rows, "published") for entry, rows in self.published.items()]
-        rows = [row for row in published if row["entry"] not in self.own and not row["unranked"]]
+        others = [entry for entry in self.published if entry not in self.own]
+        published = [self._row(entry, self.published[entry], "published") for entry in others]
+        rows = [row for row in published if not row["unranked"]]
         rows += [self._reference(), *own]
         rows.sort(key=_order)
         for row in rows:
@@ -134,37 +135,28 @@ class Board:
     def _row(self, entry: str, rows: list[Row], source: str) -> dict[str, Any]:
         applied, overall = self._applied(rows), self.overall(rows)
         counted = [row for own in applied.values() for row in own]
+        speedup = self.score(rows)
+        beside = {quantity: self.score(rows, quantity) for quantity in BESIDE_THE_SCORE}
         return {
             "board": self.board_of(entry),
             "place": None,
             "entry": entry,
             "score": overall,
             "bound": overall.bound,
-            "unranked": self._why_unranked(rows),
+            "unranked": _why_unranked(counted, speedup, beside["steps_ratio"])
+            if applied
+            else "applies to none",
             "partial": self.is_partial,
-            "seeds": self.score(rows, "steps_ratio").seeds,
+            "seeds": beside["steps_ratio"].seeds,
             "applies_to": " ".join(applied),
-            "score_where_it_applies": self.score(rows).value,
+            "score_where_it_applies": speedup.value,
             **counts(counted),
             "slow_path": any(row.own.slow_path for row in counted),
             "peak_memory": peak_memory(counted),
-            **{quantity: self.score(rows, quantity) for quantity in BESIDE_THE_SCORE},
+            **beside,
             **{f"speedup.{name}": score(applied.get(name, [])).value for name in self.workloads},
             "source": source,
         }
-
-    def _why_unranked(self, rows: list[Row]) -> Unranked | None:
-        applied = self._applied(rows)
-        if not applied:
-            return "applies to none"
-        pairs = [(row.own, row.baseline) for own in applied.values() for row in own]
-        if not self.score(rows).seeds:
-            was_busy = any(own.disturbed or reference.disturbed for own, reference in pairs)
-            has_steps = self.score(rows, "steps_ratio").seeds > 0
-            return "disturbed" if was_busy and has_steps else "incomplete"
-        if any(own.unwatched or reference.unwatched for own, reference in pairs):
-            return "unwatched"
-        return "unknown" if math.isnan(self.score(rows).value) else None
 
     def table(self, rows: Sequence[dict[str, Any]] | None = None) -> pd.DataFrame:
         """Return the ranking, or some of its rows, as plain numbers. A score that is only a limit keeps its value."""
@@ -191,6 +183,17 @@ class Board:
                 row = {"entry": entry, "measure": measure, "result": here, "published": there}
                 rows.append(row | {"agree": here.overlaps(there), "partial": self.is_partial})
         return rows if any(row["entry"] != REFERENCE for row in rows) else []
+
+
+def _why_unranked(rows: list[Row], speedup: Estimate, steps_ratio: Estimate) -> Unranked | None:
+    """Return why an entry has no place, from its rows on the workloads that it applies to."""
+    runs = [run for row in rows for run in (row.own, row.baseline)]
+    if not speedup.seeds:
+        was_busy = any(run.disturbed for run in runs)
+        return "disturbed" if was_busy and steps_ratio.seeds else "incomplete"
+    if any(run.unwatched for run in runs):
+        return "unwatched"
+    return "unknown" if math.isnan(speedup.value) else None
 
 
 def _order(row: dict[str, Any]) -> tuple[str, float]:

@@ -260,7 +260,7 @@ def _entrants(group: Iterable[tuple[Entry, Record]]) -> dict[str, list[Record]]:
     by_seed: dict[str, dict[int, Record]] = {REFERENCE: {}}
     for entry, run in group:
         own = by_seed.setdefault(str(entry.entrant), {})
-        if run.seed not in own or not (run.options.unfused or run.options.rivals_need):
+        if run.seed not in own or not run.options.lacks_fast_path:
             own[run.seed] = run
     return {name: [*own.values()] for name, own in by_seed.items() if own}
 

@@ -134,7 +134,7 @@ def _measure(run: Record, goal: Goal) -> Measured:
         peak_memory=run.peak_memory.get("device") or run.peak_memory.get("host", math.nan),
         lasted=_lasted(run, goal) if outcome in ("reached", "reached at once") else math.nan,
         engine=run.engine,
-        slow_path=bool(run.options.unfused or run.options.rivals_need),
+        slow_path=run.options.lacks_fast_path,
         disturbed=was_disturbed(run),
         unwatched=run.unwatched,
     )

@@ -58,7 +58,7 @@ def check(
     plugin: PluginFiles = None,
 ) -> None:
     """Verify that a plugin trains every event in order, resets, repeats, restores, and never reads the future."""
-    from harness.experiments.checking import all_pass
+    from harness.experiments.checking import all_pass, device_here
     from harness.plugins import DEFAULT_CUT
     from harness.strategy.contract import Strategy
 
@@ -72,5 +72,5 @@ def check(
         pairs.append((target, model))
     if not pairs:
         raise InputError("Name a plugin's file, or a strategy, to check.")
-    if not all_pass(plugins, pairs):
+    if not all_pass(plugins, pairs, device=device_here()):
         raise typer.Exit(1)

@@ -43,7 +43,7 @@ def all_pass(
     plugins: Plugins,
     pairs: list[tuple[str, str | None]],
     say: Callable[[str], None] = print,
-    device: str = "auto",
+    device: str = "cpu",
 ) -> bool:
     """Check every pair of a strategy and a model, with their lists expanded."""
     use_threads(1)
@@ -51,13 +51,13 @@ def all_pass(
         cell for spec, on in pairs for cell in product(expand_lists(spec), expand_lists(on) if on else [None])
     ]
     try:
-        passed = [_check(plugins, *pair, say, _device_here(device)) for pair in pairs]
+        passed = [_check(plugins, *pair, say, device) for pair in pairs]
     except SystemExit as error:  # or the plugin would choose the command's exit status
         raise RunError(f"The plugin ended the check: {describe(error)}") from None
     return all(passed)
 
 
-def _device_here(wanted: str) -> str:
+def device_here(wanted: str = "auto") -> str:
     """Return the device to check on. A cluster's login node may lack the GPU that the runs will have."""
     return "cuda" if wanted != "cpu" and this_machine().gpus else "cpu"
 
@@ -76,7 +76,7 @@ def failed_checks(
     """
     passed, failed = _passed_before(folders), {}
     for spec, model in dict.fromkeys(pairs):
-        digest = _digest(plugins, spec, model, _device_here(device))
+        digest = _digest(plugins, spec, model, device)
         if digest in passed and not rerun:
             continue
         has_passed, lines = _check_in_view(plugins, spec, model, console, device)

@@ -41,7 +41,8 @@ class _Suite(NamedTuple):
 def contents_of(folders: Folders) -> Contents:
     """Work out a suite's report, and write nothing."""
     suite = _read(folders)
-    return _contents([suite], View().rows(suite.comparisons), View(), _labels([suite], View()))
+    labels = _labels([suite], View(), _entries([suite]))
+    return _contents([suite], View().rows(suite.comparisons), View(), labels)
 
 
 def build_report(folders: Folders, console: Console | None = None) -> Contents:
@@ -57,8 +58,10 @@ def build_reports(folders: Sequence[Folders], console: Console | None, view: Vie
     if view.out:
         renamed = named_alike([suite.comparisons for suite in suites])
         suites = [suite._replace(comparisons=own) for suite, own in zip(suites, renamed, strict=True)]
-    view.require_known([comparison for suite in suites for comparison in suite.comparisons], _entries(suites))
-    labels, rows = _labels(suites, view), {suite.folders: view.rows(suite.comparisons) for suite in suites}
+    entries = _entries(suites)
+    view.require_known([comparison for suite in suites for comparison in suite.comparisons], entries)
+    labels = _labels(suites, view, entries)
+    rows = {suite.folders: view.rows(suite.comparisons) for suite in suites}
     if view.out is None:
         for suite in suites:
             if rows[suite.folders] or not suite.comparisons:  # the others have nothing that was chosen
@@ -123,10 +126,10 @@ def _entries(suites: Sequence[_Suite]) -> list[str]:
     return [entry for board in boards for entry in [*board.own, *board.published]]
 
 
-def _labels(suites: Sequence[_Suite], view: View) -> Labels:
+def _labels(suites: Sequence[_Suite], view: View, entries: Sequence[str]) -> Labels:
     comparisons = [comparison for suite in suites for comparison in suite.comparisons]
     profiled = [profile.dataset for suite in suites for profile in suite.profiles]
-    return Labels(comparisons, view.labels, view.math, profiled, _entries(suites))
+    return Labels(comparisons, view.labels, view.math, profiled, entries)
 
 
 def _contents(suites: Sequence[_Suite], rows: list[Comparison], view: View, labels: Labels) -> Contents:

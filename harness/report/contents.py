@@ -55,12 +55,15 @@ class Contents:
     def grids(self) -> dict[Grid, pd.DataFrame]:
         """With a single row, only the speedups get a grid. The other grids would repeat a column of `speedups`."""
         methods = [self.view.method(self.comparisons, name) for name in self.view.series]
-        found = {kind: grid(self.comparisons, quantity, methods) for quantity, kind in GRIDS.items()}
-        return {
-            kind: cells
-            for kind, cells in found.items()
-            if len(cells) and (kind is GRIDS["speedup"] or cells.row.max() > 1)
-        }
+        found = {}
+        for quantity, kind in GRIDS.items():  # the speedups come first, and all grids have the same rows
+            cells = grid(self.comparisons, quantity, methods)
+            if cells.empty:
+                break
+            found[kind] = cells
+            if cells.row.max() == 1:
+                break
+        return found
 
     @property
     def commands(self) -> list[str]:

@@ -81,7 +81,7 @@ def _scores(board: Board, kind: str, rows: Sequence[Result], labels: Labels) -> 
         "entry": entry,
         "applies to": applies,
         "score": lambda row: figure(row["score"]),
-        "where it applies": _where_it_applies,
+        "where it applies": where_it_applies,
         "in steps": lambda row: figure(row["steps_ratio"]),
         "in events": lambda row: figure(row["events_ratio"]),
         "reached": "{reached}/{runs}".format_map,
@@ -105,7 +105,7 @@ def _is_narrow(row: Result, board: Board) -> bool:
     return row["applies_to"].split() != board.workloads
 
 
-def _where_it_applies(row: Result) -> str:
+def where_it_applies(row: Result) -> str:
     return SIGNS.get(row["bound"], "") + number(row["score_where_it_applies"], "{:.2f}")
 
 

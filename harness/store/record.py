@@ -121,6 +121,11 @@ class RunOptions(Stored):
     beside: str | None = None
     """For a run of the benchmark's reference: a hash of the methods whose runs alternated with this run."""
 
+    @property
+    def lacks_fast_path(self) -> bool:
+        """Whether the fused network or a CUDA graph was turned off for the run."""
+        return self.unfused or bool(self.rivals_need)
+
 
 class Record(Stored):
     format: int = FORMAT

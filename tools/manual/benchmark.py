@@ -1,16 +1,13 @@
 """The tables of the leaderboard, in the README and in docs/benchmark.md."""
 
 from collections.abc import Callable
-from functools import cache
 
 from harness.analysis.board import Board
 from harness.analysis.runs import Row
 from harness.analysis.summary import Result
-from harness.report.cells import SIGNS
-from harness.report.leaderboard import figure
+from harness.report.leaderboard import figure, where_it_applies
 from harness.store.benchmark import BEST_FIXED, REFERENCE, current, short_name
-from harness.store.record import Manifest, read
-from tools.manual.published import PUBLISHED, comparisons_of, json_lines_of, table
+from tools.manual.published import json_lines_of, report_of, table
 
 METHODS = {
     "sprint": "ours: loss on half of the events, a falling learning rate, averaged weights",
@@ -30,11 +27,10 @@ FIRST_SEEDS = 4
 """So many seeds of the published board ran on one day, and the other seeds on another."""
 
 
-@cache
 def board_of(suite: str) -> Board:
-    scoring = read(Manifest, PUBLISHED / suite / "manifest.json").scoring
-    assert scoring
-    return Board([scoring], comparisons_of(suite))
+    board = report_of(suite).board
+    assert board
+    return board
 
 
 def _name(row: Result) -> str:
@@ -52,11 +48,8 @@ def leaderboard() -> str:
     for row in board.ranking:
         name = _name(row) + (", on the open leaderboard" if row["board"] == "open" else "")
         applies = f"{len(row['applies_to'].split())} of {len(board.workloads)}"
-        in_seconds = f"{SIGNS[row['bound']]}{row['score_where_it_applies']:.2f}"
-        where_it_applies = [in_seconds, figure(row["steps_ratio"])]
-        cells.append(
-            [name, figure(row["score"]), applies, *where_it_applies, f"{row['reached']}/{row['runs']}"]
-        )
+        on_those = [where_it_applies(row), figure(row["steps_ratio"])]
+        cells.append([name, figure(row["score"]), applies, *on_those, f"{row['reached']}/{row['runs']}"])
     headings = [
         "entry",
         "score",

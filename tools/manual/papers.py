@@ -1,23 +1,13 @@
 """The tables of docs/papers.md."""
 
-from functools import cache
-
 from harness.analysis.claims import Finding, mean_metric
 from harness.analysis.summary import result
-from harness.report.build import contents_of
 from harness.report.cells import with_interval
-from harness.report.contents import Contents
-from harness.store.folders import Folders
-from tools.manual.published import PUBLISHED, table
-
-
-@cache
-def _contents(suite: str) -> Contents:
-    return contents_of(Folders.around(PUBLISHED / suite))
+from tools.manual.published import report_of, table
 
 
 def _finding(suite: str, claim: str) -> Finding:
-    [found] = (each for each in _contents(suite).claims if each.claim.id == claim and each.readings)
+    [found] = (each for each in report_of(suite).claims if each.claim.id == claim and each.readings)
     return found
 
 
@@ -44,7 +34,7 @@ def cascade_on_wikipedia() -> str:
 
 
 def cascade_causes() -> str:
-    [comparison] = _contents("cascade-causes").recorded
+    [comparison] = report_of("cascade-causes").recorded
     methods = [
         ("fixed", "fixed", False),
         ("cascade", "printed in the paper", False),
@@ -66,7 +56,7 @@ def cascade_stable_updates() -> str:
     rows = []
     for model, suite in (("TGN", "cascade-causes"), ("JODIE", "cascade-models")):
         found = _finding(suite, f"cascade-{model.lower()}-stable")
-        [comparison] = (each for each in _contents(suite).recorded if each.model in found.claim.models)
+        [comparison] = (each for each in report_of(suite).recorded if each.model in found.claim.models)
         under_cascade = mean_metric(comparison, "cascade", "stable_share", found.claim.epoch)
         rows.append(
             [model, *(f"{share:.0%}" for share in (found.claim.published, found.ours, under_cascade))]
@@ -77,7 +67,7 @@ def cascade_stable_updates() -> str:
 
 def orca_accuracy() -> str:
     rows = []
-    for comparison in _contents("orca-cause").recorded:
+    for comparison in report_of("orca-cause").recorded:
         if "fixed:size=200+orca" not in comparison.runs:
             continue
         exact, cached = (result(comparison, series) for series in ("fixed:size=200", "fixed:size=200+orca"))
@@ -96,7 +86,7 @@ def orca_accuracy() -> str:
 
 
 def orca_hit_ratios() -> str:
-    [comparison] = _contents("orca-recount").recorded
+    [comparison] = report_of("orca-recount").recorded
     rows = []
     for policy in ("mrd", "lru"):
         for thousands in (1, 5, 10):
@@ -110,7 +100,7 @@ def orca_hit_ratios() -> str:
 
 
 def kernel_study_shares() -> str:
-    contents, rows = _contents("kernel-study"), []
+    contents, rows = report_of("kernel-study"), []
     claims = [found.claim for found in contents.claims if found.claim.column == "top_three_share"]
     names = {
         "transe": "TransE",

@@ -6,7 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness.analysis.comparison import Comparison, read_comparisons
+from harness.analysis.comparison import Comparison
+from harness.report.build import contents_of
+from harness.report.contents import Contents
 from harness.store.folders import Folders
 
 ROOT = Path(__file__).parents[2]
@@ -14,8 +16,12 @@ PUBLISHED = ROOT / "results/published"
 
 
 @cache
+def report_of(suite: str) -> Contents:
+    return contents_of(Folders.around(PUBLISHED / suite))
+
+
 def comparisons_of(suite: str) -> list[Comparison]:
-    return read_comparisons(Folders.around(PUBLISHED / suite))
+    return report_of(suite).recorded
 
 
 def comparison_of(suite: str, dataset: str, protocol: str, model: str) -> Comparison:
