@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from harness.data import EventStream, load
     from harness.errors import InputError, RunError
     from harness.kernels.reference.attention import Rows
-    from harness.kernels.reference.neighbours import Neighbours, Queries, Sampling
+    from harness.kernels.reference.neighbours import NeighbourChoice, Neighbours, Queries, Sampling
     from harness.models.apan import APAN, APANNetwork
     from harness.models.dygformer import DyGFormer, DyGFormerNetwork
     from harness.models.dysat import DySAT, DySATNetwork
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from harness.models.parts.memory import MemoryTransform, MemoryWrite
     from harness.models.parts.pairs import PairNetwork, Pairs
     from harness.models.parts.recurrent_memory import RecurrentMemory
+    from harness.models.parts.representations import Representations
     from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
     from harness.models.parts.stack import AttentionStack, StackModel
     from harness.models.parts.state import State
@@ -64,6 +65,7 @@ __all__ = [
     "Model",
     "ModelFacts",
     "Needs",
+    "NeighbourChoice",
     "Neighbours",
     "Network",
     "PairNetwork",
@@ -71,6 +73,7 @@ __all__ = [
     "Pass",
     "Queries",
     "RecurrentMemory",
+    "Representations",
     "Reused",
     "RowRequest",
     "Rows",

@@ -62,7 +62,7 @@ class ${title}Network(Network):
         self.message = nn.Linear(graph.edge_width + options.width, options.width)
 
     def embed(self, roots: Queries, step: Pass) -> Tensor:
-        found = self.graph.neighbours(roots, self.sampling)  # each [roots, neighbours]
+        found = self.graph.neighbours(roots, step.sampling(self.sampling))  # each [roots, neighbours]
         features, ages = self.graph.edge_features.gather(found.events), roots.times[:, None] - found.times
         messages = self.message(torch.cat([features, self.time(ages)], dim=2)).relu()
         real = torch.arange(found.nodes.shape[1], device=ages.device) < found.counts[:, None]

@@ -12,6 +12,7 @@ from torch import Tensor
 from harness.kernels.cpu import cell_loops, mailbox, neighbours, positions, recurrent
 from harness.kernels.cpu.cosines import in_turns
 from harness.kernels.cpu.lanes import as_array, weights_of
+from harness.kernels.reference.neighbours import Sampling
 from harness.models.parts.graph import Graph
 from harness.models.parts.mailbox_memory import MailboxMemory
 from harness.models.parts.memory import MemoryWrite, Recalled
@@ -26,9 +27,9 @@ class GraphArrays:
         )
         self._index = [*map(as_array, (index.offsets, index.partners, index.events, index.times))]
 
-    def recent(self, nodes: ndarray, times: ndarray, size: int) -> tuple[ndarray, ...]:
-        """Return each node's most recent neighbours, as the fields of `Neighbours`."""
-        return neighbours.search(*self._index, nodes, times, size, -1, np.inf)
+    def neighbours(self, nodes: ndarray, times: ndarray, sampling: Sampling) -> tuple[ndarray, ...]:
+        """Return each node's neighbours, as the fields of `Neighbours`."""
+        return neighbours.search(*self._index, nodes, times, *neighbours.as_numbers(sampling))
 
     def endpoints(self, events: ndarray) -> tuple[ndarray, ...]:
         """Return src, dst, src, dst, ..., and the position at which each node last appears among them."""
@@ -127,6 +128,6 @@ class FusedMailboxMemory(FusedMemory):
 
     def _post(self, events: ndarray, ends: ndarray, states: ndarray, at: ndarray, last: ndarray) -> None:
         graph, times = self.graph, self.graph.time[events].repeat(2)
-        around = graph.recent(ends, times, self._options.neighbours)[0]
+        around = graph.neighbours(ends, times, Sampling(self._options.neighbours))[0]
         mailed = (graph.features, events, ends, states, at)
         mailbox.post(self._boxes, graph.scratch, around, times, *mailed, torch.get_num_threads())

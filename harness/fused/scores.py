@@ -15,6 +15,7 @@ from harness.kernels.cpu.lanes import as_array, as_tensors, weights_of
 from harness.kernels.cpu.layer import LayerPass
 from harness.kernels.cpu.scaling import ScalePass
 from harness.kernels.cpu.scoring import ScorePass
+from harness.kernels.reference.neighbours import Sampling
 from harness.models.jodie import JODIENetwork
 from harness.models.parts.base import Pass
 from harness.models.parts.memory import Recalled
@@ -84,13 +85,14 @@ class FusedPass:
         return states, at, own, others_at
 
     def _attend(self, roots: ndarray, times: ndarray) -> tuple[ndarray, Backward]:
-        """Embed as TGN does: one layer over the most recent neighbours, with the memory's time encoding."""
+        """Embed as TGN does: one layer of attention over neighbours, with the memory's time encoding."""
         graph, weights, rate = self._memory.graph, self._weights, self._weights.dropout * self._training
-        nodes, events, ages, counts = graph.recent(roots, times, weights.neighbours)
+        sampling = self._step.sampling(Sampling(weights.neighbours))
+        nodes, events, ages, counts = graph.neighbours(roots, times, sampling)
         states, at, own, nodes_at = self._recall(roots, nodes.ravel())
         np.subtract(times[:, None], ages, out=ages)
         around = (states, nodes_at.reshape(nodes.shape), graph.features, events, ages, counts)
-        keep = dropout.factors((len(roots), weights.heads, weights.neighbours), rate)
+        keep = dropout.factors((len(roots), weights.heads, sampling.size), rate)
         sources = Sources._make((*around, *self._reader.time, keep))
         layer = LayerPass(weights.embedding, self._memory.phase)
 

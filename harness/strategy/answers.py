@@ -2,16 +2,34 @@
 
 import operator
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from harness.errors import RunError
-from harness.strategy.contract import BASE_SIZE, Step, Strategy
-from harness.strategy.hooks import factors
+from harness.kernels.reference.neighbours import NeighbourChoice
+from harness.models.parts.representations import Representations
+from harness.strategy.combined import parts_of
+from harness.strategy.contract import BASE_SIZE, Epoch, Step, Strategy
+from harness.strategy.hooks import factors, terms
 
 LR_POWERS = {"none": 0.0, "sqrt": 0.5, "linear": 1.0}
+MOST_NEIGHBOURS = 1000
+
+
+class Choices(NamedTuple):
+    """What a strategy has chosen for one step, besides where the step ends."""
+
+    factor: float
+    """The factor on the learning rate."""
+    scored: np.ndarray | None
+    neighbours: NeighbourChoice | None
+
+
+def choices(strategy: Strategy, step: Step) -> Choices:
+    return Choices(rate_factor(strategy, step), scored_events(strategy, step), neighbours(strategy, step))
 
 
 def cut(strategy: Strategy, start: int, events: int) -> int:
@@ -38,7 +56,7 @@ def scored_events(strategy: Strategy, step: Step) -> np.ndarray | None:
     """Return the ascending positions of the step's scored events, or None if all are scored."""
     if (answer := strategy.scored_events(step)) is None:
         return None
-    given = np.asarray(answer.cpu() if isinstance(answer, torch.Tensor) else answer)
+    given = _as_array(answer)
     size = step.end - step.start
     if given.dtype == bool and given.shape == (size,):
         given = step.start + np.flatnonzero(given)
@@ -52,6 +70,53 @@ def scored_events(strategy: Strategy, step: Step) -> np.ndarray | None:
         f"scored_events returned {np.array2string(given, threshold=6)} for the events from {step.start} to "
         f"{step.end - 1}; it must return distinct positions among them, or a mask of {size} booleans."
     )
+
+
+def neighbours(strategy: Strategy, step: Step) -> NeighbourChoice | None:
+    """Return the neighbours that the step reads, or None if the model chooses them."""
+    if (answer := strategy.choose_neighbours(step)) is None:
+        return None
+    if not (
+        isinstance(answer, NeighbourChoice)
+        and isinstance(answer.size, int | np.integer)
+        and 1 <= answer.size <= MOST_NEIGHBOURS
+        and answer.sampling in ("recent", "uniform", None)
+    ):
+        raise RunError(
+            f"choose_neighbours returned {answer!r}; it must return None, or a NeighbourChoice whose size is an "
+            f"integer from 1 to {MOST_NEIGHBOURS} and whose sampling is 'recent', 'uniform' or None."
+        )
+    return answer._replace(size=int(answer.size))
+
+
+def negatives(strategy: Strategy, epoch: Epoch, nodes: int) -> np.ndarray | None:
+    """Return a copy of the strategy's negative destinations, or None if the strategy keeps the protocol's."""
+    if (answer := strategy.choose_negatives(epoch)) is None:
+        return None
+    given = _as_array(answer)
+    if given.shape != epoch.negatives.shape or given.dtype.kind not in "iu":
+        raise RunError(
+            f"choose_negatives returned {given.dtype} of shape {given.shape}; it must return one node id for each "
+            f"of the {len(epoch.negatives)} training events, as integers."
+        )
+    if len(outside := given[(given < 0) | (given >= nodes)]):
+        raise RunError(f"choose_negatives returned the node {outside[0]}; the ids go from 0 to {nodes - 1}.")
+    return given.astype(np.int64)
+
+
+def event_losses(strategy: Strategy, computed: Representations) -> Tensor | None:
+    """Return the sum of the parts' `representation_loss`, [events]."""
+    found = []
+    for part in parts_of(strategy):
+        answer = part.representation_loss(computed)
+        if answer is not None and not (isinstance(answer, Tensor) and answer.shape == computed.events.shape):
+            given = f"the shape {tuple(answer.shape)}" if isinstance(answer, Tensor) else repr(answer)
+            raise RunError(
+                f"representation_loss returned {given}; it must return a tensor with one loss for each of the "
+                f"{len(computed.events)} scored events. The harness takes the mean."
+            )
+        found.append(answer)
+    return terms(found)
 
 
 def optimiser(strategy: Strategy, weights: list[Tensor], lr: float) -> torch.optim.Optimizer | None:
@@ -70,3 +135,7 @@ def evaluated_weights(strategy: Strategy, weights: Mapping[str, Tensor]) -> Mapp
     if not (isinstance(answer, Mapping) and answer.keys() <= weights.keys()):
         raise RunError("evaluated_weights must return a dict whose keys are among those of context.weights.")
     return answer
+
+
+def _as_array(answer: Any) -> np.ndarray:
+    return np.asarray(answer.cpu() if isinstance(answer, Tensor) else answer)

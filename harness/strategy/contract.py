@@ -18,10 +18,11 @@ from torch import Tensor
 
 from harness.data.stream import EventStream, frozen
 from harness.errors import RunError
-from harness.kernels.reference.neighbours import Neighbours, Queries
+from harness.kernels.reference.neighbours import NeighbourChoice, Neighbours, Queries
 from harness.models.parts.base import ModelFacts, Needs
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryTransform, MemoryWrite
+from harness.models.parts.representations import Representations
 from harness.models.parts.reuse import EmbeddingCache
 from harness.models.parts.versions import BatchMemory
 from harness.options import Options
@@ -58,7 +59,7 @@ class Epoch:
     negatives: np.ndarray
     """The false destination that each training event is paired with in this epoch, as a read-only array [events]."""
     neighbours: Callable[[Queries, int], Neighbours]
-    """Given nodes with times and a layer (from 1), return the neighbours that the layer will attend to."""
+    """Given nodes with times and a layer (from 1), return the neighbours that the model samples by itself."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,20 @@ class Strategy(Options):
         """
         return None
 
+    @Hook(role="choose the training negatives", changes="work")
+    def choose_negatives(self, epoch: Epoch) -> ArrayLike | Tensor | None:
+        """Return a negative destination for each training event, or None to keep `epoch.negatives`.
+
+        The harness calls this method before `begin_epoch`, which is then shown the chosen negatives. Evaluation keeps
+        the protocol's negatives.
+        """
+        return None
+
+    @Hook(role="choose the neighbours", changes="work")
+    def choose_neighbours(self, step: Step) -> NeighbourChoice | None:
+        """Return the neighbours that this step reads, or None for the model's own. Evaluation keeps the model's own."""
+        return None
+
     @Hook(role="supply the optimiser", changes="work", needs=Needs.HOST_IN_UPDATE)
     def make_optimiser(self, weights: list[Tensor], lr: float) -> torch.optim.Optimizer | None:
         """Return an optimiser to use in place of Adam. The harness calls this method after `prepare`."""
@@ -213,7 +228,7 @@ class Strategy(Options):
         """Return a cache from which the model reads its neighbours' lower-layer embeddings. Called after `prepare`."""
         return None
 
-    @Hook(role="refine memory", changes="work", needs=Needs.HOST_IN_PASS)
+    @Hook(role="refine memory", changes="work", needs=Needs.HOST_IN_PASS, unfuses=True)
     def memory_versions(self, batch: BatchMemory) -> Tensor:
         """Return the memory of each event's two nodes after that event, [2 · events, width].
 
@@ -222,7 +237,7 @@ class Strategy(Options):
         """
         raise NotImplementedError
 
-    @Hook(role="transform memory", changes="work", needs=Needs.HOST_IN_PASS)
+    @Hook(role="transform memory", changes="work", needs=Needs.HOST_IN_PASS, unfuses=True)
     def memory_transform(self, graph: Graph, width: int) -> MemoryTransform:
         """Return a module that changes each node's new memory, whose width is `width`, before the memory is used.
 
@@ -234,6 +249,11 @@ class Strategy(Options):
     @Hook(terms, changes="work", needs=Needs.HOST_IN_PASS)
     def extra_loss(self, events: Tensor, logits: Tensor) -> Tensor | None:
         """Return a term to add to the loss. `logits` is [2, events], with the true pairs in the first row."""
+        return None
+
+    @Hook(terms, changes="work", needs=Needs.HOST_IN_PASS, unfuses=True)
+    def representation_loss(self, computed: Representations) -> Tensor | None:
+        """Return a loss for each scored event, [events], from embeddings or node memory. Its mean joins the loss."""
         return None
 
     @Hook(lambda states: {"parts": states})
@@ -265,6 +285,10 @@ class Strategy(Options):
 
 def hooks_of(strategy: Strategy) -> list[Hook]:
     return [hook for name, hook in HOOKS.items() if strategy.defines(name)]
+
+
+def unfuses(strategy: Strategy) -> bool:
+    return any(hook.unfuses for hook in hooks_of(strategy))
 
 
 def changes_work(strategy: Strategy) -> bool:

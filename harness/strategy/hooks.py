@@ -47,6 +47,8 @@ class Hook(NamedTuple):
     """What it changes of a step, besides where that ends."""
     needs: Needs = Needs.NOTHING
     """What a part that defines it needs, unless the part says otherwise."""
+    unfuses: bool = False
+    """Whether the hook needs tensors that the CPU's fused network does not make."""
 
     def __call__(self, method: Method) -> Method:
         HOOKS[method.__name__] = self

@@ -15,7 +15,7 @@ from harness.evaluation.evaluator import Evaluator
 from harness.evaluation.protocols import PROTOCOLS
 from harness.evaluation.snapshot import Snapshot
 from harness.kernels.engine import ENGINES
-from harness.models.parts.base import Model, Needs
+from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.strategy.combined import combine, parts_of
 from harness.strategy.contract import Strategy, hooks_of
@@ -108,19 +108,20 @@ def _losses(trainer: Trainer, epochs: int) -> Tensor:
 def self_check(
     graph: Graph, model: Model, strategy: Strategy, slice_events: int = SLICE_EVENTS
 ) -> str | None:
-    """What is wrong with the graph's engine for a run. Of the strategy, it tries the parts that a pass captures."""
-    captured = [
-        part
-        for part in parts_of(strategy)
-        if any(Needs.HOST_IN_PASS in hook.needs for hook in hooks_of(part))
-        and Needs.HOST_IN_PASS not in part.step_needs()
-    ]
+    """What is wrong with the graph's engine for a run. Of the strategy, it tries the parts that a graph captures."""
+    captured = [part for part in parts_of(strategy) if _is_captured(part)]
 
     def uneven() -> Strategy:
         return combine([UnevenBatches()], copy.deepcopy(captured))
 
     check = partial(disagreement, graph, model, uneven, slice_events)
     return check() or check(_evaluation) or check(_dropout, STEP)
+
+
+def _is_captured(part: Strategy) -> bool:
+    """Return whether the part changes what a CUDA graph of the pass, or of the update, holds."""
+    declared = part.step_needs()
+    return part.defines("choose_neighbours") or any(hook.needs not in declared for hook in hooks_of(part))
 
 
 def disagreement(

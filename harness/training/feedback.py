@@ -16,10 +16,7 @@ def give(strategy: Strategy, batch: Batch, clock: Clock) -> None:
 
 
 def without_repeats(write: MemoryWrite, clock: Clock) -> MemoryWrite:
-    """Keep one row for each node in a memory update. A GPU's engine reports a node once for each appearance."""
+    """Keep one row for each node in a GPU's update of memory."""
+    clock.wait()  # the number of distinct nodes is a shape, which the host must know
     with clock.phase("feedback"):
-        nodes, order = write.nodes.sort()
-        is_first = nodes.diff(prepend=nodes[:1] - 1) > 0
-        clock.wait()  # the number of distinct nodes is a shape, which the host must know
-        once = order[is_first]
-        return MemoryWrite(*(field.index_select(0, once) for field in write))
+        return write.without_repeats()

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves
 
 from harness.kernels.gpu.replays import Replays, Result
+from harness.kernels.reference.neighbours import NeighbourChoice
 from harness.models.parts.base import Pass
 from harness.models.parts.memory import MemoryWrite
 from harness.strategy.contract import Strategy
@@ -84,18 +85,24 @@ class PaddedLearner(Learner):
     """The tensors that the graphs read, by their length: NUMBERS values, and then any chosen scored events."""
 
     def load_and_step(
-        self, events: range, scored: np.ndarray | None, total: int, key: int, factor: float | None
+        self,
+        events: range,
+        scored: np.ndarray | None,
+        total: int,
+        key: int,
+        factor: float | None,
+        neighbours: NeighbourChoice | None,
     ) -> tuple[Tensor, Tensor | None, MemoryWrite | None]:
         count = len(events if scored is None else scored)
         if count == 0 or bucket(count) > self.slice_events:
-            return super().load_and_step(events, scored, total, key, factor)
+            return super().load_and_step(events, scored, total, key, factor, neighbours)
         with self.clock.phase("replay"):
             values = np.array([events[0], events[-1], count, total, key])
             if scored is not None:
                 values = np.concatenate([values, scored.take(np.arange(bucket(count)), mode="clip")])
             inputs, size = self._on_device(values), bucket(len(events))
-            name = (size, len(inputs), self.strategy.wants_memory())
-            loss, logits, write = self.graphs.run(name, partial(self._padded_step, inputs, size))
+            name = (size, len(inputs), self.strategy.wants_memory(), neighbours)
+            loss, logits, write = self.graphs.run(name, partial(self._padded_step, inputs, size, neighbours))
             # The next graph may overwrite these results.
             loss, logits = loss.clone(), logits[:, :count].clone()
             if write:
@@ -112,10 +119,12 @@ class PaddedLearner(Learner):
             self._inputs[len(values)] = torch.empty(len(values), dtype=torch.int64, device=self.graph.device)
         return self._inputs[len(values)].copy_(torch.from_numpy(values), non_blocking=True)
 
-    def _padded_step(self, inputs: Tensor, size: int) -> tuple[Tensor, Tensor, MemoryWrite | None]:
+    def _padded_step(
+        self, inputs: Tensor, size: int, neighbours: NeighbourChoice | None
+    ) -> tuple[Tensor, Tensor, MemoryWrite | None]:
         first, last, count, total, key = inputs[:NUMBERS]
         places = torch.arange(size, device=self.graph.device)
-        batch = Pass((first + places).minimum(last), key, rule=self.rule)
+        batch = Pass((first + places).minimum(last), key, rule=self.rule, neighbour_choice=neighbours)
         scored = inputs[NUMBERS:] if len(inputs) > NUMBERS else batch.events
         loss, logits, write = self.step(batch, scored, total, None, real=places[: len(scored)] < count)
         assert logits is not None

@@ -14,6 +14,7 @@ from harness.kernels.reference.neighbours import Queries
 from harness.models.parts.base import Model
 from harness.models.parts.graph import Graph
 from harness.models.parts.reuse import EmbeddingCache, Reused, RowRequest
+from harness.strategy.answers import Choices
 from harness.strategy.contract import Batch, Epoch, Step, Strategy
 from harness.training.trainer import Trainer
 
@@ -33,8 +34,10 @@ class Trace:
     logits: Tensor
     """[(true, negative), events], and 0 for an event that was not scored."""
     ends: list[int] = field(default_factory=list)
-    choices: dict[int, tuple[float, np.ndarray | None]] = field(default_factory=dict)
-    """Each step's rate factor and scored events, by its start."""
+    choices: dict[int, Choices] = field(default_factory=dict)
+    """What the strategy chose for each step, by the step's start."""
+    negatives: np.ndarray | None = None
+    """The negatives that the strategy chose."""
     remembered: list[Tensor] = field(default_factory=list)
     computed: list[tuple[int, Queries]] = field(default_factory=list)
     """What a cache asked the model for, by the start of the batch."""
@@ -44,7 +47,7 @@ class Trace:
 
 class Probe(Trainer):
     held: Trace | None = None
-    """An epoch whose batch boundaries, rates and scored events it takes in place of the strategy's."""
+    """An epoch whose batch boundaries, choices and negatives it takes in place of the strategy's."""
     negatives_of: Trainer | None = None
     frozen = False
     """Whether weights and negatives stay as they are."""
@@ -91,7 +94,7 @@ class Probe(Trainer):
         own = super().next_end()
         return next(end for end in self.held.ends if end > self.position) if self.held else own
 
-    def choices(self, step: Step) -> tuple[float, np.ndarray | None]:
+    def choices(self, step: Step) -> Choices:
         own = self.trace.choices[step.start] = super().choices(step)
         return self.held.choices[step.start] if self.held else own
 
@@ -100,6 +103,10 @@ class Probe(Trainer):
 
     def negatives(self, key: int) -> np.ndarray:
         return self.negatives_of.negatives(key) if self.negatives_of else super().negatives(key)
+
+    def chosen_negatives(self, drawn: np.ndarray) -> np.ndarray | None:
+        own = self.trace.negatives = super().chosen_negatives(drawn)
+        return self.held.negatives if self.held else own
 
     def shown_events(self) -> EventStream:
         return self.view.shown_events() if self.view else super().shown_events()

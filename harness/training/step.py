@@ -6,7 +6,7 @@ the same batch as a `Step` before it is trained, and as a `Batch` of results aft
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -15,13 +15,16 @@ from torch import Tensor
 
 from harness.errors import RunError
 from harness.fused.network import FusedNetwork
+from harness.kernels.reference.neighbours import NeighbourChoice
 from harness.kernels.reference.scoring import event_losses
 from harness.models.parts.base import Network, Pass
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import MemoryWrite
 from harness.models.parts.read_only import ReadOnly
+from harness.models.parts.representations import Representations
 from harness.models.parts.reuse import EmbeddingCache
 from harness.models.parts.versions import VersionRule
+from harness.strategy import answers
 from harness.strategy.contract import Strategy
 from harness.strategy.hooks import terms
 from harness.training.clock import Clock
@@ -45,8 +48,8 @@ class Learner:
     """The most events in one forward pass. A longer batch is computed in slices, which changes no result."""
     delayed: deque[Tensor] = field(default_factory=deque)
     """The batches whose updates of node memory `strategy.lag` is delaying, oldest first."""
-    used_rule: bool = False
-    """Whether the model has read its memory through the strategy's in-batch rule."""
+    used: set[str] = field(default_factory=set)
+    """The hooks that depend on the model, and that have had something to work on."""
 
     def step(
         self,
@@ -63,7 +66,7 @@ class Learner:
         """
         losses, logits, forward = [], [], batch
         for events in self._slices(scored):
-            forward = Pass(events, batch.key, self.cache, self.rule)
+            forward = replace(batch, events=events, cache=self.cache)
             if events is not batch.events:
                 forward.batch = batch.events
 
@@ -91,11 +94,18 @@ class Learner:
         return reduce(torch.add, losses), logits[0] if len(logits) == 1 else torch.cat(logits, dim=1), write
 
     def load_and_step(
-        self, events: range, scored: np.ndarray | None, total: int, key: int, factor: float | None
+        self,
+        events: range,
+        scored: np.ndarray | None,
+        total: int,
+        key: int,
+        factor: float | None,
+        neighbours: NeighbourChoice | None,
     ) -> tuple[Tensor, Tensor | None, MemoryWrite | None]:
         """Put a batch's positions on the device, and take the `step`. If `scored` is None, all events are scored."""
         device = self.graph.device
-        batch = Pass(torch.arange(events.start, events.stop, device=device), key, rule=self.rule)
+        positions = torch.arange(events.start, events.stop, device=device)
+        batch = Pass(positions, key, rule=self.rule, neighbour_choice=neighbours)
         if scored is None:
             return self.step(batch, batch.events, total, factor)
         return self.step(batch, torch.as_tensor(scored).to(device, non_blocking=True), total, factor)
@@ -115,18 +125,30 @@ class Learner:
                 "The model's scores depend on no weight. A heuristic sets trains=False in its facts."
             )
         if forward.versions:
-            self.used_rule = True
+            self.used.add("memory_versions")
+        if forward.used_choice:
+            self.used.add("choose_neighbours")
         return logits
 
     def _loss(self, forward: Pass, logits: Tensor, real: Tensor | None) -> tuple[Tensor, Tensor]:
         """Return the mean link loss, and that loss plus the terms that the model and the strategy add."""
         link_loss = self.graph.engine.link_loss(logits) if real is None else _mean(event_losses(logits), real)
-        of_model = None if forward.losses is None else _mean(forward.losses, real)
+        by_event = [forward.losses, self._representation_loss(forward)]
+        means = [_mean(losses, real) for losses in by_event if losses is not None]
         with ReadOnly("extra_loss", {"events": forward.events, "logits": logits}):
-            added = terms([of_model, self.strategy.extra_loss(forward.events, logits)])
+            added = terms([*means, self.strategy.extra_loss(forward.events, logits)])
         if added is None:
             return link_loss, link_loss
         return link_loss, (link_loss + added).reshape(())
+
+    def _representation_loss(self, forward: Pass) -> Tensor | None:
+        if not self.strategy.defines("representation_loss"):
+            return None
+        assert isinstance(self.runner, Network)
+        computed = Representations(self.runner, forward)
+        losses = answers.event_losses(self.strategy, computed)
+        computed.require_unedited()
+        return losses
 
     def _remember(self, batch: Pass) -> MemoryWrite | None:
         """Write the batch to node memory. Under the option `lag`, write the earlier batch that is now due."""

@@ -21,8 +21,9 @@ from harness.models.parts.base import Model, Needs
 from harness.models.parts.graph import Graph
 from harness.strategy import answers, run_state, shown
 from harness.strategy.additions import InBatchRule, assign, detached, own_weights, with_transform
+from harness.strategy.answers import Choices
 from harness.strategy.combined import holder
-from harness.strategy.contract import Batch, Context, Epoch, Step, Strategy
+from harness.strategy.contract import Batch, Context, Epoch, Step, Strategy, unfuses
 from harness.training import feedback
 from harness.training.clock import Clock
 from harness.training.padded import PaddedLearner, StaticUpdate, StepGraphs
@@ -101,13 +102,11 @@ class Trainer:
         refines = strategy.defines("memory_versions")
         self.rule = InBatchRule(strategy.memory_versions, self.own_weights) if refines else None
         self.rule_needs = (holder(strategy, "memory_versions") or strategy).step_needs()
-        wrapped = self.network if self.rule else fuse(self.network, model)
+        wrapped = self.network if unfuses(strategy) else fuse(self.network, model)
         self.runner = wrapped if fused else self.network
         """The module that computes the scores: the network itself, or the fused network that wraps it."""
         self._unfused = self.runner is not wrapped
         self._observes = strategy.defines("observe")
-        self._used: set[str] = set()
-        """The hooks that depend on the model, and that have had something to work on."""
         self.graphs: StepGraphs | None = None
         if graph.engine.static and replay:
             self.graphs = StepGraphs(graph.device, self.clock, self.network, self.optimiser)
@@ -146,9 +145,9 @@ class Trainer:
                 with self.clock.phase("schedule"):
                     progress = min(self.events / max(self.context.epochs * len(self.graph.stream), 1), 1.0)
                     step = Step(self.position, self.next_end(), self.epochs, self.steps, progress)
-                    factor, scored = self.choices(step)
+                    choices = self.choices(step)
                 before_step(step)
-                batch = self._train_on(step, factor, scored)
+                batch = self._train_on(step, choices)
                 if self._observes:
                     feedback.give(self.strategy, batch, self.clock)
                 self.epochs, self.position = divmod(
@@ -165,36 +164,43 @@ class Trainer:
         epoch_key = self.epoch_key()
         self.neighbour_key = draw(epoch_key, 1)
         self._lookup = shown.NeighbourLookup(partial(self.network.neighbours, key=self.neighbour_key))
-        negatives = self.negatives(draw(epoch_key, 0))
-        if len(self.nodes) == 4:
-            sources, negatives = half_historical(self.graph.stream, negatives, draw(epoch_key, 2))
+        stream, is_historical = self.graph.stream, len(self.nodes) == 4
+        sources, negatives = stream.src, self.negatives(draw(epoch_key, 0))
+        if is_historical:
+            sources, negatives = half_historical(stream, negatives, draw(epoch_key, 2))
+        with self.clock.phase("prepare"):
+            if (chosen := self.chosen_negatives(negatives)) is not None:
+                # A destination that the strategy has changed is a negative for the event's own source.
+                sources, negatives = np.where(chosen == negatives, sources, stream.src), chosen
+        if is_historical:
             self.nodes[1] = torch.from_numpy(sources)
         self.nodes[-1] = torch.from_numpy(negatives)
         with self.clock.phase("prepare"):
             self.strategy.begin_epoch(self.shown_epoch(negatives))
         self._lookup.require_unedited()
 
-    def _train_on(self, step: Step, factor: float, scored: np.ndarray | None) -> Batch:
+    def _train_on(self, step: Step, choices: Choices) -> Batch:
         """Train on one batch. If no event is scored, node memory is updated and the weights are not.
 
         The option `refresh` divides the batch, and the gradients then add up until its last events.
         """
-        size = step.end - step.start
+        size, scored = step.end - step.start, choices.scored
         total, length = size if scored is None else len(scored), self.strategy.refresh or size
         losses, logits, writes = [], [], []
         for first in range(step.start, step.end, length):
             events = range(first, min(first + length, step.end))
             chosen = None if scored is None else scored[(events.start <= scored) & (scored < events.stop)]
-            updates = total > 0 and events.stop == step.end  # without a factor, the weights stay as they are
+            # Without a factor, the weights stay as they are.
+            factor = choices.factor if total > 0 and events.stop == step.end else None
             loss, scores, write = self.learner.load_and_step(
-                events, chosen, total, self.neighbour_key, factor if updates else None
+                events, chosen, total, self.neighbour_key, factor, choices.neighbours
             )
             losses.append(loss)
             if scores is not None and self._observes:
                 logits.append(scores)
             if write:
                 writes.append(write)
-                self._used.add("wants_memory")
+                self.learner.used.add("wants_memory")
         self.remembered = step.end - sum(map(len, self.learner.delayed))
         if self.graph.engine.static:
             writes = [feedback.without_repeats(write, self.clock) for write in writes]
@@ -212,12 +218,12 @@ class Trainer:
         tied = self.network.named_parameters(remove_duplicate=False)
         return state | {name: others[id(weight)] for name, weight in tied if id(weight) in others}
 
-    # `check` overrides these six methods, one at a time, to test causality.
+    # `check` overrides these seven methods, one at a time, to test causality.
     def next_end(self) -> int:
         return answers.cut(self.strategy, self.position, len(self.graph.stream))
 
-    def choices(self, step: Step) -> tuple[float, np.ndarray | None]:
-        return answers.rate_factor(self.strategy, step), answers.scored_events(self.strategy, step)
+    def choices(self, step: Step) -> Choices:
+        return answers.choices(self.strategy, step)
 
     def epoch_key(self) -> int:
         return draw(draw(0, self.seed), self.epochs)
@@ -229,6 +235,9 @@ class Trainer:
             if self.pool
             else self.protocol.random_destinations(stream, 0, key)
         )
+
+    def chosen_negatives(self, drawn: np.ndarray) -> np.ndarray | None:
+        return answers.negatives(self.strategy, self.shown_epoch(drawn), self.graph.num_nodes)
 
     def shown_events(self) -> EventStream:
         return self.graph.stream
@@ -250,9 +259,7 @@ class Trainer:
         return idle_parts(self.strategy, self.model, self.network, self._used_hooks())
 
     def _used_hooks(self) -> set[str]:
-        used = set(self._used)
-        if self.learner.used_rule:
-            used.add("memory_versions")
+        used = set(self.learner.used)
         if "cache" in self.clock.phases:  # every read from the cache is timed
             used.add("embedding_cache")
         return used
@@ -280,7 +287,7 @@ class Trainer:
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.epochs, self.steps = state["epochs"], state["steps"]
-        self._used |= state["used"]
+        self.learner.used |= state["used"]
         self.network.load_state_dict(state["weights"])
         assign(self.own_weights, state["own weights"])
         self.optimiser.load_state_dict(state["optimiser"])

@@ -10,6 +10,7 @@ UNFUSED = "The fused network was not used, since another strategy of the compari
 NEVER_CALLED = {
     "embedding_cache": "reads no embeddings from a cache",
     "memory_versions": "does not read its memory through `recall`",
+    "choose_neighbours": "does not sample its neighbours through `step.sampling`",
 }
 """The hooks that the model's own code must call, and why a model may not."""
 

@@ -14,7 +14,7 @@ from tests.gpu import pretend
 from tests.gpu.cases import EVERY_MODEL, EVERY_STRATEGY, model_for
 from tests.gpu.pretend import CUDA
 from tests.in_process import InProcess
-from tests.streams import DEVICE, MODELS, plugins, random_stream, trainer_of
+from tests.streams import DEVICE, MODELS, examples, plugins, random_stream, trainer_of
 
 pytestmark = pytest.mark.skipif(DEVICE.type == "cuda", reason="there is a real device")
 
@@ -115,11 +115,18 @@ def test_a_strategy_that_reads_nothing_back_never_waits(device, name):
     assert steps and not any(steps), steps
 
 
+@pytest.mark.parametrize("example", ["hard-negatives:by=score", "fewer-neighbours:until=2,sampling=uniform"])
+def test_chosen_negatives_and_neighbours_run_as_graphs_and_never_wait(device, example):
+    steps = waits_in_each_step(device, examples().strategy(f"fixed:size=32+{example}"))
+    assert steps and not any(steps), steps
+    assert device.captures and not device.faults
+
+
 @pytest.mark.parametrize("options", ["", ",filter=false"])
 def test_cascade_waits_only_for_its_feedback(device, options):
     steps = waits_in_each_step(device, f"cascade:size=32,scheduler=false{options}")
     places = {wait.split()[-1].split(":")[0] for step in steps for wait in step}
-    assert all(steps) and places <= {"clock.py", "feedback.py", "stability.py", "contract.py"}
+    assert all(steps) and places <= {"clock.py", "memory.py", "stability.py", "contract.py"}
 
 
 @pytest.mark.parametrize("strategy", ["cascade:size=32", "cascade:size=32,filter=false", "sprint:size=32"])

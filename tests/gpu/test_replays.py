@@ -79,6 +79,21 @@ class CountsPadding(Strategy):
         return Needs.NOTHING
 
 
+class CountsUpdates(Strategy):
+    name = "counts-updates"
+
+    def prepare(self, context):
+        self._updates = 0
+
+    def edit_gradients(self, weights):
+        self._updates += 1
+        for weight in weights:
+            weight.grad.mul_(self._updates % 2)
+
+    def step_needs(self):
+        return Needs.NOTHING
+
+
 @pytest.mark.parametrize(
     ("engine", "part", "problem"),
     [
@@ -86,6 +101,7 @@ class CountsPadding(Strategy):
         (FrozenDropout(), None, "whether dropout draws anew"),
         (WaitsInDropout(), None, "could not be captured"),
         (StaticEngine(), CountsPadding(), "in the gradient"),
+        (StaticEngine(), CountsUpdates(), "how far the weights moved"),
     ],
 )
 def test_the_check_of_a_run_finds_a_planted_fault(cpu_graphs, engine, part, problem):

@@ -24,7 +24,7 @@ from harness.store.events import content_key
 from harness.store.record import Control, Entry, Machine, Record, Role
 from harness.store.settings import Settings, plain_size
 from harness.strategy.combined import parts_of
-from harness.strategy.contract import Strategy, changes_work
+from harness.strategy.contract import Strategy, changes_work, unfuses
 from harness.strategy.hooks import near_misses
 
 DataKey = tuple[str, int | None]
@@ -242,7 +242,7 @@ def on_equal_terms(jobs: list[Job], plugins: Plugins) -> list[Job]:
             if engine_for(job.settings.engine, job.settings.device).static:
                 needs |= strategy.step_needs()
             elif job.settings.engine != "reference":
-                unfused |= strategy.defines("memory_versions") or strategy.defines("memory_transform")
+                unfused |= unfuses(strategy)
     return [
         replace(job, rivals_need=needs, unfused=unfused) if job.settings.equal_replay else job for job in jobs
     ]

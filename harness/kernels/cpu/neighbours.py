@@ -10,8 +10,12 @@ from harness.kernels.reference.neighbours import NeighbourIndex, Neighbours, Que
 
 def find_neighbours(index: NeighbourIndex, roots: Queries, sampling: Sampling) -> Neighbours:
     arrays = (t.numpy() for t in (index.offsets, index.partners, index.events, index.times, *roots))
-    key = -1 if sampling.key is None else int(sampling.key)
-    return Neighbours(*map(torch.from_numpy, search(*arrays, sampling.size, key, float(sampling.window))))
+    return Neighbours(*map(torch.from_numpy, search(*arrays, *as_numbers(sampling))))
+
+
+def as_numbers(sampling: Sampling) -> tuple[int, int, float]:
+    """Return the size, the key and the window as `search` takes them. A key of -1 takes the most recent events."""
+    return sampling.size, -1 if sampling.key is None else int(sampling.key), float(sampling.window)
 
 
 @njit(cache=True)

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -38,6 +38,15 @@ class Sampling(NamedTuple):
     key: int | Tensor | None = None
     """None takes the most recent. A key draws uniformly, with replacement, where there are too many."""
     window: float = math.inf
+
+
+class NeighbourChoice(NamedTuple):
+    """The neighbours that each attention layer reads in one training step."""
+
+    size: int
+    """The most neighbours of a node."""
+    sampling: Literal["recent", "uniform"] | None = None
+    """The most recent neighbours, or a uniform draw from all earlier ones. None keeps the model's own way."""
 
 
 class NeighbourIndex:

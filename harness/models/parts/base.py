@@ -15,8 +15,9 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from harness.data.stream import EventStream
+from harness.kernels.draws import draw
 from harness.kernels.reference.attention import Rows
-from harness.kernels.reference.neighbours import Neighbours, Queries
+from harness.kernels.reference.neighbours import NeighbourChoice, Neighbours, Queries, Sampling
 from harness.models.parts.graph import Graph
 from harness.models.parts.memory import Memory, MemoryTransform, MemoryWrite, Recalled
 from harness.models.parts.read_only import ReadOnly
@@ -92,6 +93,23 @@ class Pass:
     """All the events of the batch, if `events` holds only some of them."""
     losses: Tensor | None = None
     """A further loss for each of `events`. A network's `forward` may set it, and the trainer adds it to the loss."""
+    neighbour_choice: NeighbourChoice | None = None
+    used_choice: bool = False
+    """Whether the model has asked for `sampling`."""
+    embedded: Tensor | None = None
+    """The embeddings that were scored, [sources and destinations, events, width]."""
+    read: Recalled | None = None
+    """The node memory that the pass read, with its gradient."""
+
+    def sampling(self, own: Sampling, layer: int = 1) -> Sampling:
+        """Return the model's `own` sampling of neighbours, or in training the one that the strategy has chosen."""
+        self.used_choice = True
+        if (choice := self.neighbour_choice) is None:
+            return own
+        key = None if choice.sampling == "recent" else own.key
+        if choice.sampling == "uniform" and key is None:
+            key = draw(self.key, layer)
+        return Sampling(choice.size, key, own.window)
 
     def whole(self) -> "Pass":
         """Return the same pass over all the events of the batch."""
@@ -122,6 +140,7 @@ class Network(nn.Module, ABC):
         nodes = torch.cat([sources, destinations])
         times = torch.cat([self.graph.time.index_select(0, step.events)] * len(nodes))
         embedded = self.embed(Queries(nodes.flatten(), times), step).unflatten(0, nodes.shape)
+        step.embedded = embedded
         if type(scorer := self.scorer) is Scorer:
             # The same function, of one tensor, so that the backward pass need not join two gradients.
             maps = (scorer.source, scorer.destination, scorer.out)
@@ -142,10 +161,11 @@ class Network(nn.Module, ABC):
             wanted = torch.cat([wanted, self.graph.endpoints(step.batch)])
         nodes, at = self.graph.distinct(wanted)
         states, at = self.memory.current(nodes), at if wanted is queries.nodes else at[: len(queries.nodes)]
+        step.read = Recalled(nodes, states)
         step.recalled = Recalled(nodes, states.detach()) if covers else None
         if step.rule is None:
             return Recall(nodes, Rows(states, at))
-        batch, versions = self._refine(step.whole(), Recalled(nodes, states) if covers else None)
+        batch, versions = self._refine(step.whole(), step.read if covers else None)
         latest, step.versions = batch.latest(queries), (batch, versions.detach())
         rows = Rows(torch.cat([states, versions]), torch.where(latest >= 0, len(nodes) + latest, at))
         return Recall(torch.cat([nodes, batch.nodes]), rows, pad(batch.times, (len(nodes), 0)))

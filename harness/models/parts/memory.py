@@ -28,6 +28,12 @@ class MemoryWrite(NamedTuple):
     before: Tensor
     after: Tensor
 
+    def without_repeats(self) -> "MemoryWrite":
+        """Keep one row for each node. A GPU's engine lists a node once for each of its events, with equal rows."""
+        nodes, order = self.nodes.sort()
+        once = order[nodes.diff(prepend=nodes[:1] - 1) > 0]
+        return MemoryWrite(*(field.index_select(0, once) for field in self))
+
 
 class Endpoints(NamedTuple):
     """A batch's endpoints in the order src, dst, src, dst, ...: the partner of position p is p ^ 1."""
@@ -57,6 +63,9 @@ class MemoryTransform(State):
 
     def update(self, events: Tensor) -> None:
         """Take in the events at these positions, as memory does. There is no gradient."""
+
+    def after_write(self, write: MemoryWrite) -> None:
+        """Called after `update`, with the memory that the batch has stored for its nodes. There is no gradient."""
 
 
 class Memory(State, ABC):
@@ -90,13 +99,25 @@ class Memory(State, ABC):
         """Store the states and the mail of `nodes`, the endpoints of `events`, whose states are `known`."""
         ends = Endpoints(events, nodes, known, self.graph.last_appearances(nodes))
         written, states = nodes.index_select(0, ends.last), ends.states_at(ends.last)
-        write = MemoryWrite(written, self.state.index_select(0, written), states) if report else None
+        watches = self.transform is not None and _overrides_after_write(self.transform)
+        write = (
+            MemoryWrite(written, self.state.index_select(0, written), states) if report or watches else None
+        )
         self.state.index_copy_(0, written, states)
         self.post(ends)
-        return write
+        if watches:
+            assert self.transform is not None and write is not None
+            shown = write.without_repeats()  # a copy, so that an edit cannot reach the strategy's `observe`
+            with ReadOnly(f"{type(self.transform).__name__}.after_write", shown._asdict()):
+                self.transform.after_write(shown)
+        return write if report else None
 
     def states_of(self, nodes: Tensor, recalled: Recalled | None) -> Rows:
         if recalled is not None and (at := self.graph.find(nodes, among=recalled.nodes)) is not None:
             return Rows(recalled.states, at)
         distinct, at = self.graph.distinct(nodes)
         return Rows(self.current(distinct), at)
+
+
+def _overrides_after_write(transform: MemoryTransform) -> bool:
+    return type(transform).after_write is not MemoryTransform.after_write

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Annotated, Any, Self
@@ -97,16 +98,23 @@ class AttentionStack(nn.Module):
         )
 
     def neighbours(self, roots: Queries, layer: int, key: int | Tensor) -> Neighbours:
-        return self.graph.neighbours(
-            roots, Sampling(self.size, draw(key, layer) if self.uniform else None, self.window)
-        )
+        return self.graph.neighbours(roots, self._sampling(layer, key))
+
+    def _sampling(self, layer: int, key: int | Tensor) -> Sampling:
+        return Sampling(self.size, draw(key, layer) if self.uniform else None, self.window)
 
     def forward(self, roots: Queries, inputs: Inputs, step: Pass) -> Tensor:
         return self._embed(len(self.layers), roots, inputs, step)
 
     def _embed(self, layer: int, roots: Queries, inputs: Inputs, step: Pass) -> Tensor:
         graph, count = self.graph, len(roots.nodes)
-        found = self.neighbours(roots, layer, step.key)
+        sampling = step.sampling(self._sampling(layer, step.key), layer)
+        # A subclass may have its own `neighbours`, which hold unless the strategy has chosen others.
+        found = (
+            graph.neighbours(roots, sampling)
+            if step.neighbour_choice
+            else self.neighbours(roots, layer, step.key)
+        )
         if layer > 1 and step.cache is not None:
             own, others = self._reuse(step.cache, layer - 1, roots, found, inputs, step)
         else:
@@ -139,9 +147,7 @@ class AttentionStack(nn.Module):
             wanted = Queries(found.nodes[targets, slots], self._times_of(roots, found)[targets, slots])
             training = self.training
             self.eval()
-            rows = self._exact(
-                layer, wanted, inputs, Pass(step.events, step.key, rule=step.rule, batch=step.batch)
-            ).gather()
+            rows = self._exact(layer, wanted, inputs, replace(step, cache=None)).gather()
             self.train(training)
             return rows
 

@@ -1,0 +1,74 @@
+"""What a forward pass computed for each event, for a strategy that takes a loss on it."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from harness.errors import RunError
+from harness.models.parts.base import Network, Pass
+from harness.models.parts.memory import Memory
+from harness.models.parts.read_only import ReadOnly
+
+
+class Representations:
+    """The embeddings and the node memory of a step's scored events. They carry gradients, and are read-only."""
+
+    def __init__(self, network: Network, step: Pass) -> None:
+        self._network, self._step = network, step
+        self._shown = [ReadOnly("representation_loss", {"events": step.events})]
+
+    @property
+    def events(self) -> Tensor:
+        """The positions of the scored events in the stream, [events]."""
+        return self._step.events
+
+    @cached_property
+    def embeddings(self) -> Tensor:
+        """The embeddings of each event's source, destination and negative destination: [3, events, width]."""
+        if (embedded := self._step.embedded) is None:
+            raise RunError(
+                f"representation_loss read embeddings, but {type(self._network).__name__} scores pairs, "
+                "and embeds no node alone."
+            )
+        if len(embedded) == 4:  # historical negatives have sources of their own, in the second row
+            embedded = torch.cat([embedded[:1], embedded[2:]])
+        return self._show("embeddings", embedded)
+
+    @cached_property
+    def stored_memory(self) -> Tensor:
+        """The memory of each event's source and destination as it is stored, with no gradient: [2, events, width]."""
+        rows = self._memory.state.index_select(0, self._nodes)
+        return self._show("stored_memory", _by_event(rows))
+
+    @cached_property
+    def updated_memory(self) -> Tensor:
+        """The same nodes' memory after the update by their pending messages, which is what the model reads."""
+        rows = self._memory.states_of(self._nodes, self._step.read).gather()
+        return self._show("updated_memory", _by_event(rows))
+
+    def require_unedited(self) -> None:
+        for shown in self._shown:
+            shown.require_unchanged()
+
+    def _show(self, name: str, tensor: Tensor) -> Tensor:
+        self._shown.append(ReadOnly("representation_loss", {name: tensor}))
+        return tensor
+
+    @property
+    def _memory(self) -> Memory:
+        if not isinstance(memory := self._network.memory, Memory):
+            raise RunError(
+                f"representation_loss read node memory, but {type(self._network).__name__} has none of the "
+                "harness's memory classes; say so in why_not."
+            )
+        return memory
+
+    @cached_property
+    def _nodes(self) -> Tensor:
+        return self._network.graph.endpoints(self.events)
+
+
+def _by_event(rows: Tensor) -> Tensor:
+    """Turn rows in the order src, dst, src, dst, ... into [2, events, width]."""
+    return rows.unflatten(0, (-1, 2)).transpose(0, 1)
