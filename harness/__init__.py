@@ -1,4 +1,4 @@
-"""cascade-bench: time to accuracy for temporal graph networks. These names are all that a plugin needs."""
+"""cascade-bench: time to accuracy for temporal graph networks. These names are the public API."""
 
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from harness.models.tgn import TGN, TGNNetwork
     from harness.models.tpnet import TPNet, TPNetNetwork
     from harness.models.zebra import Zebra, ZebraNetwork
+    from harness.own_loop.loop import Batches, batches
     from harness.strategy.contract import BASE_SIZE, Batch, Context, Epoch, Step, Strategy
     from harness.trained.restored import restore
 else:
@@ -47,6 +48,7 @@ __all__ = [
     "AttentionStack",
     "Batch",
     "BatchMemory",
+    "Batches",
     "Context",
     "DyGFormer",
     "DyGFormerNetwork",
@@ -92,6 +94,7 @@ __all__ = [
     "TimeEncoding",
     "Zebra",
     "ZebraNetwork",
+    "batches",
     "load",
     "read_results",
     "restore",

@@ -18,9 +18,10 @@ def network_of(model: Model, graph: Graph) -> Network:
     """Build the model's network on the graph's device, and in the graph's unit of time."""
     earlier, network = {*graph.states}, model.build(graph)
     if build_transform := model._memory_transform:  # noqa: SLF001  # private, so that it is no option
-        if network.memory is None:
+        if network.managed_memory is None:
             raise RunError(
-                f"The strategy transforms node memory, which {model.name} lacks; say so in why_not."
+                f"The strategy transforms node memory, but {model.name} has none of the harness's memory classes; "
+                "say so in why_not."
             )
         network.memory.transform = build_transform(graph, network.memory.state.shape[1])
         if not isinstance(network.memory.transform, MemoryTransform):

@@ -51,7 +51,7 @@ class TrainingSteps:
         self._mirror_clock()
         _wrap(graph, "neighbours", phase("sample"))
         _wrap(network, "embed", phase("embed"))
-        if network.memory is not None:
+        if network.managed_memory is not None:
             _wrap(network.memory, "read", phase("memory"))
         if trainer.rule:
             _wrap(trainer.learner, "rule", phase("memory"))

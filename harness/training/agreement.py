@@ -75,7 +75,7 @@ def _training(trainer: _Noting) -> dict[str, Tensor]:
             for name, *steps in zip(weights, *trainer.gradients, strict=True)
         },
         "how far the weights moved": moved.norm(),
-        **({"memory": network.memory.state} if network.memory else {}),
+        **({"memory": network.memory.state} if network.managed_memory else {}),
     }
 
 

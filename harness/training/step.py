@@ -157,8 +157,17 @@ class Learner:
             if len(self.delayed) <= self.strategy.lag:
                 return None
             batch = Pass(self.delayed.popleft(), batch.key)
+        report = self.strategy.wants_memory()
         with ReadOnly("The model or the strategy", {"events": batch.events}):
-            return self.runner.remember(batch, self.strategy.wants_memory())
+            write = self.runner.remember(batch, report)
+        if not report or write is None:
+            return None
+        if not (isinstance(write, MemoryWrite) and write.is_well_formed()):
+            raise RunError(
+                "remember must return a MemoryWrite whose `before` and `after` are two tensors with a row for each "
+                "of its `nodes`. Copy `before` before the memory is updated."
+            )
+        return write
 
 
 def _as_tensor(number: float | Tensor, like: Tensor) -> Tensor:

@@ -124,7 +124,7 @@ def test_a_transform_changes_what_is_read_and_stored_and_its_weights_learn(model
     )
     plain = train_epoch(trainer_of(STREAM, STILL[model], "fixed:size=20", lr=0))[1]
     torch.testing.assert_close(trained("tuned", 200)[0], plain, atol=1e-5, rtol=0)
-    with pytest.raises(RunError, match="which tgat lacks"):
+    with pytest.raises(RunError, match="tgat has none of the harness's memory classes"):
         trainer_of(STREAM, STILL["tgat"], examples().strategy("blend"))
 
 

@@ -30,6 +30,7 @@ the message from its last event, which updates its memory when that is next read
 training time."""
 SECTIONS = {
     "Running and predicting": "run score read_results restore Restored load EventStream InputError RunError",
+    "Batches for your own loop": "batches Batches",
     "Writing a strategy": "Strategy Context Epoch Step Batch MemoryWrite Needs BASE_SIZE",
     "Neighbours, embeddings and memory in a step": "NeighbourChoice Representations",
     "Caching embeddings and refining memory": "EmbeddingCache RowRequest Reused Rows BatchMemory MemoryTransform",
@@ -39,6 +40,7 @@ SECTIONS = {
 MODELS = "TGN JODIE APAN TGAT DySAT GraphMixer DyGFormer TPNet Zebra Tally"
 FOR_PLUGINS = {
     "BatchMemory": "preceding update latest",
+    "Batches": "observe rate_factor metrics",
     "EventStream": "src dst time edge_features node_features split ids labels from_events num_nodes select",
     "Graph": "neighbours endpoints",
     "Network": "__init__ memory embed neighbours forward recall remember forget",

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 from functools import cached_property, partial
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from harness.data.stream import EventStream
+from harness.errors import RunError
 from harness.kernels.draws import draw
 from harness.kernels.reference.attention import Rows
 from harness.kernels.reference.neighbours import NeighbourChoice, Neighbours, Queries, Sampling
@@ -119,13 +120,19 @@ class Pass:
 class Network(nn.Module, ABC):
     """A model's weights and node memory for one graph. A subclass defines `embed`, and may set `memory`."""
 
-    memory: Memory | None
+    memory: Any
+    """The node memory: one of the harness's classes, or a module that your own `remember` and `forget` keep up."""
 
     def __init__(self, graph: Graph, width: int) -> None:
         super().__init__()
         self.graph = graph
         self.scorer = Scorer(width)
         self.memory = None
+
+    @property
+    def managed_memory(self) -> Memory | None:
+        """The node memory, if it is of a class that the harness can read and write by itself."""
+        return self.memory if isinstance(self.memory, Memory) else None
 
     @abstractmethod
     def embed(self, roots: Queries, step: Pass) -> Tensor:
@@ -154,7 +161,8 @@ class Network(nn.Module, ABC):
 
     def recall(self, queries: Queries, step: Pass) -> Recall:
         """Return the queried nodes' memory, with their pending messages applied. Call this method once in a pass."""
-        assert self.memory is not None
+        if self.managed_memory is None:
+            raise RunError("`recall` needs the network's `memory` to be one of the harness's memory classes.")
         wanted, covers = queries.nodes, step.batch is None
         # The write needs every endpoint of the batch. Where those add little, one read serves both.
         if step.batch is not None and (covers := 2 * len(step.batch) <= len(wanted)):
@@ -178,13 +186,20 @@ class Network(nn.Module, ABC):
 
     @torch.no_grad()
     def remember(self, step: Pass, report: bool = False) -> MemoryWrite | None:
-        """Write the pass's events to node memory and any other state, after the events have been scored."""
+        """Write the pass's events to node memory and any other state, after the events have been scored.
+
+        If `report` is true, return the update of node memory, which a strategy such as Cascade reads.
+        """
+        if self.memory is not self.managed_memory and type(self).remember is Network.remember:
+            raise RunError(
+                f"The harness cannot update a {type(self.memory).__name__}. Define the network's remember and forget."
+            )
         # Memory is read first, since a transform of it may depend on another state.
         write: Callable[[bool], MemoryWrite | None] | None = None
-        if self.memory is not None and step.rule is not None:
+        if self.managed_memory is not None and step.rule is not None:
             batch, versions = step.versions or self._refine(step, None)
             write = partial(batch.write, versions)
-        elif self.memory is not None:
+        elif self.managed_memory is not None:
             ends = self.graph.endpoints(step.events)
             write = partial(self.memory.write, step.events, ends, self.memory.states_of(ends, step.recalled))
         for state in self._all_states.values():
@@ -201,6 +216,11 @@ class Network(nn.Module, ABC):
         """Empty node memory and any other state, as before the first event."""
         for state in self._all_states.values():
             state.reset()
+
+    @torch.no_grad()
+    def train(self, mode: bool = True) -> Self:
+        """Set the mode with no gradient, since a module may update its state then, as PyG's TGNMemory does."""
+        return super().train(mode)
 
     def state_buffers(self) -> dict[str, Tensor]:
         """Return all tensors that hold past events, by their paths."""

@@ -28,6 +28,12 @@ class MemoryWrite(NamedTuple):
     before: Tensor
     after: Tensor
 
+    def is_well_formed(self) -> bool:
+        """Return whether `before` and `after` are different tensors, each with a row for each node."""
+        has_rows = self.before.ndim == 2 and self.before.shape[:1] == self.nodes.shape
+        is_copy = not len(self.nodes) or self.before.data_ptr() != self.after.data_ptr()
+        return has_rows and self.before.shape == self.after.shape and is_copy
+
     def without_repeats(self) -> "MemoryWrite":
         """Keep one row for each node. A GPU's engine lists a node once for each of its events, with equal rows."""
         nodes, order = self.nodes.sort()

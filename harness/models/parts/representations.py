@@ -57,7 +57,7 @@ class Representations:
 
     @property
     def _memory(self) -> Memory:
-        if not isinstance(memory := self._network.memory, Memory):
+        if (memory := self._network.managed_memory) is None:
             raise RunError(
                 f"representation_loss read node memory, but {type(self._network).__name__} has none of the "
                 "harness's memory classes; say so in why_not."
