@@ -248,6 +248,15 @@ datasets:
     files:
       - name: uci.zip
         url: https://zenodo.org/records/7213796/files/uci.zip?download=1
+  tgl-wikipedia:
+    source: TGL
+    citation: *jodie
+    nodes: 9_227
+    events: 157_474
+    read: {time_unit: s, features: [], split: [0.7, 0.15, 0.15]}
+    files:
+      - name: tgl-wikipedia/edges.csv
+        url: https://s3.us-west-2.amazonaws.com/dgl-data/dataset/tgl/WIKI/edges.csv
   gdelt:
     source: TGL
     citation: *tgl
