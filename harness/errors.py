@@ -32,6 +32,7 @@ def describe(error: BaseException) -> str:
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     outside = [f for f in frames if not {"harness", "site-packages", "lib"} & set(Path(f.filename).parts)]
+    outside = [frame for frame in outside if not frame.filename.endswith(".pyx")]  # a library's compiled code
     place = (outside or frames)[-1]
     # Code that came from another process has no file.
     where = place.name if place.filename.startswith("<") else Path(place.filename).name

@@ -53,20 +53,47 @@ class MemoryUpdates:
 
     def __init__(self, stream: EventStream) -> None:
         assert stream.ids is not None
-        self._ids = pd.Index(stream.ids.to_pandas())
+        self._stream, self._ids = stream, pd.Index(stream.ids.to_pandas())
+        self._has_writes = self._has_changes = False
 
-    def write(self, nodes: Any, before: Any, after: Any) -> MemoryWrite:
-        """Return an update of memory on the CPU, with one row for each node of the stream that is among `nodes`."""
+    def write(self, batch: range, nodes: Any, before: Any, after: Any) -> MemoryWrite:
+        """Return the batch's update of memory on the CPU, with one row for each of the batch's nodes."""
         ids = torch.from_numpy(self._ids.get_indexer(as_array(nodes).ravel()))
-        before, after = torch.as_tensor(before), torch.as_tensor(after)
-        if not MemoryWrite(ids, before, after).is_well_formed():
+        given = MemoryWrite(ids, _as_rows(before, "memory_before"), _as_rows(after, "memory_after"))
+        if not given.is_well_formed():
             raise InputError(
                 f"memory_before and memory_after must be two tensors with a row for each of the {len(ids)} nodes; "
-                f"their shapes are {tuple(before.shape)} and {tuple(after.shape)}. Copy memory_before before the "
-                "memory is updated."
+                f"their shapes are {tuple(given.before.shape)} and {tuple(given.after.shape)}. Copy memory_before "
+                "before the memory is updated."
             )
-        known = ids >= 0  # a negative, for example, may have no training event
-        if len(ids) and not known.any():
-            raise InputError("None of `nodes` has an event. Give the same node ids as in src and dst.")
-        rows = (memory.detach().to("cpu", torch.float32)[known] for memory in (before, after))
-        return MemoryWrite(ids[known], *rows).without_repeats()
+        ends = np.stack(
+            [self._stream.src[batch.start : batch.stop], self._stream.dst[batch.start : batch.stop]]
+        )
+        if not np.isin(ends, ids).all(axis=1).any():
+            raise InputError(
+                "`nodes` lacks some of the batch's sources and some of its destinations. Give the same node ids as "
+                "in src and dst."
+            )
+        # Negatives and neighbours were not updated, and would pass for nodes whose memory has settled.
+        is_end = torch.from_numpy(np.isin(ids, ends))
+        rows = (memory.to("cpu", torch.float32)[is_end] for memory in (given.before, given.after))
+        write = MemoryWrite(ids[is_end], *rows).without_repeats()
+        self._has_writes = True
+        self._has_changes = self._has_changes or not write.before.equal(write.after)
+        return write
+
+    def require_changes(self) -> None:
+        """Refuse feedback in which memory has never changed. Call this method at the end of an epoch."""
+        if self._has_writes and not self._has_changes:
+            raise InputError(
+                "memory_before has equalled memory_after in every batch, so every node looked stable. Copy "
+                "memory_before before the memory is updated."
+            )
+
+
+def _as_rows(memory: Any, name: str) -> Tensor:
+    if not isinstance(memory, Tensor | np.ndarray):
+        raise InputError(
+            f"{name} must be a tensor or an array [nodes, width], and not a {type(memory).__name__}."
+        )
+    return torch.as_tensor(memory).detach()

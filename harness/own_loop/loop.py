@@ -103,6 +103,7 @@ class Batches:
                 self._warn(message)
             start = end
         self._batch = None
+        self._updates.require_changes()
 
     @property
     def rate_factor(self) -> float:
@@ -122,11 +123,15 @@ class Batches:
         """Tell the strategy how the current batch went. Call this method once, at the end of the loop's body.
 
         `loss` is the batch's mean loss. `memory_before` and `memory_after` are [nodes, width]: the memory of `nodes`
-        before and after the batch's update of memory. A node may be listed more than once. `logits` is [2, events],
+        before and after the batch's update of memory. Repeats, and nodes with no event in the batch, are ignored.
+        `logits` is [2, events],
         for the true and the negative pairs; no built-in batching rule reads the logits.
         """
         if self._batch is None or self._is_observed:
-            raise InputError("Call observe once for each batch, inside the loop over the batches.")
+            raise InputError(
+                "Call observe once for each batch, before the next batch is chosen. Loop over the batches "
+                "themselves, and not over a list of them."
+            )
         loss = torch.as_tensor(loss).detach().cpu()
         if loss.numel() != 1:
             raise InputError(
@@ -138,7 +143,7 @@ class Batches:
 
         writes = []
         if self._strategy.wants_memory() and all(given):
-            writes.append(self._updates.write(nodes, memory_before, memory_after))
+            writes.append(self._updates.write(self._batch, nodes, memory_before, memory_after))
         elif self._strategy.wants_memory():
             self._warn(
                 f"observe was given no node memory, so the part of {self._name} that reads updates of memory is off."

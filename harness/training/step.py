@@ -133,10 +133,14 @@ class Learner:
     def _loss(self, forward: Pass, logits: Tensor, real: Tensor | None) -> tuple[Tensor, Tensor]:
         """Return the mean link loss, and that loss plus the terms that the model and the strategy add."""
         link_loss = self.graph.engine.link_loss(logits) if real is None else _mean(event_losses(logits), real)
-        by_event = [forward.losses, self._representation_loss(forward)]
-        means = [_mean(losses, real) for losses in by_event if losses is not None]
+        on_representations = self._representation_loss(forward)
         with ReadOnly("extra_loss", {"events": forward.events, "logits": logits}):
-            added = terms([*means, self.strategy.extra_loss(forward.events, logits)])
+            on_logits = self.strategy.extra_loss(forward.events, logits)
+        for hook, term in (("representation_loss", on_representations), ("extra_loss", on_logits)):
+            if isinstance(term, Tensor) and term.requires_grad:
+                self.used.add(hook)
+        means = [_mean(losses, real) for losses in (forward.losses, on_representations) if losses is not None]
+        added = terms([*means, on_logits])
         if added is None:
             return link_loss, link_loss
         return link_loss, (link_loss + added).reshape(())
@@ -145,7 +149,7 @@ class Learner:
         if not self.strategy.defines("representation_loss"):
             return None
         assert isinstance(self.runner, Network)
-        computed = Representations(self.runner, forward)
+        computed = Representations(self.runner, forward, self.nodes)
         losses = answers.event_losses(self.strategy, computed)
         computed.require_unedited()
         return losses

@@ -29,7 +29,7 @@ from harness.training.clock import Clock
 from harness.training.padded import PaddedLearner, StaticUpdate, StepGraphs
 from harness.training.reuse_audit import AuditedCache
 from harness.training.step import Learner
-from harness.training.unused import UNFUSED, idle_parts, uncaptured
+from harness.training.unused import UNFUSED, idle_parts, uncaptured, untrained
 from harness.training.update import WeightUpdate
 
 
@@ -256,7 +256,8 @@ class Trainer:
         """Return a sentence for each part of the strategy that has had no effect on this model so far."""
         if not self.steps:
             return []
-        return idle_parts(self.strategy, self.model, self.network, self._used_hooks())
+        idle = idle_parts(self.strategy, self.model, self.network, self._used_hooks())
+        return idle + untrained(self.own_weights, self.optimiser)
 
     def _used_hooks(self) -> set[str]:
         used = set(self.learner.used)

@@ -1,6 +1,9 @@
 """A run's warnings about what it did not use: parts of its strategy, CUDA graphs, and the fused network."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+
+from torch import Tensor
+from torch.optim import Optimizer
 
 from harness.models.parts.base import Model, Needs, Network
 from harness.strategy.combined import holder, parts_of
@@ -27,10 +30,27 @@ def idle_parts(strategy: Strategy, model: Model, network: Network, used: Collect
     for hook, reason in NEVER_CALLED.items():
         if (defining := holder(strategy, hook)) and hook not in used:
             found.append(f"{model.name} {reason}, so the {hook} of {defining.name} had no effect.")
+    for hook in ("extra_loss", "representation_loss"):
+        if (defining := holder(strategy, hook)) and hook not in used:
+            found.append(
+                f"The {hook} of {defining.name} returned no loss with a gradient, and so had no effect."
+            )
     for option in ("refresh", "lag"):
         if getattr(strategy, option) and not network.keeps_state():
             found.append(f"{model.name} has no node memory, so the option {option} had no effect.")
     return found
+
+
+def untrained(own_weights: Mapping[str, Tensor], optimiser: Optimizer) -> list[str]:
+    """Return a sentence if the strategy has weights that got gradients, which no optimiser ever applied."""
+    trained = {id(weight) for group in optimiser.param_groups for weight in group["params"]}
+    # An optimiser of the strategy's own would have cleared its gradients.
+    left = [weight.grad for weight in own_weights.values() if id(weight) not in trained]
+    if not any(gradient is not None and gradient.any() for gradient in left):
+        return []
+    return [
+        "The strategy has weights of its own that the run's optimiser does not train; see make_optimiser."
+    ]
 
 
 def uncaptured(strategy: Strategy, network: Network, others_need: Needs) -> list[str]:

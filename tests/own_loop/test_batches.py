@@ -58,7 +58,7 @@ def test_feedback_changes_cascades_batches():
         batches, steps = harness.batches("cascade:size=10", *COLUMNS), 0
         for start, end in batches:
             nodes = np.concatenate([STREAM.src[start:end], STREAM.dst[start:end]])
-            batches.observe(1.0, nodes, np.ones((len(nodes), 2)), change * np.ones((len(nodes), 2)))
+            batches.observe(1.0, nodes, np.ones((len(nodes), 2)), 2 * change * np.ones((len(nodes), 2)))
             steps += 1
         return steps
 
@@ -90,7 +90,7 @@ def test_tensors_on_a_gpu(monkeypatch):
         batches = harness.batches("cascade:size=10", src, dst, time)
         for start, end in batches:
             memory = torch.ones(end - start, 2, device=pretend.CUDA)
-            batches.observe(memory.mean(), src[start:end], memory, memory.clone())
+            batches.observe(memory.mean(), src[start:end], memory, 2 * memory)
         assert not device.faults and batches.metrics()["stable_share"] == 1
 
 
@@ -194,7 +194,8 @@ MEMORY = torch.ones(2, 4)
         ((1.0, [0, 1], MEMORY), "together"),
         ((1.0, [0], MEMORY, MEMORY.clone()), "a row for each of the 1 nodes"),
         ((1.0, [0, 1], MEMORY, MEMORY[:]), "Copy memory_before"),
-        ((1.0, [-5, -6], MEMORY, MEMORY.clone()), "same node ids"),
+        ((1.0, [0, 1], MEMORY, MEMORY.clone()), "same node ids"),
+        ((1.0, [0, 1], (MEMORY, MEMORY), MEMORY), "memory_before must be a tensor.*not a tuple"),
     ],
 )
 def test_bad_feedback_is_refused(feedback, message):
@@ -202,6 +203,22 @@ def test_bad_feedback_is_refused(feedback, message):
     next(iter(batches))
     with pytest.raises(InputError, match=message):
         batches.observe(*feedback)
+
+
+def test_nodes_without_an_event_in_the_batch_are_not_taken_for_stable():
+    batches, everyone = harness.batches("cascade:size=10", *COLUMNS), np.arange(-3, STREAM.num_nodes)
+    for start, end in batches:
+        before = np.ones((len(everyone), 2))
+        is_updated = np.isin(everyone, [STREAM.src[start:end], STREAM.dst[start:end]])
+        batches.observe(1.0, everyone, before, np.where(is_updated[:, None], -before, before))
+    assert batches.metrics()["stable_share"] == 0
+
+
+def test_memory_that_was_copied_after_its_update_is_refused():
+    batches, memory = harness.batches("cascade:size=10", *COLUMNS), torch.ones(STREAM.num_nodes, 2)
+    with pytest.raises(InputError, match="equalled memory_after in every batch"):
+        for _ in batches:
+            batches.observe(1.0, np.arange(STREAM.num_nodes), memory.clone(), memory)
 
 
 def test_observe_belongs_to_one_batch_and_loops_do_not_overlap():

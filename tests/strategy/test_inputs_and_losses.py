@@ -168,19 +168,22 @@ def test_the_loss_is_shown_the_embeddings_that_were_scored_and_the_memory_that_i
     seen = []
     strategy = joined(
         part(
-            representation_loss=lambda _, c: seen.append((c.embeddings, c.stored_memory, c.updated_memory)),
+            representation_loss=lambda _, c: seen.append(
+                (c.nodes, c.embeddings, c.stored_memory, c.updated_memory)
+            ),
             wants_memory=lambda _: True,
         )
     )
     trainer = trainer_of(random_stream(0), STILL["tgn"], strategy, lr=0, historical=historical)
     batches, logits = train_epoch(trainer)
-    (embeddings, stored, updated), [write], events = seen[2], batches[2].writes, slice(80, 120)
+    (nodes, embeddings, stored, updated), [write], events = seen[2], batches[2].writes, slice(80, 120)
     scores = trainer.network.scorer(embeddings[:1], embeddings[1:])
     own_source = trainer.nodes[0, events] == trainer.nodes[-3, events]
     torch.testing.assert_close(scores[0], logits[0, events])
     torch.testing.assert_close(scores[1, own_source], logits[1, events][own_source])
     rows = (trainer.nodes[[0, -2], events, None] == write.nodes).int().argmax(dim=2)
     torch.testing.assert_close((stored, updated), (write.before[rows], write.after[rows]))
+    assert nodes.equal(trainer.nodes[[0, -2, -1], events])
     assert updated.requires_grad and embeddings.requires_grad and not stored.equal(updated)
 
 
@@ -222,6 +225,28 @@ def test_a_transform_is_shown_each_written_node_once(engine):
 
 
 # Mistakes
+
+
+@pytest.mark.parametrize(
+    ("hooks", "message"),
+    [
+        ({"representation_loss": lambda *_: None}, "representation_loss of part returned no loss"),
+        ({"representation_loss": lambda _, c: c.stored_memory.sum(dim=(0, 2))}, "no loss with a gradient"),
+        ({"extra_loss": lambda _, events, logits: logits.detach().mean()}, "extra_loss of part"),
+        (
+            {
+                "prepare": lambda self, _: setattr(self, "_head", torch.nn.Linear(8, 1)),
+                "representation_loss": lambda self, c: self._head(c.embeddings[0])[:, 0],
+            },
+            "weights of its own that the run's optimiser does not train",
+        ),
+    ],
+)
+def test_a_run_says_if_a_loss_trained_nothing(hooks, message):
+    trainer = trainer_of(random_stream(0), STILL["tgn"], joined(part(**hooks)))
+    trainer.train_until(120)
+    [said] = trainer.idle_parts()
+    assert message in said
 
 
 @pytest.mark.parametrize(

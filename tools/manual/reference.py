@@ -48,7 +48,7 @@ FOR_PLUGINS = {
     "Pass": "events key losses sampling",
     "RecurrentMemory": "__init__ read",
     "MemoryWrite": "nodes before after",
-    "Representations": "events embeddings stored_memory updated_memory",
+    "Representations": "events nodes embeddings stored_memory updated_memory",
     "Restored": "score sources top_k embeddings update",
     "State": "__init__ per_node update",
     "TimeEncoding": "__init__ forward",

@@ -26,7 +26,7 @@ optimizer = torch.optim.Adam(torch.nn.ModuleList([memory, attention, scorer]).pa
 
 
 def loss_of(batch):
-    negatives = torch.randint(data.num_nodes, batch.dst.shape)
+    negatives = torch.randint_like(batch.dst, int(data.dst.min()), int(data.dst.max()) + 1)
     roots = torch.stack([batch.src, batch.dst, negatives])
     n_id, edge_index, e_id = neighbours(roots.unique())
     z, last_update = memory(n_id)

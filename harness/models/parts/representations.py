@@ -14,8 +14,8 @@ from harness.models.parts.read_only import ReadOnly
 class Representations:
     """The embeddings and the node memory of a step's scored events. They carry gradients, and are read-only."""
 
-    def __init__(self, network: Network, step: Pass) -> None:
-        self._network, self._step = network, step
+    def __init__(self, network: Network, step: Pass, nodes: Tensor) -> None:
+        self._network, self._step, self._all_nodes = network, step, nodes
         self._shown = [ReadOnly("representation_loss", {"events": step.events})]
 
     @property
@@ -23,28 +23,31 @@ class Representations:
         """The positions of the scored events in the stream, [events]."""
         return self._step.events
 
+    @property
+    def nodes(self) -> Tensor:
+        """The ids of each event's source, destination and negative destination: [3, events]."""
+        return _without_negative_sources(self._all_nodes.index_select(1, self.events))
+
     @cached_property
     def embeddings(self) -> Tensor:
-        """The embeddings of each event's source, destination and negative destination: [3, events, width]."""
+        """The embeddings of `nodes`: [3, events, width]."""
         if (embedded := self._step.embedded) is None:
             raise RunError(
                 f"representation_loss read embeddings, but {type(self._network).__name__} scores pairs, "
                 "and embeds no node alone."
             )
-        if len(embedded) == 4:  # historical negatives have sources of their own, in the second row
-            embedded = torch.cat([embedded[:1], embedded[2:]])
-        return self._show("embeddings", embedded)
+        return self._show("embeddings", _without_negative_sources(embedded))
 
     @cached_property
     def stored_memory(self) -> Tensor:
         """The memory of each event's source and destination as it is stored, with no gradient: [2, events, width]."""
-        rows = self._memory.state.index_select(0, self._nodes)
+        rows = self._memory.state.index_select(0, self._endpoints)
         return self._show("stored_memory", _by_event(rows))
 
     @cached_property
     def updated_memory(self) -> Tensor:
         """The same nodes' memory after the update by their pending messages, which is what the model reads."""
-        rows = self._memory.states_of(self._nodes, self._step.read).gather()
+        rows = self._memory.states_of(self._endpoints, self._step.read).gather()
         return self._show("updated_memory", _by_event(rows))
 
     def require_unedited(self) -> None:
@@ -60,13 +63,18 @@ class Representations:
         if (memory := self._network.managed_memory) is None:
             raise RunError(
                 f"representation_loss read node memory, but {type(self._network).__name__} has none of the "
-                "harness's memory classes; say so in why_not."
+                "harness's memory classes. In why_not, require model.recurrent."
             )
         return memory
 
     @cached_property
-    def _nodes(self) -> Tensor:
+    def _endpoints(self) -> Tensor:
         return self._network.graph.endpoints(self.events)
+
+
+def _without_negative_sources(rows: Tensor) -> Tensor:
+    """Drop the second of four rows, in which historical negatives have sources of their own."""
+    return torch.cat([rows[:1], rows[2:]]) if len(rows) == 4 else rows
 
 
 def _by_event(rows: Tensor) -> Tensor:
