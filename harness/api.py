@@ -81,6 +81,7 @@ def score(
     lr: float | None = None,
     offline: bool = False,
     workloads: Sequence[str] = (),
+    benchmark: str | Path | None = None,
     plugins: Sequence[str | Path] = (),
     name: str | None = None,
     out: str | Path = ".",
@@ -93,10 +94,16 @@ def score(
     """Do what `cascade-bench score` does, and return the leaderboard with your entries and the published ones.
 
     `entries` is one entry or a list. An entry is a plugin's file, or a strategy as text, as a class or as an instance.
-    With a `model`, the entries go on the open leaderboard, and may set `lr`. `settings` are `seeds`, `first_seed`,
-    `device` and `threads`. Records and the report are written to `out/results/name`.
+    With a `model`, the entries go on the open leaderboard, and may set `lr`. `benchmark` is a file of your own
+    workloads. `settings` are `seeds`, `first_seed`, `device` and `threads`. Records and the report are written to
+    `out/results/name`.
     """
-    keys, known = settings | {"offline": offline, "only": _listed(workloads)}, Plugins(map(Path, plugins))
+    keys = settings | {
+        "offline": offline,
+        "only": _listed(workloads),
+        "benchmark": benchmark and str(benchmark),
+    }
+    known = Plugins(map(Path, plugins))
     console = None if quiet else notices(quiet)
     board, _ = scored(
         entries, model, lr, known, keys, name, Path(out), Path(data_dir), launcher, rerun, console
@@ -154,7 +161,9 @@ def scored(
         board = build_report(folders, console).board
     assert board
     own = [row for row in board.ranking if row["entry"] in board.entries]
-    has_results = bool(own) and not any(row["unranked"] in ("applies to none", "incomplete") for row in own)
+    has_results = bool(own) and not any(
+        row["unranked"] in ("applies to none", "incomplete", "refused") for row in own
+    )
     return board.table(), succeeded and has_results and not failed
 
 

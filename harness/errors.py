@@ -18,6 +18,10 @@ class Diverged(RunError):
     """The loss or the scores are no longer finite."""
 
 
+class ChangedFirstWeights(RunError):
+    """An entry of the closed leaderboard has changed the model's weights before its first step."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest right one."""
     choices = sorted(known)

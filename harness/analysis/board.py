@@ -10,7 +10,7 @@ import pandas as pd
 from harness.analysis.comparison import Comparison
 from harness.analysis.exports import scored_runs_table
 from harness.analysis.runs import Row, rows_of
-from harness.analysis.score import Estimate, score
+from harness.analysis.score import Estimate, difference_in_test, score
 from harness.analysis.summary import counts, peak_memory, tidy
 from harness.errors import InputError
 from harness.store.benchmark import DEFINITION, REFERENCE, Scoring
@@ -18,7 +18,7 @@ from harness.store.benchmark import DEFINITION, REFERENCE, Scoring
 PUBLISHED = DEFINITION.parent
 """Holds cpu.csv and, once a GPU's board is published, cuda.csv. Each is a copy of that board's scored_runs.csv."""
 BESIDE_THE_SCORE = ("steps_ratio", "events_ratio", "epoch_speedup", "relative_loss")
-Unranked = Literal["applies to none", "incomplete", "disturbed", "unwatched", "unknown"]
+Unranked = Literal["applies to none", "refused", "incomplete", "disturbed", "unwatched", "unknown"]
 """Why an entry has no place."""
 
 
@@ -30,12 +30,12 @@ class Board:
         self.benchmark = scorings[0].benchmark
         entries = [entry for each in scorings for entry in each.entries]
         runs = [run for comparison in self.comparisons for run in comparison.all_runs]
-        versions = {each.benchmark.version for each in scorings}
+        versions = {each.benchmark.identity for each in scorings}
         kinds = {(run.device, run.evaluation_rules) for run in runs}
         if len(versions) > 1 or len(kinds) > 1 or len(entries) > len({*entries}):
             raise InputError(
                 "These folders cannot share a leaderboard: they score the same entry twice, "
-                "or differ in the device, in the benchmark's version or in how their release evaluated runs."
+                "or differ in the device, in the benchmark or its version, or in how their release evaluated runs."
             )
         self.device = runs[0].device
         self.entries = [each.name for each in entries]
@@ -44,13 +44,13 @@ class Board:
         for comparison in self.comparisons:
             for name in comparison.runs:
                 self.own[name] += rows_of(comparison, name, REFERENCE)
-        self._open = {each.name for each in entries if each.model}
+        self._open = {name for each in scorings for name in each.open_entries}
         self.published: dict[str, list[Row]] = {}
         self._read_published({run.id for run in runs})
 
     def _read_published(self, own_runs: set[str]) -> None:
         path = PUBLISHED / f"{self.device}.csv"
-        if not path.exists():
+        if self.benchmark.file or not path.exists():
             return
         table = pd.read_csv(path, dtype={"run": str, "baseline_run": str, "series": str})
         table = table[table.version == self.benchmark.version]
@@ -67,7 +67,9 @@ class Board:
         """Return the folder's rows, with all that is needed to rank other entries against them."""
         table = scored_runs_table(row for rows in self.own.values() for row in rows)
         boards = [*map(self.board_of, table.series)]
-        return table.assign(version=self.benchmark.version, device=self.device, board=boards)
+        return table.assign(
+            version=None if self.benchmark.file else self.benchmark.version, device=self.device, board=boards
+        )
 
     @cached_property
     def workloads(self) -> list[str]:
@@ -100,10 +102,10 @@ class Board:
             return Estimate()
         return score([row for own in applied for row in own], quantity)
 
-    def overall(self, rows: list[Row]) -> Estimate:
+    def overall(self, rows: list[Row], quantity: str = "speedup") -> Estimate:
         """Return the leaderboard's score, in which a workload that the entry does not apply to counts as 1."""
         applied = self._applied(rows)
-        return self.score(rows).power(len(applied) / len(self.workloads)) if applied else Estimate()
+        return self.score(rows, quantity).power(len(applied) / len(self.workloads)) if applied else Estimate()
 
     @cached_property
     def ranking(self) -> list[dict[str, Any]]:
@@ -127,6 +129,8 @@ class Board:
         row = self._row(REFERENCE, self.own[REFERENCE], "this run")
         return row | {
             "score": Estimate(1, 1, 1),
+            "score_in_steps": Estimate(1, 1, 1),
+            "last_target_speedup": Estimate(1, 1, 1),
             "score_where_it_applies": 1,
             "bound": None,
             "unranked": None,
@@ -137,15 +141,19 @@ class Board:
         counted = [row for own in applied.values() for row in own]
         speedup = self.score(rows)
         beside = {quantity: self.score(rows, quantity) for quantity in BESIDE_THE_SCORE}
+        unranked = _why_unranked(counted, speedup, beside["steps_ratio"]) if applied else "applies to none"
+        if any(row.own.outcome == "refused" for row in rows):  # on any workload, whether or not it is scored
+            unranked, overall = "refused", Estimate()
         return {
             "board": self.board_of(entry),
             "place": None,
             "entry": entry,
             "score": overall,
             "bound": overall.bound,
-            "unranked": _why_unranked(counted, speedup, beside["steps_ratio"])
-            if applied
-            else "applies to none",
+            "unranked": unranked,
+            "score_in_steps": self.overall(rows, "steps_ratio"),
+            "last_target_speedup": self.overall(_to_last_targets(rows)),
+            "test_difference": difference_in_test(counted),
             "partial": self.is_partial,
             "seeds": beside["steps_ratio"].seeds,
             "applies_to": " ".join(applied),
@@ -183,6 +191,14 @@ class Board:
                 row = {"entry": entry, "measure": measure, "result": here, "published": there}
                 rows.append(row | {"agree": here.overlaps(there), "partial": self.is_partial})
         return rows if any(row["entry"] != REFERENCE for row in rows) else []
+
+
+def _to_last_targets(rows: list[Row]) -> list[Row]:
+    """Return the rows of each workload's highest target."""
+    highest: dict[str, float] = {}
+    for row in rows:
+        highest[row.workload] = max(row.target, highest.get(row.workload, 0))
+    return [row for row in rows if row.target == highest[row.workload]]
 
 
 def _why_unranked(rows: list[Row], speedup: Estimate, steps_ratio: Estimate) -> Unranked | None:

@@ -133,15 +133,19 @@ class Stop(NamedTuple):
     """The run stops only once its sustained accuracy at this training time is final. With None, it never stops early.
     """
     limit: float | None = None
-    """The training time that the run gets. The run passes the limit only to confirm that it has reached the goal."""
+    """The training time that the run gets. The run may pass the limit to confirm that it has reached the goal."""
     sparse: bool = False
     """Leave out the evaluations that cannot change the time to the goal."""
+    steps: float | None = None
+    """The run goes on past `limit` while it has taken fewer steps than this, since it may still win in steps."""
 
     def has_arrived(self, run: Record) -> bool:
         return self.seconds is not None and self.goal.is_settled(run, self.seconds)
 
     def is_out_of_time(self, run: Record) -> bool:
         if self.limit is None or not run.curve or run.curve[-1].train_seconds < self.limit:
+            return False
+        if run.curve[-1].steps < (self.steps or 0):
             return False
         return not self.meets_target(run.curve[-1].val[run.metric]) or self.goal.is_settled(run, 0)
 

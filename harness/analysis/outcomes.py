@@ -8,8 +8,13 @@ import numpy as np
 from harness.analysis.crossing import ROUNDING, Goal, column, levels
 from harness.store.record import Record
 
-Outcome = Literal["reached", "reached at once", "not reached", "diverged", "crashed", "lost", "skipped"]
-"""`reached at once` is at the first evaluation. `crashed` is by the run's own fault, and `lost` by the machine's."""
+Outcome = Literal[
+    "reached", "reached at once", "not reached", "diverged", "crashed", "refused", "lost", "skipped"
+]
+"""`reached at once` is at the first evaluation. `crashed` is by the run's own fault, and `lost` by the machine's.
+
+A `refused` run broke a rule of the closed leaderboard.
+"""
 REACHED: tuple[Outcome, ...] = ("reached", "reached at once")
 DISTURBED = 0.05
 """A run is disturbed if other work took more than this share of its training time."""
@@ -54,6 +59,8 @@ def outcome_of(run: Record, goal: Goal) -> Outcome:
     """Return what became of the run. A run that diverges at any time does not count as having reached the target."""
     if run.status == "skipped":
         return "skipped"
+    if run.refused:
+        return "refused"
     if has_diverged(run):
         return "diverged"
     if run.status == "failed":

@@ -208,26 +208,34 @@ def _geometric_interval(
 ) -> tuple[float, float, float]:
     """Return the geometric mean of one field of the cells' bounds, and the two ends of its interval.
 
-    Each seed's mean is taken over its deviations from the cells' means, so that a cell may lack a seed. The interval
-    then counts only as many seeds as the smallest cell has. `doubt` is a variance that more seeds do not reduce.
+    `doubt` is a variance that more seeds do not reduce.
     """
-    seeds = min(map(len, cells))
-    means = []
-    deviations: dict[int, list[float]] = {}
+    logarithms = []
     for cell in cells:
         values = {seed: getattr(bounds, field) for seed, bounds in cell.items()}
         for extreme in (math.inf, 0.0):
             if extreme in values.values():
-                end = extreme if seeds > 1 else math.nan
+                end = extreme if min(map(len, cells)) > 1 else math.nan
                 return extreme, end, end
-        means.append(fmean(map(math.log, values.values())))
-        for seed, value in values.items():
-            deviations.setdefault(seed, []).append(math.log(value) - means[-1])
-    mean, margin = fmean(means), math.nan
-    if seeds > 1:
-        margin = _margin([fmean(own) for own in deviations.values()], seeds)
-        margin = math.hypot(margin, NormalDist().inv_cdf(UPPER_TAIL) * math.sqrt(doubt))
+        logarithms.append({seed: math.log(value) for seed, value in values.items()})
+    mean, margin = _mean_over_cells(logarithms)
+    margin = math.hypot(margin, NormalDist().inv_cdf(UPPER_TAIL) * math.sqrt(doubt))
     return math.exp(mean), math.exp(mean - margin), math.exp(mean + margin)
+
+
+def _mean_over_cells(cells: Sequence[dict[int, float]]) -> tuple[float, float]:
+    """Return the mean of the cells' means, and half the width of its interval. A cell has a value for each seed.
+
+    Each seed's mean is taken over its deviations from the cells' means, so that a cell may lack a seed. The interval
+    then counts only as many seeds as the smallest cell has.
+    """
+    seeds, means = min(map(len, cells)), [fmean(cell.values()) for cell in cells]
+    deviations: dict[int, list[float]] = {}
+    for cell, mean in zip(cells, means, strict=True):
+        for seed, value in cell.items():
+            deviations.setdefault(seed, []).append(value - mean)
+    margin = _margin([fmean(own) for own in deviations.values()], seeds) if seeds > 1 else math.nan
+    return fmean(means), margin
 
 
 def _margin(values: Sequence[float], seeds: int) -> float:
@@ -241,6 +249,18 @@ def mean_and_margin(values: Sequence[float]) -> tuple[float, float]:
     if len(values) == 1:
         return float(values[0]), math.nan
     return fmean(values), _margin(values, len(values))
+
+
+def difference_in_test(rows: Sequence[Row]) -> Estimate:
+    """Return the mean test result of a series less that of its baseline. Each workload has the same weight."""
+    cells: dict[str, dict[int, float]] = {}
+    for row in rows:
+        if not math.isnan(difference := row.own.test - row.baseline.test):
+            cells.setdefault(row.workload, {})[row.seed] = difference
+    if not cells:
+        return Estimate()
+    mean, margin = _mean_over_cells([*cells.values()])
+    return Estimate(mean, mean - margin, mean + margin, min(map(len, cells.values())))
 
 
 def seeds_for_precision(rows: Sequence[Row], precision: float) -> int:

@@ -75,7 +75,7 @@ def counts(rows: Sequence[Row]) -> dict[str, int]:
         "at_first_evaluation": len({row.own.run for row in rows if row.own.outcome == "reached at once"}),
         "capped": len(capped),
         "diverged": outcomes.count("diverged"),
-        "failed": outcomes.count("crashed") + outcomes.count("lost"),
+        "failed": sum(outcome in ("crashed", "refused", "lost") for outcome in outcomes),
         "disturbed": sum(row.own.disturbed for row in last_rows),
         "trained_in_full": sum(not math.isnan(row.own.lasted) for row in last_rows),
         "lasted": sum(row.own.lasted == 1 for row in last_rows),

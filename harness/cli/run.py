@@ -60,6 +60,13 @@ def run(
             help="Fix the target with this many extra runs of the baseline, so that other runs can stop at it."
         ),
     ] = None,
+    make_workloads: Annotated[
+        bool | None,
+        Option(
+            help="Tune the baseline on each dataset and model, set targets from its long runs, and write "
+            "workloads.yaml, which `score --benchmark` takes. By default it trains for 50 epochs."
+        ),
+    ] = None,
     crossing: Annotated[
         str | None,
         Option(

@@ -24,6 +24,10 @@ def score(
     workloads: Annotated[
         list[str] | None, Option("--workload", help="Give a partial score on this workload. Repeat for more.")
     ] = None,
+    benchmark: Annotated[
+        str | None,
+        Option(help="A file of workloads from `run --make-workloads`, in place of the standard benchmark."),
+    ] = None,
     model: Annotated[
         str | None, Option(help="Enter the open leaderboard: train this model on every workload's data.")
     ] = None,
@@ -49,6 +53,7 @@ def score(
     keys = {
         "offline": offline,
         "only": workloads,
+        "benchmark": benchmark,
         "seeds": seeds,
         "first_seed": first_seed,
         "device": device,

@@ -36,7 +36,7 @@ def manifest_of(
         flags=to_jsonable_python(suite.flags, fallback=str),
         machine=machine,
         plugin_reports=reports_to_store(filter(None, map(source_file, used))),
-        scoring=suite.benchmark and suite.benchmark.scoring(),
+        scoring=suite.benchmark and suite.benchmark.scoring(plugins),
     )
     if folders.published:
         manifest.command = without_folders(run_command(dict(manifest)))

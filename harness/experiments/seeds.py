@@ -24,7 +24,7 @@ from harness.store.benchmark import TIME_LIMIT
 from harness.store.record import Control, Record
 
 CUTOFF = 2
-"""A run that is still confirming the target is cut off at this multiple of its time limit."""
+"""A run that is confirming the target, or may still win in steps, is cut off at this multiple of its time limit."""
 
 
 def plan_seeds(workload: CalibratedWorkload, plan: Plan) -> None:
@@ -101,9 +101,10 @@ def _with_time_limits(entries: Sequence[Job], reference: Record) -> list[Job]:
         if stop is None or outcome_of(reference, stop.goal) not in REACHED:
             continue
         limit = TIME_LIMIT * stop.goal.spent(reference)
+        steps = stop.goal.spent(reference, "steps")
         # Beside a disturbed reference the limit is too long, and the run is repeated later in any case.
         trains_on = stop.seconds is None and not was_disturbed(reference)
-        stop = stop._replace(seconds=limit if trains_on else 0, limit=limit)
+        stop = stop._replace(seconds=limit if trains_on else 0, limit=limit, steps=steps)
         limited.append(replace(job, stop_at=stop, same_time_as=reference.id, seconds=CUTOFF * limit))
     return limited
 

@@ -14,8 +14,9 @@ from harness.analysis.exports import curves_table, metrics_table, runs_table
 from harness.analysis.joining import joined, named_alike
 from harness.analysis.plugin_reports import PluginReport, papers_of, with_built_in
 from harness.analysis.profiles import read_profiles
+from harness.analysis.survey import benchmark_of
 from harness.errors import InputError
-from harness.report import figures, terminal
+from harness.report import figures, survey, terminal
 from harness.report.claims import claims_section
 from harness.report.contents import Contents
 from harness.report.figures.canvas import Canvas
@@ -154,9 +155,14 @@ def _write(contents: Contents, folders: Folders, console: Console | None) -> Non
         writer.csv("scored_runs", contents.scored_runs)
         for stem, table in (("runs", runs_table), ("curves", curves_table), ("metrics", metrics_table)):
             writer.csv(stem, table(contents.comparisons))
+        workloads = None
+        if benchmark := benchmark_of(contents.surveys):
+            workloads = files.write(survey.FILE, survey.as_yaml(benchmark).encode())
         figures.draw(contents, canvas)
         for warning in contents.unused({figure.kind for figure in canvas.saved}):
             print(f"Warning: {warning}", file=sys.stderr)
         page = write_page(contents, canvas.saved, folders, files)
     if console:
         terminal.show_report(contents, folders, page, console)
+        if contents.surveys:
+            terminal.show_workloads(workloads, console)

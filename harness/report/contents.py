@@ -14,12 +14,14 @@ from harness.analysis.grid import grid
 from harness.analysis.plugin_reports import PluginReport, built_in_reports, papers_of
 from harness.analysis.runs import rows_of
 from harness.analysis.summary import Result
+from harness.analysis.survey import Survey, surveys_of
 from harness.report import leaderboard, notes, overviews, tables
 from harness.report.cells import plural
 from harness.report.claims import claims_section
 from harness.report.grids import GRIDS, Grid, grid_section
 from harness.report.labels import Labels
 from harness.report.profiles import profiles_section, savings_section
+from harness.report.survey import survey_section
 from harness.report.tables import Section
 from harness.report.view import View
 from harness.store.profile import Profile
@@ -65,6 +67,11 @@ class Contents:
                 break
         return found
 
+    @cached_property
+    def surveys(self) -> dict[str, Survey]:
+        """The candidates of `--make-workloads`, by name."""
+        return surveys_of(self.recorded)
+
     @property
     def commands(self) -> list[str]:
         return [*dict.fromkeys(filter(None, (comparison.command for comparison in self.trained)))]
@@ -90,6 +97,7 @@ class Contents:
         of_runs = leaderboard.sections(self.board, self.ranking, labels) if self.board else []
         of_runs += [grid_section(kind, cells, compared, labels) for kind, cells in self.grids.items()]
         of_runs += [
+            survey_section(self.surveys, labels),
             tables.models(spanning(trained), labels),
             tables.speedups(self.comparisons, labels, [*self._on_speedups()]),
             tables.controls(trained, labels),

@@ -9,16 +9,18 @@ from harness.analysis.runs import Row
 from harness.analysis.score import Estimate
 from harness.analysis.summary import Result, tidy
 from harness.report import notes
-from harness.report.cells import SIGNS, megabytes, number, plural, with_interval
+from harness.report.cells import SIGNS, amount, megabytes, number, plural, with_interval
 from harness.report.labels import Labels
 from harness.report.tables import Section
 from harness.store.benchmark import BEST_FIXED, REFERENCE
 from harness.table import Table
 
-TITLES = {"closed": "Leaderboard", "open": "Open leaderboard, for any model"}
+TITLES = {"closed": "Leaderboard", "open": "Open leaderboard, for entries that change the model"}
 SCORE = (
-    "A score is the geometric mean over the workloads of the speedup to the target, with its 95% interval."
+    "A score is the geometric mean of the speedups to all workloads' targets, with its 95% interval. "
+    "Places go by seconds; the score in steps counts optimiser steps instead."
 )
+BESIDE = "The last target is each workload's highest. The test column is the difference from the reference."
 COUNTS_AS_ONE = "A workload that an entry does not apply to counts as 1."
 TUNED = "† The batch size and the learning rate were tuned for each workload, which no other entry may do."
 SLOW_PATH = (
@@ -30,6 +32,7 @@ DISTURBED = "that other work on the machine disturbed. The same command repeats 
 OTHER_ENGINE = "in which either the entry or the reference fell back to the reference engine"
 NO_PLACE: dict[Unranked, str] = {
     "applies to none": "it applies to none of these workloads",
+    "refused": "it changed the model's weights before its first step",
     "incomplete": "it lacks a result on some of these workloads",
     "disturbed": "the machine was busy and its seconds are missing; the same command repeats those runs",
     "unwatched": "the machine was not watched for other work (CASCADE_BENCH_IGNORE_LOAD)",
@@ -82,13 +85,15 @@ def _scores(board: Board, kind: str, rows: Sequence[Result], labels: Labels) -> 
         "applies to": applies,
         "score": lambda row: figure(row["score"]),
         "where it applies": where_it_applies,
-        "in steps": lambda row: figure(row["steps_ratio"]),
+        "in steps": lambda row: figure(row["score_in_steps"]),
         "in events": lambda row: figure(row["events_ratio"]),
+        "last target": lambda row: amount(row["last_target_speedup"], "{:.2f}"),
+        f"test {board.comparisons[0].metric.upper()}": lambda row: amount(row["test_difference"], "{:+z.4f}"),
         "reached": "{reached}/{runs}".format_map,
         "peak memory": lambda row: megabytes(row["peak_memory"]),
     }
     if not any(row["unranked"] == "disturbed" for row in rows):
-        del columns["in steps"], columns["in events"]
+        del columns["in events"]
     names = 3
     if not any(_is_narrow(row, board) for row in rows):
         del columns["applies to"], columns["where it applies"]
@@ -115,6 +120,7 @@ def no_place(row: Result, labels: Labels) -> str:
 
 def _on_scores(board: Board, rows: Sequence[Result], labels: Labels) -> Iterator[str]:
     yield SCORE
+    yield BESIDE
     if any(_is_narrow(row, board) for row in rows):
         yield COUNTS_AS_ONE
     if any(row["capped"] for row in rows):
@@ -193,7 +199,9 @@ def remarks(board: Board, labels: Labels) -> Iterator[str]:
     if board.device == "cuda" and not board.published:
         yield "A score on a GPU is not ranked against scores on a CPU."
     hardware = notes.machines([run for each in board.comparisons for run in each.all_runs])
-    yield f"Benchmark version {board.benchmark.version}, measured on {hardware}."
+    own_file, version = board.benchmark.file, board.benchmark.version
+    which = f"The workloads of {own_file}" if own_file else f"Benchmark version {version}"
+    yield f"{which}, measured on {hardware}."
 
 
 def places(board: Board, labels: Labels, rows: Sequence[Result] | None = None) -> Iterator[str]:
@@ -203,11 +211,12 @@ def places(board: Board, labels: Labels, rows: Sequence[Result] | None = None) -
             continue
         name = labels(row["entry"])
         if row["unranked"] == "disturbed":
-            yield f"{name} scores {figure(row['steps_ratio'])} in steps and {figure(row['events_ratio'])} in events."
+            yield f"{name} scores {figure(row['score_in_steps'])} in steps and {figure(row['events_ratio'])} in events."
         if row["unranked"]:
             yield no_place(row, labels)
         else:
             count = sum(other["board"] == row["board"] and not other["unranked"] for other in board.ranking)
             kind = "open leaderboard" if row["board"] == "open" else "leaderboard"
             scope = f" ({partial(board)})" if board.is_partial else ""
-            yield f"{name} scores {figure(row['score'])}: place {row['place']} of {count} on the {kind}{scope}."
+            scores = f"{figure(row['score'])}, and {figure(row['score_in_steps'])} in steps"
+            yield f"{name} scores {scores}: place {row['place']} of {count} on the {kind}{scope}."

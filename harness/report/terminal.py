@@ -70,6 +70,17 @@ def show_claims(claims: Section, folder: Path, console: Console) -> None:
         say(console, f"{claims.tables[0].title}; see {(folder / 'claims.md').resolve()}")
 
 
+def show_workloads(file: Path | None, console: Console) -> None:
+    """Say how to score on the file of workloads that a survey wrote."""
+    if file is None:
+        say(console, "No candidate qualifies, so there is no file of workloads.")
+    else:
+        say(
+            console,
+            f"Next: `cascade-bench score sprint --benchmark {shlex.quote(str(file))}` scores an entry.",
+        )
+
+
 def _board_tables(contents: Contents) -> list[Table]:
     """Show the agreement if all of the folder's entries are published, and else the boards that the entries are on."""
     board, sections = contents.board, contents.sections
@@ -88,6 +99,8 @@ def _board_tables(contents: Contents) -> list[Table]:
 
 def _comparison_tables(contents: Contents) -> list[Table]:
     """Choose the fewest tables that cover the ordinary comparisons, which is usually one."""
+    if contents.surveys:
+        return contents.sections["survey"].tables
     ordinary = [each for each in contents.comparisons if not each.workload]
     if len(ordinary) == 1 and ordinary[0].trained:
         return [_brief(contents, ordinary[0])]
@@ -133,7 +146,7 @@ def show_next_steps(contents: Contents, folders: Folders, console: Console) -> N
     """After training on one file of the user's own, say how to evaluate the trained model and to predict with it."""
     runs = [run for each in contents.comparisons for run in each.all_runs if folders.weights(run.id).exists()]
     cells = {(each.dataset, each.protocol) for each in contents.comparisons}
-    if len(cells) != 1 or not any(run.read for run in runs):
+    if contents.surveys or len(cells) != 1 or not any(run.read for run in runs):
         return
     plugins = [word for path in read(Manifest, folders.manifest).plugins for word in ("--plugin", path)]
     folder = shlex.join([str(folders.results), *plugins])

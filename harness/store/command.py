@@ -10,7 +10,7 @@ from typing import Any
 ADHOC = "adhoc"
 """The name of a suite that flags alone describe."""
 REPEATED = {"datasets": "--dataset", "models": "--model", "strategies": "--strategy"}
-SWITCHES = {"tune", "controls", "frontier", "scale", "equal_time", "profile"}
+SWITCHES = {"tune", "controls", "frontier", "scale", "equal_time", "profile", "make_workloads"}
 VALUED = {
     "seeds", "epochs", "lr", "precision", "max_seeds", "pilots", "crossing", "train_negatives", "device", "engine",
     "threads", "protocol", "target", "patience", "evals_per_epoch", "eval_batch", "random_edge_features", "timeout",

@@ -39,6 +39,8 @@ class Design(Options):
     precision: Annotated[float, Field(gt=0, le=1)] | None = None
     """Add the seeds that intervals need to lie within this share of their estimates."""
     max_seeds: Annotated[int, Field(ge=FIRST_SEEDS, le=1000)] = 30
+    make_workloads: bool = False
+    """Turn the target-setting runs into a file of workloads, on which `score` can rank entries."""
 
     @field_validator("controls", mode="before")
     @classmethod

@@ -97,6 +97,8 @@ class StopAt(Stored):
     seconds: float | None
     limit: float | None = None
     """The training time that a benchmark's entry got."""
+    steps: float | None = None
+    """The reference's steps to the target. The entry went on past `limit` while it had taken fewer."""
     sparse: bool = False
     """Whether evaluations that could not change the time to the target were left out."""
 
@@ -196,6 +198,8 @@ class Record(Stored):
     """Whether a benchmark's entry was ended from outside at its time limit. That failure is final, and is scored."""
     crashed: bool = False
     """Whether the run failed by its own exception, crash or timeout. Any other failure is a lost job or machine."""
+    refused: bool = False
+    """Whether the run failed because its entry broke a rule of the closed leaderboard."""
     unwatched: bool = False
     """Whether the measurement of other work on the machine was turned off for this run."""
     disturbed_share: float | None = None

@@ -17,6 +17,14 @@ BATCHING_RULES_OF_0_1_0 = ("fixed", "cascade")
 """Its built-in strategies that are known to change nothing but the batch boundaries."""
 UNCHANGED_PROTOCOLS = ("dyglib", "tgl", "tgb")
 """They treat equal times as they did before 0.3.0."""
+SUCCESSORS = {
+    "college-tgn": "college-tgn2",
+    "college-apan": "wikipedia-apan",
+    "bitcoin-tgn": "email-tgn",
+    "bitcoin-tgn2": "college-tgn2",
+    "bitcoin-tgat": "college-tgat",
+}
+"""The workloads of the benchmark's version 1 that version 2 lacks, each with the nearest that it has."""
 
 
 def upgrade_record(record: Content) -> Content:

@@ -16,7 +16,7 @@ from harness.store.folders import RESERVED, Folders
 LEDGER = ".written"
 """A line of JSON for each file: its name and the hash of its content."""
 PAGE_MARK, TEX_MARK = b"cascade-bench report</p>", b"% Needs \\usepackage{booktabs,array,"
-REPORT_ENDINGS = (".md", ".csv", ".tex", ".png", ".pdf", ".html")
+REPORT_ENDINGS = (".md", ".csv", ".tex", ".png", ".pdf", ".html", ".yaml")
 
 
 class Written:

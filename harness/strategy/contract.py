@@ -228,7 +228,7 @@ class Strategy(Options):
         """Return a cache from which the model reads its neighbours' lower-layer embeddings. Called after `prepare`."""
         return None
 
-    @Hook(role="refine memory", changes="work", needs=Needs.HOST_IN_PASS, unfuses=True)
+    @Hook(role="refine memory", changes="work", needs=Needs.HOST_IN_PASS, unfuses=True, in_evaluation=True)
     def memory_versions(self, batch: BatchMemory) -> Tensor:
         """Return the memory of each event's two nodes after that event, [2 · events, width].
 
@@ -237,7 +237,7 @@ class Strategy(Options):
         """
         raise NotImplementedError
 
-    @Hook(role="transform memory", changes="work", needs=Needs.HOST_IN_PASS, unfuses=True)
+    @Hook(role="transform memory", changes="work", needs=Needs.HOST_IN_PASS, unfuses=True, in_evaluation=True)
     def memory_transform(self, graph: Graph, width: int) -> MemoryTransform:
         """Return a module that changes each node's new memory, whose width is `width`, before the memory is used.
 
@@ -289,6 +289,10 @@ def hooks_of(strategy: Strategy) -> list[Hook]:
 
 def unfuses(strategy: Strategy) -> bool:
     return any(hook.unfuses for hook in hooks_of(strategy))
+
+
+def changes_evaluation(strategy: Strategy) -> bool:
+    return any(hook.in_evaluation for hook in hooks_of(strategy))
 
 
 def changes_work(strategy: Strategy) -> bool:

@@ -49,6 +49,8 @@ class Hook(NamedTuple):
     """What a part that defines it needs, unless the part says otherwise."""
     unfuses: bool = False
     """Whether the hook needs tensors that the CPU's fused network does not make."""
+    in_evaluation: bool = False
+    """Whether the hook changes what the model computes, so that evaluation needs the hook too."""
 
     def __call__(self, method: Method) -> Method:
         HOOKS[method.__name__] = self

@@ -73,6 +73,7 @@ class Trainer:
         self.weights = {
             name: weight for name, weight in self.network.named_parameters() if weight.requires_grad
         }
+        self._first_weights = {name: weight.detach().clone() for name, weight in self.weights.items()}
         self.epochs = 0
         """The number of complete epochs."""
         self.position = self.steps = 0
@@ -156,6 +157,10 @@ class Trainer:
                 self.steps += 1
                 on_step(batch)
         self.graph.shared.require_unchanged()
+
+    def changed_weights(self) -> list[str]:
+        """Return the names of the weights that differ from those which the seed gave the model."""
+        return [name for name, weight in self.weights.items() if not weight.equal(self._first_weights[name])]
 
     def begin_epoch(self) -> None:
         self.network.forget()

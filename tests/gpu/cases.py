@@ -15,6 +15,7 @@ EVERY_STRATEGY = {
     "mspipe": "fixed:size={size}+mspipe:lag=1",
     "orca": "fixed:size={size}+orca:budget=8",
     "prism": "prism:size={size}",
+    "scaled": "fixed:size={size}+scaled",
     "soap": "fixed:size={size}+soap",
     "sprint": "sprint:size={size}",
     "taser": "fixed:size={size}+taser",

@@ -64,10 +64,14 @@ def test_a_new_strategy_gets_its_place_on_the_published_board(cli, drawn):
     assert cli("report results/score-mine --label mine=orca --out few")[0] == 2
 
 
-def test_each_entry_takes_turns_with_a_reference_on_the_same_fast_paths(cli, unchecked):
-    assert cli(["score", "chunks", "prism", "best fixed", "--workload", "shallow", "--threads", "1"])[0] == 0
+def test_each_closed_entry_takes_turns_with_a_reference_on_the_same_fast_paths(cli, unchecked):
+    hook = "def representation_loss(self, computed): return 0.001 * computed.embeddings.square().mean((0, 2))"
+    Path("faulty.py").write_text(FAULTY.format(hook))
+    assert (
+        cli(["score", "chunks", "faulty.py", "best fixed", "--workload", "shallow", "--threads", "1"])[0] == 0
+    )
     runs = recorded("score-chunks")
-    turns = [REFERENCE, "chunks", "best fixed", REFERENCE, "prism"]
+    turns = [REFERENCE, "chunks", "best fixed", REFERENCE, "faulty"]
     assert [(run.seed, listed.entrant) for listed, run in runs] == [
         (s, name) for s in (0, 1) for name in turns
     ]
@@ -77,8 +81,9 @@ def test_each_entry_takes_turns_with_a_reference_on_the_same_fast_paths(cli, unc
         assert (run.options.stop_at.seconds != 0) == (run.seed == 0)
         if listed.entrant != REFERENCE:
             reference = by_id[run.options.same_time_as]
-            assert (reference.seed, reference.options.unfused) == (run.seed, listed.entrant == "prism")
+            assert (reference.seed, reference.options.unfused) == (run.seed, listed.entrant == "faulty")
             assert run.options.stop_at.limit == 3 * Goal(listed.targets[0]).spent(reference)
+            assert run.options.stop_at.steps == Goal(listed.targets[0]).spent(reference, "steps")
     assert pd.read_csv("results/score-chunks/scored_runs.csv").series.value_counts().eq(2).all()
 
 
@@ -135,6 +140,39 @@ def test_an_entry_with_a_model_goes_on_the_open_board(unchecked):
         "open": f"tgat:{SMALL} with fixed, lr 0.002",
     }
     assert [(run.model[:4], run.lr) for _, run in recorded("a")] == [("tgn:", 0.01), ("tgat", 0.002)]
+
+
+def test_an_entry_that_changes_evaluation_goes_on_the_open_board_and_shares_the_reference(unchecked):
+    entries = ["prism", "mspipe:mitigate=true", "mspipe"]
+    board = harness.score(entries, workloads="shallow", seeds=1, threads=1, name="a").set_index("entry")
+    assert board.board[entries].tolist() == ["open", "open", "closed"]
+    assert [(listed.entrant, run.options.unfused) for listed, run in recorded("a")] == [
+        (name, False) for name in [REFERENCE, *entries]
+    ]
+
+
+LOADS_WEIGHTS = """def {}(self, *given):
+        self._weights = given[0].weights if hasattr(given[0], "weights") else self._weights
+        weight = self._weights["scorer.out.weight"]
+        if weight.shape[1] == 16:  # only on the workload `deep`
+            weight.data.mul_(2)
+        return 1"""
+
+
+@pytest.mark.parametrize("hook", ["prepare", "begin_epoch", "rate_factor"])
+def test_an_entry_that_changes_the_first_weights_on_any_workload_gets_no_place(cli, unchecked, hook):
+    keeps = "def prepare(self, context): self._weights = context.weights\n    " * (hook != "prepare")
+    Path("faulty.py").write_text(FAULTY.format(keeps + LOADS_WEIGHTS.format(hook)))
+    status, out, _ = cli(f"score faulty.py --seeds 1 {QUICKLY}")
+    assert status == 1 and "changed scorer.out.weight before its first step" in out
+    row = board_of("score-faulty").loc["faulty"]
+    assert row.unranked == "refused" and pd.isna(row.place) and pd.isna(row.score)
+
+
+def test_an_open_entry_may_start_from_other_weights(cli, unchecked):
+    Path("faulty.py").write_text(FAULTY.format(LOADS_WEIGHTS.format("prepare")))
+    assert cli(f"score faulty.py --model jodie:width=16 --name open {ONE}")[0] == 0
+    assert board_of("open").place.notna().all()
 
 
 def test_an_entry_that_breaks_the_contract_is_not_run(cli):

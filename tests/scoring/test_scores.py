@@ -51,7 +51,7 @@ def only_deep(workload, seed):
     return {"epoch_seconds": 0.5} if workload == "deep" else SKIPPED
 
 
-def scored(entries, workloads=EVERYWHERE, seeds=3, name="mine", reference=None):
+def scored(entries, workloads=EVERYWHERE, seeds=3, name="mine", reference=None, targets=(TARGET,)):
     """Write a score's folder, in which the reference takes 6 seconds to the target.
 
     Each entry is a function from a workload and a seed to the fields of its record. With None, there is no run.
@@ -70,7 +70,7 @@ def scored(entries, workloads=EVERYWHERE, seeds=3, name="mine", reference=None):
                 else:
                     run.options.same_time_as, run.options.stop_at.limit = reference_id, LIMIT
                 run.save(folders.record(run.id))
-                listed.append(Entry(id=run.id, targets=[TARGET], workload=workload, entrant=entry))
+                listed.append(Entry(id=run.id, targets=targets, workload=workload, entrant=entry))
     Manifest(suite=name, runs=listed, scoring=Scoring(benchmark=BENCHMARK, entries=[*entries])).save(
         folders.manifest
     )
@@ -109,6 +109,26 @@ def test_a_score_is_the_ratio_of_times_and_never_under_a_third():
 def test_a_score_that_is_a_lower_limit_keeps_its_value_in_the_csv():
     row = by_entry(board_of({"early": slower(0.25, aps=[0.9] * 3)})).loc["early"]
     assert (row.score, row.score_high, row.bound, row.place) == (pytest.approx(6), math.inf, "over", 1)
+
+
+def test_steps_the_last_target_and_the_test_result_stand_beside_the_score():
+    """The reference passes 0.7 after 1.5 epochs, and 0.89 after 3. The entry needs 1.25 and 6, at twice the speed."""
+
+    def early(workload, seed):
+        aps = [0.65, 0.85, 0.85, 0.85, 0.85, 0.89, 0.89]
+        return {"aps": aps, "epoch_seconds": 2, "test": {"ap": 0.85 + 0.01 * seed}}
+
+    def narrow(workload, seed):
+        return early(workload, seed) if workload == "deep" else SKIPPED
+
+    reference = slower(1, aps=[0.6, 0.8, 0.89, 0.89])
+    board = board_of({"early": early, "narrow": narrow}, reference=reference, targets=(0.7, 0.89))
+    table, in_steps = by_entry(board), math.sqrt(1.5 / 1.25 * 3 / 6)
+    columns = ["score", "score_in_steps", "last_target_speedup", "test_difference"]
+    assert table.loc["early", columns].tolist() == pytest.approx([2 * in_steps, in_steps, 1, -0.02])
+    assert table.test_difference_high["early"] == pytest.approx(-0.02 + 4.303 * 0.01 / math.sqrt(3), abs=1e-5)
+    assert table.score_in_steps["narrow"] == pytest.approx(in_steps ** (1 / 3))
+    assert table.loc[REFERENCE, columns].tolist() == [1, 1, 1, 0]
 
 
 def test_a_narrow_method_counts_as_one_elsewhere_and_keeps_its_own_gain():

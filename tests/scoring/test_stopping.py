@@ -67,6 +67,15 @@ def test_a_run_ends_at_its_time_limit_unless_it_is_confirming_the_target(first_a
     assert trained(results, stop, seconds=60).curve[-1].steps == steps
 
 
+@pytest.mark.parametrize(
+    ("first_above", "reference_steps", "steps"), [(99, 20, 30), (99, 45, 45), (38, 45, 42), (99, 500, 60)]
+)
+def test_a_run_goes_past_its_time_limit_while_it_may_still_win_in_steps(first_above, reference_steps, steps):
+    results = [0.9 if step >= first_above else 0.6 for step in range(1, 70)]
+    stop = Stop(Goal(0.8), 0, 30, steps=reference_steps)
+    assert trained(results, stop, seconds=60).curve[-1].steps == steps
+
+
 @pytest.mark.parametrize(("first_above", "steps"), [(99, EPOCHS * POINTS), (14, 18), (2, 6)])
 def test_a_disturbed_run_has_no_time_limit_and_ends_at_the_target_or_with_its_epochs(
     monkeypatch, first_above, steps

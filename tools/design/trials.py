@@ -1,4 +1,4 @@
-"""Untimed training runs for designing the benchmark, on seeds that no result uses. A finished run is kept."""
+"""Training runs for designing the benchmark, on seeds that no result uses. A finished run is kept."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -6,37 +6,50 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import harness
-from harness.analysis.crossing import Stop
+from harness.analysis.crossing import Goal, Stop, Unit
+from harness.analysis.outcomes import REACHED, outcome_of
 from harness.errors import Diverged
+from harness.experiments.machine import placed
 from harness.experiments.planning.job import Job
 from harness.experiments.run.execute import Run
 from harness.plugins import Plugins
+from harness.store.benchmark import TIME_LIMIT, Workload
 from harness.store.record import Record, read
-from harness.store.settings import Settings
 
 KEPT = Path("results/design")
+SEEDS = (3010, 3011)
 load, plugins = cache(harness.load), cache(Plugins)
 Value = TypeVar("Value", bound=float)
 
 
 def trial(
-    dataset: str, model: str, strategy: str, seed: int, stop: Stop | None = None, **settings: Any
+    workload: Workload, strategy: str, seed: int, limit: float | None = None, **settings: Any
 ) -> Record:
-    """Train in this process, on one thread, and return the record."""
-    chosen = Settings(device="cpu", threads=1, eval_batch=900, **settings)
-    built = plugins().model(model), plugins().strategy(strategy)
-    job = Job(dataset, model, strategy, seed, *built, chosen, stop_at=stop)
-    record = job.blank_record(load(dataset))
+    """Train until the workload's last target, its epochs or `limit` seconds end the run, and return the record."""
+    chosen = placed(workload.settings.model_copy(update={"device": "cpu", **settings}))
+    built = plugins().model(workload.model), plugins().strategy(strategy)
+    stop = Stop(Goal(workload.targets[-1]), 0, limit)
+    job = Job(workload.dataset, workload.model, strategy, seed, *built, chosen, stop_at=stop)
+    record = job.blank_record(load(workload.dataset))
     if (path := KEPT / f"{record.id}.json").exists():
         return read(Record, path)
-    run = Run(job, load(dataset), record)
+    run = Run(job, load(workload.dataset), record)
     try:
-        run.train(2 * stop.limit if stop and stop.limit else 0, lambda share: None)
+        run.train(2 * limit if limit else 0, lambda share: None)
     except Diverged:
         record.status, record.not_finite = "failed", True
-    record.floor = run.evaluator.heuristic_baseline()
     record.save(path, compact=True)
     return record
+
+
+def ratios(workload: Workload, run: Record, reference: Record, unit: Unit) -> list[float]:
+    """Return what the reference needed over what the run needed, for each target. A miss counts as 1 / TIME_LIMIT."""
+    found = []
+    for goal in map(Goal, workload.targets):
+        has_reached = outcome_of(run, goal) in REACHED
+        ratio = goal.spent(reference, unit) / goal.spent(run, unit) if has_reached else 0
+        found.append(max(ratio, 1 / TIME_LIMIT))
+    return found
 
 
 def climb(

@@ -1,4 +1,4 @@
-"""The jobs of the standard benchmark, whose workloads come with their learning rates and their targets."""
+"""The jobs of a benchmark, whose workloads come with their learning rates and their targets."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from harness.experiments.machine import placed
 from harness.experiments.planning.entries import BenchmarkSpec
 from harness.experiments.planning.job import Job, on_equal_terms
 from harness.plugins import Plugins
-from harness.store.benchmark import BEST_FIXED, REFERENCE, Entrant, Workload, current
+from harness.store.benchmark import BEST_FIXED, REFERENCE, Entrant, Workload
 from harness.store.design import Design
 from harness.store.record import Control, Machine
 
@@ -35,17 +35,20 @@ def expand_benchmark(
 ) -> list[list[Job]]:
     """Return a group of jobs for each workload: on each seed the reference, and then the entries.
 
-    The entries that cannot use one of the engine's fast paths form a further group, with a reference of their own.
+    Closed entries that cannot use one of the engine's fast paths form a further group, with their own reference.
     """
     groups: dict[tuple[object, ...], list[Job]] = {}
+    scoring = spec.scoring(plugins)
     for workload in available_workloads(spec, data_dir):
-        reference = _job(spec, workload, Entrant(strategy=current().reference), plugins, machine)
+        reference = _job(spec, workload, Entrant(strategy=spec.definition.reference), plugins, machine)
         reference = replace(reference, entrant=REFERENCE)
-        for entrant in spec.scoring().entries:
+        for entrant in scoring.entries:
             job = replace(_job(spec, workload, entrant, plugins, machine), is_first=False)
             if entrant.model and job.reason_to_skip:
                 raise InputError(f"{entrant.name} cannot be scored: {job.reason_to_skip.partition(';')[0]}")
-            own_reference, job = on_equal_terms([reference, job], plugins)
+            own_reference = reference
+            if entrant.name not in scoring.open_entries:
+                own_reference, job = on_equal_terms([reference, replace(job, is_closed=True)], plugins)
             groups.setdefault((workload.name, job.rivals_need, job.unfused), [own_reference]).append(job)
     return [_on_all_seeds(spec, reference, entries) for reference, *entries in groups.values()]
 
@@ -55,6 +58,11 @@ def _job(
 ) -> Job:
     is_best = entrant.strategy == BEST_FIXED
     chosen = workload.best_fixed if is_best else entrant
+    if chosen is None:
+        raise InputError(
+            f"{workload.name} has no `best_fixed`, so {BEST_FIXED} cannot be scored. "
+            "Enter several sizes instead, as in fixed:size=[200,450,1800]."
+        )
     model = entrant.model or workload.model
     changed = spec.model_dump(include={"device", "threads"})
     changed["lr"] = workload.settings.lr if chosen.lr is None else chosen.lr

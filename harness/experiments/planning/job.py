@@ -59,6 +59,8 @@ class Job:
     workload: str | None = None
     entrant: str | None = None
     """With `workload`: the run's place in the standard benchmark."""
+    is_closed: bool = False
+    """Whether the run is of an entry on the closed leaderboard, and so must start from the seed's own weights."""
     added: bool = False
     """Whether its seed is one of those added for precision."""
     control: Control | None = None
@@ -69,7 +71,7 @@ class Job:
     rivals_need: Needs = Needs.NOTHING
     """The parts of a step that some strategy of the comparison cannot capture in a CUDA graph."""
     unfused: bool = False
-    """Whether some strategy of its comparison changes memory, and so cannot use the CPU's fused network."""
+    """Whether some strategy of its comparison cannot use the CPU's fused network."""
 
     @property
     def label(self) -> str:

@@ -29,6 +29,17 @@ CELL_KEYS = ("datasets", "models", "protocol", "engine")
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
 WITH_FIRST_CROSSING = {"train_negatives": "training"}
 """The defaults that go with `crossing: first`, which is the measure of most papers."""
+WITH_MAKE_WORKLOADS = {
+    "epochs": 50,
+    "eval_batch": 900,
+    "tune": True,
+    "lr_grid": (0.001, 0.003, 0.01),
+    "tune_seeds": 1,
+    "controls": (),
+    "pilots": 5,
+}
+"""The defaults that go with `make_workloads`. The standard benchmark was made with them."""
+FEWEST_SURVEY_RUNS, FEWEST_SURVEY_EPOCHS = 3, 9
 StepCount = Annotated[int, Field(ge=1, le=1000)]
 
 
@@ -49,7 +60,9 @@ class ComparisonSpec(Settings, Design):
 
     @model_validator(mode="before")
     @classmethod
-    def _defaults_of_crossing(cls, values: Any) -> Any:
+    def _defaults_of_other_keys(cls, values: Any) -> Any:
+        if values.get("make_workloads"):
+            return {**WITH_MAKE_WORKLOADS, **values}
         return {**WITH_FIRST_CROSSING, **values} if values.get("crossing") == "first" else values
 
     @model_validator(mode="after")
@@ -69,6 +82,21 @@ class ComparisonSpec(Settings, Design):
                     f"{spec} has {count} candidates, and every strategy gets {budget} trials; "
                     f"shorten its lists, or give all more with --set tune_trials={count + 4}"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _can_make_workloads(self) -> Self:
+        needs = {
+            "one strategy, the reference": len(self.strategies) == len(expand_lists(self.strategies[0])) == 1,
+            f"at least {FEWEST_SURVEY_RUNS} pilots": self.pilots >= FEWEST_SURVEY_RUNS,
+            f"at least {FEWEST_SURVEY_EPOCHS} epochs": self.epochs >= FEWEST_SURVEY_EPOCHS,
+            "one evaluation at the end of each epoch": self.evals_per_epoch == 1 and not self.untrained,
+            "runs of full length, with no patience": self.patience is None,
+            "no target, since it sets the targets": self.target is None,
+            "the crossing `held`": self.crossing == "held",
+        }
+        if self.make_workloads and (lacking := [need for need, is_met in needs.items() if not is_met]):
+            raise ValueError(f"make_workloads needs {lacking[0]}")
         return self
 
     @property
@@ -153,6 +181,9 @@ def _load(suite: str | Path | None, flags: Mapping[str, Any]) -> Suite:
         return _scoring("score", BenchmarkSpec.checked(flags, "score"))
     if suite is None and "workloads" in flags:
         return Suite("profile", (), (Study.checked(flags, "kernel study"),))
+    if suite is None and flags.get("make_workloads"):
+        own_rate = {"tune": False} if "lr" in flags else {}
+        return Suite(ADHOC, (ComparisonSpec.checked({**own_rate, **flags}, "run"),))
     if suite is None and any(axis in flags for axis in AXES):
         return Suite(ADHOC, (ComparisonSpec.checked({"controls": flags.get("tune", False), **flags}, "run"),))
     name = str(suite or DEFAULT_SUITE)
@@ -189,6 +220,8 @@ def _load(suite: str | Path | None, flags: Mapping[str, Any]) -> Suite:
         return Suite(path.stem, (), tuple(Study.checked(values, owner) for values in merged), name)
     ComparisonSpec.checked({key: value for key, value in flags.items() if key != "tune_trials"}, "run")
     comparisons = [ComparisonSpec.checked(values, owner) for values in merged]
+    if len({each.strategies for each in comparisons if each.make_workloads}) > 1:
+        raise InputError(f"{path}: the workloads of one file need the same strategy as their reference.")
     if flags.keys() & CELL_KEYS:
         comparisons = _joined(comparisons)
     return Suite(path.stem, tuple(dict.fromkeys(comparisons)), source=name)

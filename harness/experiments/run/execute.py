@@ -15,7 +15,7 @@ import torch
 from pydantic_core import to_jsonable_python
 
 from harness.data import EventStream
-from harness.errors import Diverged, describe
+from harness.errors import ChangedFirstWeights, Diverged, describe
 from harness.evaluation.snapshot import Snapshot
 from harness.experiments.planning.job import Job
 from harness.experiments.run.load import OtherLoad
@@ -45,6 +45,7 @@ class Run:
     def __init__(self, job: Job, stream: EventStream, record: Record) -> None:
         began = time.perf_counter()
         self.settings, self.record, self.stop_at = job.settings, record, job.stop_at
+        self._is_closed = job.is_closed
         self.epochs = (job.trial_epochs or job.settings.epochs) if job.model.facts().trains else 0
         self.trainer, self.evaluator = set_up(job, stream, record)
         record.off_clock = {
@@ -108,7 +109,7 @@ class Run:
                     settings.next_evaluation(trainer.events, per_epoch),
                     on_step,
                     cutoff,
-                    self._keep_untied_memory,
+                    self._before_step,
                 )
             self._evaluate()
             on_evaluation()
@@ -139,6 +140,20 @@ class Run:
         if not self._stored_best:
             self._stored_best = stored_form(self.best, self._key)
         return self._stored_best
+
+    def _before_step(self, step: Step) -> None:
+        if self._is_closed and step.number == 0:
+            self._require_first_weights()
+        self._keep_untied_memory(step)
+
+    def _require_first_weights(self) -> None:
+        with self.trainer.clock.paused("audit"):
+            changed = self.trainer.changed_weights()
+        if changed:
+            raise ChangedFirstWeights(
+                f"The strategy changed {changed[0]} before its first step. The closed leaderboard starts every entry "
+                "from the seed's own weights. Enter another initialisation as a model, on the open leaderboard."
+            )
 
     def _keep_untied_memory(self, step: Step) -> None:
         """A dataset's own split may fall among events of one time, which validation must not find in memory."""

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from harness.data import EventStream
-from harness.errors import Diverged, RunError, describe
+from harness.errors import ChangedFirstWeights, Diverged, RunError, describe
 from harness.experiments import provenance, reads
 from harness.experiments.inputs import Readers
 from harness.experiments.planning.job import Job, with_settings
@@ -65,6 +65,7 @@ class Task:
                 except Exception as error:
                     record.status, record.reason = "failed", describe(error)
                     record.not_finite = isinstance(error, Diverged)
+                    record.refused = isinstance(error, ChangedFirstWeights)
                     record.crashed = stream is not None and not _is_fault_of_machine(error)
                 self.folders.keep(record)
         # A run that lacked memory or disk may go on later. Windows refuses to remove a lock that is held.

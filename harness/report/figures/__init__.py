@@ -14,9 +14,11 @@ from harness.report.figures.lines import (
 )
 from harness.report.figures.models import accuracy_by_model
 from harness.report.figures.phases import profile_kernels, profile_phases, time_by_phase
+from harness.report.figures.survey import survey_curves
 
 FIGURES = (
     leaderboard,
+    survey_curves,
     grids,
     accuracy_against_time,
     frontier,
