@@ -1,5 +1,6 @@
 """The standard benchmark's workloads and entries, as workloads.yaml defines them and as a manifest stores them."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -15,6 +16,7 @@ from harness.store.settings import Rate, Settings
 DEFINITION = Path(__file__).parents[1] / "suites" / "benchmark" / "workloads.yaml"
 REFERENCE, BEST_FIXED = "fixed (reference)", "best fixed"
 """The names of two rows of the leaderboard. No plugin's name has a space."""
+RATE_RULE = re.compile(r"([:,]lr_scale=\w+|\+scaled(:by=[^+,]+)?)$")
 TIME_LIMIT = 3
 """A run counts as at most this multiple of the baseline's time to the target."""
 
@@ -95,8 +97,8 @@ class Entrant(Options):
 
 
 def short_name(entry: str) -> str:
-    """A second name for a leaderboard's entry: the reference's strategy, or the model of an open entry."""
-    return entry.removesuffix(" (reference)").partition(" with ")[0]
+    """Return an entry's second name: its own model, or else its strategy without a rule for the learning rate."""
+    return RATE_RULE.sub("", entry.removesuffix(" (reference)").partition(" with ")[0])
 
 
 class Scoring(Options):

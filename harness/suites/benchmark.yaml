@@ -1,14 +1,15 @@
-description: The published leaderboard. Each paper's method has its paper's settings.
+description: The built-in entries on the whole benchmark. Each has the rule for its learning rate that tools/design/rates.py chose.
 entries:
   - sprint
-  - cascade
-  - cascade:variant=released
+  - cascade:lr_scale=sqrt
+  - cascade:variant=released,lr_scale=sqrt
   - orca
   - etc
   - chunks
-  - prism
-  - mspipe
+  - mspipe+scaled:by=0.3
   - taser
+  - fixed+ema
   - best fixed
-  # The open leaderboard. This setting of tally was chosen before the benchmark existed.
+  # These change what evaluation computes, and so are on the open leaderboard.
+  - prism+scaled:by=0.3
   - {model: tally, strategy: "fixed:size=200+soap+ema", lr: 0.001}

@@ -66,7 +66,7 @@ def test_the_commands_for_a_paper(workdir, cli):
     grid = Path("column/grid.md").read_text(encoding="utf-8")
     assert "| dataset | model | Batch 900 | sprint | cascade |" in grid
     assert cli(["report", "results/quick", "--view", str(ROOT / "docs/examples/paper.yaml")])[0] == 0
-    assert "| CollegeMsg | TGN |" in Path("results/paper/grid.md").read_text(encoding="utf-8")
+    assert "| CollegeMsg | Two-layer TGN |" in Path("results/paper/grid.md").read_text(encoding="utf-8")
 
 
 def test_the_dataframe_example(monkeypatch):

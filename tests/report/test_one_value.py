@@ -12,8 +12,9 @@ import pytest
 from harness.report.build import build_report
 from harness.report.figures.canvas import Canvas
 from harness.report.formats import Writer
-from harness.store.benchmark import REFERENCE, current
+from harness.store.benchmark import REFERENCE
 from harness.store.folders import Folders
+from harness.store.record import Manifest, read
 
 QUICK = Path(__file__).parents[2] / "results/published/quick"
 NUMBER = r"\d+\.\d+"
@@ -27,7 +28,10 @@ GRIDS = {
 }
 HEADINGS = {"speedup": "speedup", "epoch speedup": "epoch_speedup", "relative loss": "relative_loss"}
 HEADINGS |= {"in steps": "steps_ratio", "in events": "events_ratio", "test AP": "test"}
-MODELS = {workload.name: workload.model for workload in current().workloads}
+MODELS = {
+    workload.name: workload.model
+    for workload in read(Manifest, QUICK / "manifest.json").scoring.benchmark.workloads
+}
 """The default run has one dataset, so a model names a workload."""
 
 

@@ -8,9 +8,9 @@ import pytest
 from harness.experiments.planning.suite import load_suite
 from harness.report.figures.canvas import Canvas
 from harness.report.formats import Writer
-from harness.store.benchmark import DEFINITION, current
+from harness.store.benchmark import BEST_FIXED, DEFINITION, current, read_benchmark
 from harness.store.folders import Folders
-from tools.manual.benchmark import FIRST_SEEDS, board_of
+from tools.manual.benchmark import board_of
 from tools.manual.published import PUBLISHED, ROOT, comparisons_of, json_lines_of
 
 
@@ -28,43 +28,40 @@ def test_latex_can_set_every_sign_of_the_published_tables():
     assert tables and [path for path in tables if "(U+" in path.read_text(encoding="utf-8")] == []
 
 
-def test_the_package_ships_the_published_board_of_the_current_benchmark():
+def test_the_package_ships_the_published_board():
     shipped = DEFINITION.with_name("cpu.csv")
     assert shipped.read_bytes() == (PUBLISHED / "benchmark/scored_runs.csv").read_bytes()
     board = board_of("benchmark")
-    assert board.benchmark == current() and not board.is_partial
-    assert board.entries == [each.name for each in load_suite("benchmark", {}).benchmark.entries]
     runs = [run for each in board.comparisons for run in each.all_runs]
-    assert len({(run.hardware["cpu"], run.threads) for run in runs}) == 1
-    # The seeds ran on two days. Each day's runs must all come from one engine.
-    engines = {(run.seed < FIRST_SEEDS, run.code["engine"]) for run in runs}
-    assert sorted(is_first_day for is_first_day, _ in engines) == [False, True]
+    assert not board.is_partial and len({(run.hardware["cpu"], run.threads) for run in runs}) == 1
 
 
 def test_the_workloads_are_those_that_the_survey_chose():
-    found = {
-        (each["dataset"], each["model"]): each for each in json_lines_of("benchmark-design/workloads.jsonl")
-    }
+    surveyed = read_benchmark(PUBLISHED / "benchmark-survey/workloads.yaml").workloads
+    unnamed = {"name": "", "best_fixed": None}
+    for workload in current().workloads:
+        assert workload.model_copy(update=unnamed) in [each.model_copy(update=unnamed) for each in surveyed]
+    asked = load_suite(ROOT / "tools/design/survey.yaml", {"threads": 1}).comparisons
+    for spec, comparison in zip(asked, comparisons_of("benchmark-survey"), strict=True):
+        assert (spec.design(), spec.epochs) == (comparison.design, len(comparison.pilots[0].curve))
+
+
+def test_the_entries_have_the_rates_and_sizes_that_their_searches_chose():
+    chosen = {each["chosen"] for each in json_lines_of("benchmark-design/rates.jsonl")}
+    assert {each.strategy for each in load_suite("benchmark", {}).benchmark.entries} == chosen | {BEST_FIXED}
+    for suite in ("quick", "benchmark-gpu"):
+        assert {each.strategy for each in load_suite(suite, {}).benchmark.entries} <= chosen
     best = json_lines_of("benchmark-design/best_fixed.jsonl")
     for workload, tuned in zip(current().workloads, best, strict=True):
-        own = found[workload.dataset, workload.model]
-        assert (workload.targets, workload.settings.lr) == ((own["target"],), own["lr"])
         assert dict(workload.best_fixed) == {"strategy": f"fixed:size={tuned['size']}", "lr": tuned["lr"]}
-
-
-def test_the_scores_of_the_two_days_agree():
-    board = board_of("benchmark")
-    for entry in board.entries:
-        skipped = [row for row in board.own[entry] if row.own.outcome == "skipped"]
-        first = board.overall([row for row in board.own[entry] if row.seed < FIRST_SEEDS])
-        second = board.overall([row for row in board.own[entry] if row.seed >= FIRST_SEEDS] + skipped)
-        assert first.overlaps(second), entry
 
 
 @pytest.mark.parametrize(("entry", "true_score"), [("copy", 1), ("half-speed", 0.5)])
 def test_a_strategy_of_known_speed_got_its_true_score(entry, true_score):
-    [score] = (row["score"] for row in board_of("benchmark-controls").ranking if row["entry"] == entry)
-    assert score.low <= true_score <= score.high
+    board = board_of("benchmark-controls")
+    [row] = (row for row in board.ranking if row["entry"] == entry)
+    assert row["score"].low <= true_score <= row["score"].high and row["score_in_steps"].value == 1
+    assert board.benchmark.version == current().version
 
 
 def test_no_long_run_of_sprint_diverged():
@@ -81,11 +78,13 @@ def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone
     monkeypatch.setattr(Canvas, "_figure", lambda *arguments: None)
     monkeypatch.setattr(Canvas, "save", only_data)
     copy = tmp_path / "results/published"
-    shutil.copytree(PUBLISHED, copy, ignore=shutil.ignore_patterns("*.md", "*.csv", "*.tex", "*.html"))
+    shutil.copytree(
+        PUBLISHED, copy, ignore=shutil.ignore_patterns("*.md", "*.csv", "*.tex", "*.html", "*.yaml")
+    )
     assert cli(["report", str(copy)])[0] == 0
 
     def tables(folder):
-        kept = [*folder.rglob("*.md"), *folder.glob("*/scored_runs.csv")]
+        kept = [*folder.rglob("*.md"), *folder.glob("*/scored_runs.csv"), *folder.glob("*/workloads.yaml")]
         return {path.relative_to(folder): path.read_text(encoding="utf-8") for path in kept}
 
     assert tables(copy) == tables(PUBLISHED)

@@ -131,6 +131,24 @@ def test_steps_the_last_target_and_the_test_result_stand_beside_the_score():
     assert table.loc[REFERENCE, columns].tolist() == [1, 1, 1, 0]
 
 
+@pytest.mark.parametrize(
+    ("entry", "name"),
+    [
+        ("cascade:lr_scale=sqrt", "cascade"),
+        ("cascade:variant=released,lr_scale=sqrt", "cascade:variant=released"),
+        ("mspipe+scaled:by=0.3", "mspipe"),
+    ],
+)
+def test_an_entry_is_chosen_and_labelled_without_its_rule_for_the_rate(cli, entry, name):
+    folders = scored({entry: slower(2), "other": slower(1)})
+    assert (
+        cli(["report", str(folders.results), "--series", name, "--label", f"{name}=Ours", "--out", "few"])[0]
+        == 0
+    )
+    assert {*pd.read_csv("few/leaderboard.csv").entry} == {"Ours", REFERENCE}
+    assert "Ours" in Path("few/grid.md").read_text(encoding="utf-8")
+
+
 def test_a_narrow_method_counts_as_one_elsewhere_and_keeps_its_own_gain():
     row = by_entry(board_of({"narrow": only_deep})).loc["narrow"]
     assert (row.score, row.score_where_it_applies) == pytest.approx((2, 8))

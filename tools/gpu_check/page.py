@@ -61,6 +61,8 @@ def _part(name: str, part: Mapping[str, Any]) -> dict[str, Any]:
         "part": f"`{name}`",
         "outcome": part["outcome"],
         "seconds": part.get("seconds", ""),
+        "runs": part.get("runs", ""),
+        "training, s": part.get("training", ""),
         "tests passed": part.get("passed", ""),
         "tests failed": len(part["failed"]) if "failed" in part else "",
     }

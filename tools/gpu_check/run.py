@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from tools.gpu_check import BOARD, FINDINGS, RECORDS, ROOT, Refused, bundle
-from tools.gpu_check.page import describe
+from tools.gpu_check.page import describe, records
 
 SECONDS = {"agreement": 90, "cascade": 170, "pyg": 50, "board": 150}
 """Each part's share of the time. With a last part's grace and the archive, the sum is under eight minutes."""
@@ -39,6 +39,8 @@ class Part(NamedTuple):
     """The part may also use the time that earlier parts left over."""
     arguments: Sequence[str]
     """Python's."""
+    records: Path | None = None
+    """The folder of the part's training runs, inside the check's folder."""
 
 
 def parts(out: Path, device: str, data: Mapping[str, Any]) -> list[Part]:
@@ -62,7 +64,10 @@ def parts(out: Path, device: str, data: Mapping[str, Any]) -> list[Part]:
         board.append("--seeds=1")
     commands = {"agreement": agreement, "cascade": cascade, "pyg": pyg, "board": board}
     factor = REHEARSAL_FACTOR if device == "cpu" else 1
-    return [Part(name, factor * SECONDS[name], command) for name, command in commands.items()]
+    folders = {"cascade": RECORDS, "board": RECORDS.with_name(BOARD)}
+    return [
+        Part(name, factor * SECONDS[name], command, folders.get(name)) for name, command in commands.items()
+    ]
 
 
 def run(
@@ -183,8 +188,11 @@ def _watch(
 
 
 def _left_by(part: Part, out: Path) -> dict[str, Any]:
-    """Return the counts of a part's tests, and its benchmarks' figures. A part that was killed leaves neither."""
+    """Return the counts of a part's runs or tests, and its benchmarks' figures. A killed part leaves only its runs."""
     found: dict[str, Any] = {}
+    if part.records:
+        curves = [run["curve"] for run in records(out / part.records) if run["curve"]]
+        found = {"runs": len(curves), "training": round(sum(curve[-1]["train_seconds"] for curve in curves))}
     with suppress(OSError, ElementTree.ParseError):
         # An interrupted test is listed with no name.
         cases = [

@@ -1,9 +1,6 @@
 """The tables of the leaderboard, in the README and in docs/benchmark.md."""
 
-from collections.abc import Callable
-
 from harness.analysis.board import Board
-from harness.analysis.runs import Row
 from harness.analysis.summary import Result
 from harness.report.leaderboard import figure, where_it_applies
 from harness.store.benchmark import BEST_FIXED, REFERENCE, current, short_name
@@ -23,8 +20,6 @@ METHODS = {
     "prism": "PRISM: memory refined inside each batch",
     "tally": "no training method but a model of ours, ranked apart: a small network over counts of earlier events",
 }
-FIRST_SEEDS = 4
-"""So many seeds of the published board ran on one day, and the other seeds on another."""
 
 
 def board_of(suite: str) -> Board:
@@ -61,50 +56,40 @@ def leaderboard() -> str:
 
 
 def workloads() -> str:
-    survey = {
-        (each["dataset"], each["model"]): each for each in json_lines_of("benchmark-design/workloads.jsonl")
-    }
+    surveys = report_of("benchmark-survey").surveys.values()
+    by_cell = {(each.comparison.dataset, each.comparison.model): each for each in surveys}
     cells = []
     for each in current().workloads:
-        found = survey[each.dataset, each.model]
-        targets = ", ".join(f"{target:.3f}" for target in each.targets)
-        numbers = [
-            targets,
-            f"{found['heuristic']:.3f}",
-            f"{each.settings.lr:g}",
-            f"{found['median_epochs']:.1f}",
-        ]
-        cells.append([each.name, f"`{each.dataset}`", *numbers])
-    headings = ["workload", "dataset", "target", "heuristic", "learning rate"]
-    return table([*headings, "the reference's epochs to the target"], "llrrrr", cells)
+        survey = by_cell[each.dataset, each.model]
+        targets = ", ".join(f"{target:.4f}" for target in each.targets)
+        accuracies = [targets, f"{survey.plateau:.3f}", f"{survey.comparison.floor:.3f}"]
+        cells.append([each.name, f"`{each.dataset}`", *accuracies, f"{each.settings.lr:g}", survey.budget])
+    headings = ["workload", "dataset", "targets", "plateau", "heuristic", "learning rate"]
+    return table([*headings, "the reference's epochs to the last target"], "llrrrrr", cells)
 
 
-def scores_by_seeds() -> str:
-    board = board_of("benchmark")
-
-    def score(entry: str, wanted: Callable[[Row], bool]) -> str:
-        rows = [row for row in board.own[entry] if wanted(row) or row.own.outcome == "skipped"]
-        return figure(board.overall(rows))
-
+def rates() -> str:
     cells = []
-    for entry in ("sprint", "orca", "cascade", "cascade:variant=released"):
-        first, later = (
-            score(entry, lambda row: row.seed < FIRST_SEEDS),
-            score(entry, lambda row: row.seed >= FIRST_SEEDS),
-        )
-        cells.append([f"`{entry}`", first, later])
-    return table(
-        ["entry", f"seeds 0–{FIRST_SEEDS - 1}", f"seeds {FIRST_SEEDS}–{board.seeds - 1}"], "lrr", cells
-    )
+    for entry in json_lines_of("benchmark-design/rates.jsonl"):
+        scores = [
+            f"**{score:.2f}**" if spec == entry["chosen"] else f"{score:.2f}"
+            for spec, score in entry["scores"].items()
+        ]
+        cells.append([f"`{short_name(entry['entry'])}`", *[*scores, "–"][:4]])
+    return table(["entry", "as it is", "rate × 0.3", "rate × 3", "rate × √(batch / 900)"], "lrrrr", cells)
 
 
 def known_scores() -> str:
-    scores = {row["entry"]: figure(row["score"]) for row in board_of("benchmark-controls").ranking}
+    rows = {row["entry"]: row for row in board_of("benchmark-controls").ranking}
+    controls = {
+        "copy": ("a renamed copy of the reference", "1"),
+        "half-speed": ("a copy at half speed", "0.5"),
+    }
     cells = [
-        ["a renamed copy of the reference", "1", scores["copy"]],
-        ["a copy at half speed", "0.5", scores["half-speed"]],
+        [*described, figure(rows[name]["score"]), figure(rows[name]["score_in_steps"])]
+        for name, described in controls.items()
     ]
-    return table(["strategy", "true score", "measured score"], "lrr", cells)
+    return table(["strategy", "true score", "measured score", "measured in steps"], "lrrr", cells)
 
 
-TABLES = (headline_scores, leaderboard, workloads, scores_by_seeds, known_scores)
+TABLES = (headline_scores, leaderboard, workloads, rates, known_scores)
