@@ -77,7 +77,7 @@ def show_workloads(file: Path | None, console: Console) -> None:
     else:
         say(
             console,
-            f"Next: `cascade-bench score sprint --benchmark {shlex.quote(str(file))}` scores an entry.",
+            f"Next: `cascade-bench score ENTRY --benchmark {shlex.quote(str(file))}` scores an entry.",
         )
 
 

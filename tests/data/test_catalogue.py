@@ -5,6 +5,7 @@ import io
 import os
 import socket
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -145,7 +146,9 @@ def test_the_catalogue_is_complete_and_consistent():
     )
     by_name = {}
     for remote in (remote for entry in entries.values() if not entry.package for remote in entry.files):
-        assert remote.url.startswith("https://") and remote.url.partition("?")[0].endswith(f"/{remote.name}")
+        assert remote.url.startswith("https://") and remote.url.partition("?")[0].endswith(
+            f"/{Path(remote.name).name}"
+        )
         assert by_name.setdefault(remote.name.lower(), remote) == remote
         assert remote.sha256 is None or len(bytes.fromhex(remote.sha256)) == 32
 

@@ -182,7 +182,7 @@ def test_a_suite_with_the_former_key_compare_opens(tmp_path):
 
 def test_flags_override_a_suite():
     [jodie] = load_suite("quick", {"models": ["jodie"], "epochs": 1}).comparisons
-    assert jodie.strategies == ("fixed", "cascade", "orca", "sprint")
+    assert jodie.strategies == ("fixed", "cascade:lr_scale=sqrt", "orca", "sprint")
     assert load_suite(None, {"epochs": 1}).name == "quick"
     [only] = load_suite("smoke", {"models": ["tgn"], "strategies": ["cascade"], "seeds": 4}).comparisons
     assert (only.models, only.strategies, only.seeds, only.epochs) == (("tgn",), ("cascade",), 4, 1)

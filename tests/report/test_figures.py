@@ -374,8 +374,8 @@ def test_no_text_is_clipped_or_overlaps(pytestconfig, width):
     profiles = read_profiles(Folders.of_suite(pytestconfig.rootpath, "quick", publish=True))
     found = drawn(runs, width=width, profiles=profiles)
     assert (
-        len({name.partition("_page")[0] for name in found}) == len(figures.FIGURES) + 2
-    )  # four grids, no board
+        len({name.partition("_page")[0] for name in found}) == len(figures.FIGURES) + 1
+    )  # four grids, and no board or survey
     with canvas_of(contents_of(runs)).styled():
         for name, (figure, _) in found.items():
             assert figure.get_figwidth() == width

@@ -68,7 +68,7 @@ def test_the_targets_are_the_median_best_results_at_a_quarter_a_half_and_all_of_
 def test_a_candidate_that_breaks_a_rule_is_left_out_with_its_reason(tmp_path, cli, curves, problem, remedy):
     folders = folder_of(tmp_path, surveyed(curves) + surveyed([STEADY] * 5, model="m:x=1"))
     status, out, _ = cli(["report", str(folders.results)])
-    assert status == 0 and remedy in out and "score sprint --benchmark" in out
+    assert status == 0 and remedy in out and "score ENTRY --benchmark" in out
     assert pd.read_csv(folders.results / "survey.csv").problem.fillna("").tolist() == [problem, ""]
     assert [each.name for each in read_benchmark(folders.results / "workloads.yaml").workloads] == ["d-m-2"]
 

@@ -255,6 +255,7 @@ datasets:
     events: 157_474
     read: {time_unit: s, features: [], split: [0.7, 0.15, 0.15]}
     files:
+      # In TGL's own folder, WIKI/, a file of edge features would be read with the events.
       - name: tgl-wikipedia/edges.csv
         url: https://s3.us-west-2.amazonaws.com/dgl-data/dataset/tgl/WIKI/edges.csv
   gdelt:
