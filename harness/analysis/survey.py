@@ -52,7 +52,7 @@ class Survey:
     @cached_property
     def best_so_far(self) -> np.ndarray:
         """For each epoch, the median over the runs of the highest sustained accuracy so far."""
-        return np.median([np.maximum.accumulate(levels(run, "held")) for run in self.runs], axis=0)
+        return np.median([self.comparison.goal.attained(run) for run in self.runs], axis=0)
 
     @property
     def plateau(self) -> float:

@@ -10,10 +10,7 @@ from torch import Tensor
 from harness.data.stream import EventStream
 from harness.errors import InputError
 from harness.models.parts.memory import MemoryWrite
-
-
-def as_array(values: Any) -> np.ndarray:
-    return values.detach().cpu().numpy() if isinstance(values, Tensor) else np.asarray(values)
+from harness.strategy.answers import as_array
 
 
 def stream_of(src: Any, dst: Any, time: Any) -> EventStream:

@@ -56,7 +56,7 @@ def scored_events(strategy: Strategy, step: Step) -> np.ndarray | None:
     """Return the ascending positions of the step's scored events, or None if all are scored."""
     if (answer := strategy.scored_events(step)) is None:
         return None
-    given = _as_array(answer)
+    given = as_array(answer)
     size = step.end - step.start
     if given.dtype == bool and given.shape == (size,):
         given = step.start + np.flatnonzero(given)
@@ -93,7 +93,7 @@ def negatives(strategy: Strategy, epoch: Epoch, nodes: int) -> np.ndarray | None
     """Return a copy of the strategy's negative destinations, or None if the strategy keeps the protocol's."""
     if (answer := strategy.choose_negatives(epoch)) is None:
         return None
-    given = _as_array(answer)
+    given = as_array(answer)
     if given.shape != epoch.negatives.shape or given.dtype.kind not in "iu":
         raise RunError(
             f"choose_negatives returned {given.dtype} of shape {given.shape}; it must return one node id for each "
@@ -104,7 +104,7 @@ def negatives(strategy: Strategy, epoch: Epoch, nodes: int) -> np.ndarray | None
     return given.astype(np.int64)
 
 
-def event_losses(strategy: Strategy, computed: Representations) -> Tensor | None:
+def representation_loss(strategy: Strategy, computed: Representations) -> Tensor | None:
     """Return the sum of the parts' `representation_loss`, [events]."""
     found = []
     for part in parts_of(strategy):
@@ -137,5 +137,5 @@ def evaluated_weights(strategy: Strategy, weights: Mapping[str, Tensor]) -> Mapp
     return answer
 
 
-def _as_array(answer: Any) -> np.ndarray:
-    return np.asarray(answer.cpu() if isinstance(answer, Tensor) else answer)
+def as_array(answer: Any) -> np.ndarray:
+    return np.asarray(answer.detach().cpu() if isinstance(answer, Tensor) else answer)

@@ -150,7 +150,7 @@ class Learner:
             return None
         assert isinstance(self.runner, Network)
         computed = Representations(self.runner, forward, self.nodes)
-        losses = answers.event_losses(self.strategy, computed)
+        losses = answers.representation_loss(self.strategy, computed)
         computed.require_unedited()
         return losses
 

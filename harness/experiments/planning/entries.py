@@ -42,7 +42,8 @@ class BenchmarkSpec(Options):
 
     def workloads(self) -> list[Workload]:
         known = {each.name: each for each in self.definition.workloads}
-        for name in (name for name in self.only if name not in known):
+        if missing := [name for name in self.only if name not in known]:
+            name = missing[0]
             if SUCCESSORS.get(name) in known:
                 raise InputError(
                     f"{name} is a workload of the benchmark's version 1. Its successor is {SUCCESSORS[name]}."

@@ -86,6 +86,8 @@ class ComparisonSpec(Settings, Design):
 
     @model_validator(mode="after")
     def _can_make_workloads(self) -> Self:
+        if not self.make_workloads:
+            return self
         needs = {
             "one strategy, the reference": len(self.strategies) == len(expand_lists(self.strategies[0])) == 1,
             f"at least {FEWEST_SURVEY_RUNS} pilots": self.pilots >= FEWEST_SURVEY_RUNS,
@@ -95,7 +97,7 @@ class ComparisonSpec(Settings, Design):
             "no target, since it sets the targets": self.target is None,
             "the crossing `held`": self.crossing == "held",
         }
-        if self.make_workloads and (lacking := [need for need, is_met in needs.items() if not is_met]):
+        if lacking := [need for need, is_met in needs.items() if not is_met]:
             raise ValueError(f"make_workloads needs {lacking[0]}")
         return self
 

@@ -96,7 +96,7 @@ class Pass:
     """A further loss for each of `events`. A network's `forward` may set it, and the trainer adds it to the loss."""
     neighbour_choice: NeighbourChoice | None = None
     used_choice: bool = False
-    """Whether the model has asked for `sampling`."""
+    """Whether the model follows `neighbour_choice`, as it does if it asks for `sampling`."""
     embedded: Tensor | None = None
     """The embeddings that were scored, [sources and destinations, events, width]."""
     read: Recalled | None = None

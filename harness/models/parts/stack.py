@@ -103,18 +103,19 @@ class AttentionStack(nn.Module):
     def _sampling(self, layer: int, key: int | Tensor) -> Sampling:
         return Sampling(self.size, draw(key, layer) if self.uniform else None, self.window)
 
+    def _neighbours_in(self, step: Pass, roots: Queries, layer: int) -> Neighbours:
+        """Return the neighbours that the strategy has chosen, or else `neighbours`, which a subclass may replace."""
+        if step.neighbour_choice:
+            return self.graph.neighbours(roots, step.sampling(self._sampling(layer, step.key), layer))
+        step.used_choice = True
+        return self.neighbours(roots, layer, step.key)
+
     def forward(self, roots: Queries, inputs: Inputs, step: Pass) -> Tensor:
         return self._embed(len(self.layers), roots, inputs, step)
 
     def _embed(self, layer: int, roots: Queries, inputs: Inputs, step: Pass) -> Tensor:
         graph, count = self.graph, len(roots.nodes)
-        sampling = step.sampling(self._sampling(layer, step.key), layer)
-        # A subclass may have its own `neighbours`, which hold unless the strategy has chosen others.
-        found = (
-            graph.neighbours(roots, sampling)
-            if step.neighbour_choice
-            else self.neighbours(roots, layer, step.key)
-        )
+        found = self._neighbours_in(step, roots, layer)
         if layer > 1 and step.cache is not None:
             own, others = self._reuse(step.cache, layer - 1, roots, found, inputs, step)
         else:
