@@ -28,7 +28,7 @@ BUILT_IN = "harness.built_in"
 DEFAULT_CUT = "fixed"
 GIVE_WAY = {
     *("recency", "graphmixer", "tpnet", "dygformer", "zebra", "tally"),
-    *("sprint", "soap", "ema", "alternate", "clip", "mspipe", "taser", "scaled"),
+    *("sprint", "soap", "ema", "alternate", "clip", "mspipe", "taser", "scaled", "precondition"),
 }
 """The built-in names that a user's plugin may take, since release 0.1.0 lacked them. Other clashes are errors."""
 NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)

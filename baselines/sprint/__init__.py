@@ -1,5 +1,5 @@
 """Sprint, our own strategy, and its parts, each of which joins any other rule."""
 
-from .parts import Alternate, Ema, Soap, Sprint
+from .parts import Alternate, Ema, Precondition, Soap, Sprint
 
-__all__ = ["Alternate", "Ema", "Soap", "Sprint"]
+__all__ = ["Alternate", "Ema", "Precondition", "Soap", "Sprint"]

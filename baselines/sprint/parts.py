@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -11,24 +11,25 @@ from torch import Tensor
 
 from harness import BASE_SIZE, Batch, Context, Needs, Step, Strategy
 
-from .optimiser import RotatedAdam
+from .preconditioner import Preconditioned
+from .soap import RotatedAdam
 
 Factor = Annotated[float, Field(gt=0, le=1000)]
-EARLY_TURNS = (1, 2, 4, 8, 16)
-TURN_PERIOD = 20
+Momentum = Annotated[float, Field(ge=0, lt=1)]
+EARLY_ADAPTATIONS = (1, 2, 4, 8, 16)
+ADAPTATION_PERIOD = 20
 
 
-class Soap(Strategy):
-    """Train with one-sided SOAP, a preconditioned Adam."""
+class OwnOptimiser(Strategy):
+    """Supplies an optimiser that adapts to the gradients every few steps, with a learning rate for the memory."""
 
-    name = "soap"
     boost: Factor = 10
     """The learning rate, as a multiple of the run's."""
+    highest: PositiveFloat | None = None
+    """The learning rate is never above this."""
     memory_rate: Factor = 0.3
     """The rate of the memory's weights, as a multiple of the others'."""
-    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.7
-    rotate: bool = True
-    """If false, the optimiser is Adam, with the same rates and momentum."""
+    momentum: Momentum = 0.7
 
     def prepare(self, context: Context) -> None:
         super().prepare(context)
@@ -36,23 +37,50 @@ class Soap(Strategy):
 
     def make_optimiser(self, weights: list[Tensor], lr: float) -> torch.optim.Optimizer:
         memory = {weight for name, weight in self._weights.items() if name.startswith("memory.")}
+        rate = min(lr * self.boost, self.highest or math.inf)
         groups = [
-            {"params": own, "lr": lr * self.boost * rate}
-            for inside, rate in ((False, 1), (True, self.memory_rate))
-            if (own := [weight for weight in weights if (weight in memory) is inside])
+            {"params": own, "lr": rate * factor, "is_memory": is_memory}
+            for is_memory, factor in ((False, 1), (True, self.memory_rate))
+            if (own := [weight for weight in weights if (weight in memory) is is_memory])
         ]
-        self._optimiser = RotatedAdam(groups, (self.momentum, 0.99), self.rotate)
+        self._optimiser = self.optimiser_of(groups)
         return self._optimiser
+
+    def optimiser_of(self, groups: list[dict[str, Any]]) -> Preconditioned | RotatedAdam:
+        raise NotImplementedError
 
     def observe(self, batch: Batch) -> None:
         super().observe(batch)
         if batch.scored != 0:
             self._updates += 1
-            if self._updates in EARLY_TURNS or self._updates % TURN_PERIOD == 0:
-                self._optimiser.turn(exactly=self._updates == 1)
+            if self._updates in EARLY_ADAPTATIONS or self._updates % ADAPTATION_PERIOD == 0:
+                self._optimiser.adapt()
 
     def step_needs(self) -> Needs:
         return super().step_needs() & ~Needs.HOST_IN_UPDATE
+
+
+class Precondition(OwnOptimiser):
+    """Train with momentum that is preconditioned on both sides of each weight matrix."""
+
+    name = "precondition"
+    highest: PositiveFloat | None = 0.003
+    """The learning rate is never above this."""
+    momentum: Momentum = 0.5
+
+    def optimiser_of(self, groups: list[dict[str, Any]]) -> Preconditioned | RotatedAdam:
+        return Preconditioned(groups, self.momentum)
+
+
+class Soap(OwnOptimiser):
+    """Train with one-sided SOAP, a preconditioned Adam."""
+
+    name = "soap"
+    rotate: bool = True
+    """If false, the optimiser is Adam, with the same rates and momentum."""
+
+    def optimiser_of(self, groups: list[dict[str, Any]]) -> Preconditioned | RotatedAdam:
+        return RotatedAdam(groups, self.momentum, self.rotate)
 
 
 class Ema(Strategy):
@@ -89,28 +117,26 @@ class Alternate(Strategy):
         return np.arange(step.start + (step.epoch - step.start) % self.stride, step.end, self.stride)
 
 
-class Sprint(Soap, Ema, Alternate):
-    """Fixed batches that score half of their events, with a falling learning rate and averaged weights."""
+class Sprint(Precondition, Ema, Alternate):
+    """Fixed batches that score half of their events, with a preconditioned optimiser and averaged weights."""
 
     name = "sprint"
     size: PositiveInt = BASE_SIZE
     """Events per step."""
-    boost: Factor = 3
-    """The first learning rate, as a multiple of the run's."""
-    highest: PositiveFloat | None = 0.01
-    """The first learning rate is never above this."""
-    decay: PositiveInt | None = 100
-    """The learning rate is divided by the square root of 1 + steps / decay."""
+    decay: PositiveInt | None = None
+    """Divide the learning rate by the square root of 1 + steps / decay."""
+    precondition: bool = True
+    """If false, the optimiser is Adam, with the same rates and momentum."""
     rotate: bool = False
-    """Use SOAP in place of Adam."""
+    """Use SOAP as the optimiser."""
 
-    def prepare(self, context: Context) -> None:
-        super().prepare(context)
-        wanted = context.lr * self.boost
-        self._first_factor = self.highest / wanted if self.highest and wanted > self.highest else 1.0
+    def optimiser_of(self, groups: list[dict[str, Any]]) -> Preconditioned | RotatedAdam:
+        if self.precondition and not self.rotate:
+            return super().optimiser_of(groups)
+        return RotatedAdam(groups, self.momentum, self.rotate)
 
     def rate_factor(self, step: Step) -> float:
-        return self._first_factor / math.sqrt(1 + step.number / (self.decay or math.inf))
+        return 1 / math.sqrt(1 + step.number / (self.decay or math.inf))
 
     def needs_control(self) -> bool:
         return False

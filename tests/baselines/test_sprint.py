@@ -1,10 +1,14 @@
+import re
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from baselines.sprint.optimiser import RotatedAdam
+from baselines.sprint.adam import WIDEST
+from baselines.sprint.preconditioner import Preconditioned
+from baselines.sprint.soap import RotatedAdam
 from harness import InputError, Needs, Step
 from harness.plugins import Plugins
 from tests.streams import STILL, plugins, random_stream, trainer_of
@@ -18,7 +22,7 @@ def gradients(count, *shape):
 
 def optimised(steps, turns=(), **options):
     weight = torch.zeros_like(steps[0], requires_grad=True)
-    optimiser = RotatedAdam([{"params": [weight], "lr": 0.01}], (0.7, 0.99), **options)
+    optimiser = RotatedAdam([{"params": [weight], "lr": 0.01}], 0.7, **options)
     for number, weight.grad in enumerate(steps, 1):
         optimiser.step()
         if number in turns:
@@ -63,24 +67,93 @@ def test_power_iterations_reach_the_eigenvectors_and_survive_unused_inputs():
     torch.testing.assert_close(axes.T @ covariance @ axes, torch.linalg.eigvalsh(covariance).flip(0).diag())
 
 
+def preconditioned(steps, adaptations=(), **group):
+    weight = torch.zeros_like(steps[0], requires_grad=True)
+    optimiser = Preconditioned([{"params": [weight], "lr": 0.01, **group}], 0.5)
+    for number, weight.grad in enumerate(steps, 1):
+        optimiser.step()
+        if number in adaptations:
+            optimiser.adapt()
+    return weight.detach()
+
+
+@pytest.mark.parametrize("shape", [(7, 5), (WIDEST + 1, 3), (3, WIDEST + 1)])
+def test_preconditioned_steps_equal_the_formula(shape):
+    steps, adaptations = gradients(9, *shape), (1, 2, 6)
+    weight, mean = np.zeros((2, *shape))
+    left, right = (np.zeros((length, length)) for length in shape)
+
+    def solved(covariance, rows):
+        if len(covariance) > WIDEST or not covariance.any():
+            return rows
+        return np.linalg.solve(
+            covariance * len(covariance) / covariance.trace() + np.eye(len(covariance)), rows
+        )
+
+    for number, gradient in enumerate(steps.numpy(), 1):
+        mean = (mean + gradient) / 2
+        move = solved(right, solved(left, mean).T).T
+        weight = weight - 0.01 * move / np.sqrt(np.mean(move**2, axis=1, keepdims=True))
+        if number in adaptations:
+            left = 0.9 * left + mean @ mean.T / np.sum(mean**2)
+            right = 0.9 * right + mean.T @ mean / np.sum(mean**2)
+    np.testing.assert_allclose(preconditioned(steps, adaptations), weight, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_memory"), [((5,), False), ((1, 5), False), ((2, 3, 4), False), ((7, 5), True)]
+)
+def test_memory_and_all_but_matrices_take_adams_steps(shape, is_memory):
+    steps = gradients(6, *shape)
+    weight = torch.zeros_like(steps[0], requires_grad=True)
+    adam = torch.optim.Adam([weight], 0.01, (0.5, 0.99))
+    for weight.grad in steps:
+        adam.step()
+    torch.testing.assert_close(preconditioned(steps, (1, 3), is_memory=is_memory), weight.detach())
+
+
+def test_a_matrix_with_no_gradient_stays_where_it_is_and_learns_later():
+    steps = gradients(5, 7, 5).float()
+    steps[:3] = 0
+    assert not preconditioned(steps[:3], (1, 2)).any()
+    torch.testing.assert_close(preconditioned(steps, (1, 2)), preconditioned(steps[3:]))
+
+
 def trained(spec, model="tgn", events=400):
     trainer = trainer_of(random_stream(0, events=200), STILL[model], spec, lr=0.001)
     trainer.train_until(events)
     return trainer
 
 
-@pytest.mark.parametrize(("lr", "first"), [(0.001, 0.003), (0.003, 0.009), (0.03, 0.01), (10, 0.01), (0, 0)])
-def test_sprints_rate_starts_at_a_bounded_multiple_of_the_runs_and_falls(lr, first):
+@pytest.mark.parametrize(("lr", "rate"), [(0.0001, 0.001), (0.001, 0.003), (10, 0.003), (0, 0)])
+def test_sprints_rate_is_a_bounded_multiple_of_the_runs(lr, rate):
     trainer = trainer_of(random_stream(0), STILL["tgat"], "sprint", lr=lr)
+    [group] = trainer.optimiser.param_groups
+    assert group["lr"] * trainer.strategy.rate_factor(Step(0, 9, 0, 9900, 0)) == pytest.approx(rate)
+
+
+def test_sprint_is_its_three_parts():
+    whole, joined = trained("sprint:size=9"), trained("fixed:size=9+precondition+ema+alternate")
+    torch.testing.assert_close(whole.evaluated_weights(), joined.evaluated_weights(), rtol=0, atol=0)
+    assert any("left" in state for state in whole.optimiser.state.values())
+    assert whole.strategy.step_needs() == Needs.NOTHING
+
+
+@pytest.mark.parametrize(("lr", "first"), [(0.001, 0.003), (0.003, 0.009), (0.03, 0.01)])
+def test_the_upgrade_notes_spell_adam_at_a_bounded_and_falling_rate(lr, first):
+    notes = (Path(__file__).parents[2] / "docs" / "upgrading.md").read_text(encoding="utf-8")
+    [spec] = re.findall(r"`(sprint:precondition=false[^`]*)`", notes)
+    trainer = trainer_of(random_stream(0), STILL["tgat"], spec, lr=lr)
     [group] = trainer.optimiser.param_groups
     rates = [
         group["lr"] * trainer.strategy.rate_factor(Step(0, 9, 0, number, 0)) for number in (0, 300, 9900)
     ]
-    assert rates == pytest.approx([first, first / 2, first / 10])
+    assert rates == pytest.approx([first, first / 2, first / 10]) and group["momentum"] == 0.7
+    assert all(state.keys() == {"step", "mean", "square"} for state in trainer.optimiser.state.values())
 
 
-def test_options_give_the_sprint_of_the_last_release():
-    whole = trained("sprint:size=9,boost=10,rotate=true,decay=null,highest=null")
+def test_sprint_can_train_with_soap():
+    whole = trained("sprint:size=9,rotate=true,momentum=0.7,highest=null")
     joined = trained("fixed:size=9+soap+ema+alternate")
     torch.testing.assert_close(whole.evaluated_weights(), joined.evaluated_weights(), rtol=0, atol=0)
     assert whole.strategy.step_needs() == joined.strategy.step_needs() == Needs.NOTHING

@@ -56,17 +56,17 @@ def test_sprint_with_a_librarys_soap(race, training_events, model, monkeypatch):
 
     def theirs(self, weights, lr):
         optimiser = library.SOAP(weights, lr * self.boost, weight_decay=0, precondition_frequency=20)
-        optimiser.turn = lambda exactly: None
+        optimiser.adapt = lambda: None
         self._optimiser = optimiser
         return optimiser
 
     def epoch(from_library):
-        trainer = trainer_of(training_events, model, "sprint", lr=1e-3, device=DEVICE)
+        trainer = trainer_of(training_events, model, "fixed+soap", lr=1e-3, device=DEVICE)
         assert isinstance(trainer.optimiser, library.SOAP) is from_library
         return lambda: trainer.train_until(trainer.events + len(training_events))
 
     ours = epoch(from_library=False)
-    monkeypatch.setattr(type(plugins().strategy("sprint")), "make_optimiser", theirs)
+    monkeypatch.setattr(plugins().strategies["soap"], "make_optimiser", theirs)
     race({"library": epoch(from_library=True), "ours": ours}, rounds=5)
 
 

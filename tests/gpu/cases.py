@@ -14,6 +14,7 @@ EVERY_STRATEGY = {
     "independent": "independent",
     "mspipe": "fixed:size={size}+mspipe:lag=1",
     "orca": "fixed:size={size}+orca:budget=8",
+    "precondition": "fixed:size={size}+precondition",
     "prism": "prism:size={size}",
     "scaled": "fixed:size={size}+scaled",
     "soap": "fixed:size={size}+soap",

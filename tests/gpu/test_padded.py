@@ -70,11 +70,9 @@ def test_steps_of_one_bucket_launch_the_same_work(model, parts):
     assert len(steps) == 8 and all(step == steps[1] for step in steps[2:])
 
 
-def test_sprints_update_is_the_same_work_on_the_same_tensors_whether_or_not_its_axes_have_turned():
-    trainer, updates = (
-        trainer_of(random_stream(0), STILL["tgn"], "sprint:size=20,rotate=true", StaticEngine()),
-        [],
-    )
+@pytest.mark.parametrize("spec", ["sprint:size=20", "sprint:size=20,rotate=true"])
+def test_sprints_update_is_the_same_work_on_the_same_tensors_whether_or_not_its_optimiser_has_adapted(spec):
+    trainer, updates = trainer_of(random_stream(0), STILL["tgn"], spec, StaticEngine()), []
 
     def run(name, work):
         with Launches() as launches:
@@ -87,7 +85,8 @@ def test_sprints_update_is_the_same_work_on_the_same_tensors_whether_or_not_its_
     trainer.graphs.replays.run = run
     trainer.train_until(120)
     assert len(updates) == 6 and all(update == updates[0] for update in updates) and not trainer.warnings()
-    assert not [name for name, _ in updates[0][0] if "_local_scalar_dense" in name or "linalg" in name]
+    waits = ("_local_scalar_dense", "linalg_inv", "linalg_qr", "linalg_eigh")
+    assert not [name for name, _ in updates[0][0] if any(wait in name for wait in waits)]
 
 
 def test_buckets_are_few_and_waste_little():

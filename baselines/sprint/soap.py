@@ -4,25 +4,22 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
-WIDEST = 1024
-"""A matrix with more inputs takes plain Adam steps, since finding its axes costs their number cubed."""
+from .adam import WIDEST, adam_state, adam_step
+
 COVARIANCE_DECAY = 0.95
 
 
 class RotatedAdam(torch.optim.Optimizer):
     """Both of Adam's moments are kept in the turned space.
 
-    `step` is the same work every time and reads nothing back, so it fits a CUDA graph. Only `turn` moves the axes.
+    `step` is the same work every time and reads nothing back, so it fits a CUDA graph. Only `adapt` moves the axes.
     """
 
-    def __init__(self, groups: list[dict[str, Any]], betas: tuple[float, float], rotate: bool = True) -> None:
-        super().__init__(groups, {"betas": betas, "fused": True})
+    def __init__(self, groups: list[dict[str, Any]], momentum: float, rotate: bool = True) -> None:
+        super().__init__(groups, {"momentum": momentum, "fused": True, "has_turned": False})
         for weight in (weight for group in self.param_groups for weight in group["params"]):
-            state = self.state[weight]
-            state["step"] = torch.zeros((), dtype=torch.float32, device=weight.device)
-            state["mean"], state["square"] = torch.zeros_like(weight), torch.zeros_like(weight)
+            state = self.state[weight] = adam_state(weight)
             if rotate and weight.ndim == 2 and 1 < (inputs := weight.shape[1]) <= WIDEST:
                 state["covariance"] = weight.new_zeros(inputs, inputs)
                 state["axes"] = torch.eye(inputs, dtype=weight.dtype, device=weight.device)
@@ -37,25 +34,15 @@ class RotatedAdam(torch.optim.Optimizer):
                     state["covariance"].addmm_(weight.grad.T, weight.grad, beta=COVARIANCE_DECAY)
                 gradients.append(weight.grad @ state["axes"] if turned else weight.grad)
                 moved.append(torch.zeros_like(weight) if turned else weight)
-            adam(
-                moved,
-                gradients,
-                [state["mean"] for state in states],
-                [state["square"] for state in states],
-                [],
-                [state["step"] for state in states],
-                fused=True,
-                amsgrad=False,
-                beta1=group["betas"][0],
-                beta2=group["betas"][1],
-                lr=group["lr"],
-                weight_decay=0,
-                eps=1e-8,
-                maximize=False,
-            )
+            adam_step(moved, gradients, states, group)
             for weight, move, state in zip(weights, moved, states, strict=True):
                 if move is not weight:
                     weight.addmm_(move, state["axes"].T)
+
+    def adapt(self) -> None:
+        """Find the axes exactly the first time, and only refine them afterwards."""
+        self.turn(exactly=not self.param_groups[0]["has_turned"])
+        self.param_groups[0]["has_turned"] = True
 
     def turn(self, exactly: bool) -> None:
         """Move the axes to the covariance's eigenvectors, or one power iteration nearer, and the moments with them."""
