@@ -126,7 +126,7 @@ class Goal:
 
 
 class Stop(NamedTuple):
-    """When a run may end before its epochs do, and which evaluations the run may leave out."""
+    """When a run may end before its epochs do."""
 
     goal: Goal
     seconds: float | None = 0.0
@@ -134,8 +134,6 @@ class Stop(NamedTuple):
     """
     limit: float | None = None
     """The training time that the run gets. The run may pass the limit to confirm that it has reached the goal."""
-    sparse: bool = False
-    """Leave out the evaluations that cannot change the time to the goal."""
     steps: float | None = None
     """The run goes on past `limit` while it has taken fewer steps than this, since it may still win in steps."""
 
@@ -147,20 +145,5 @@ class Stop(NamedTuple):
             return False
         if run.curve[-1].steps < (self.steps or 0):
             return False
-        return not self.meets_target(run.curve[-1].val[run.metric]) or self.goal.is_settled(run, 0)
-
-    def meets_target(self, result: float | None) -> bool:
-        """Return whether a result is at or above the target.
-
-        The evaluations inside an epoch matter only if the result at the epoch's start or end is. That is because a
-        sustained accuracy is never above the result at the end of its epoch.
-        """
-        return (result or 0) >= self.goal.target
-
-    def can_postpone(self, run: Record, seconds: float) -> bool:
-        """Return whether an evaluation inside an epoch, after `seconds` of training, can wait for the epoch's end."""
-        if not self.sparse or seconds >= (self.limit or math.inf):
-            return False
-        last = run.curve[-1] if run.curve else None
-        far = last is None or (last.epoch.is_integer() and not self.meets_target(last.val[run.metric]))
-        return far or self.goal.is_settled(run, 0)
+        is_under_target = (run.curve[-1].val[run.metric] or 0) < self.goal.target
+        return is_under_target or self.goal.is_settled(run, 0)

@@ -100,7 +100,7 @@ class StopAt(Stored):
     steps: float | None = None
     """The reference's steps to the target. The entry went on past `limit` while it had taken fewer."""
     sparse: bool = False
-    """Whether evaluations that could not change the time to the target were left out."""
+    """Only in records up to 0.3.0, which left out evaluations that could not change the time to the target."""
 
 
 class RunOptions(Stored):

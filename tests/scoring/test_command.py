@@ -279,7 +279,7 @@ def test_an_unwatched_entry_gets_its_place_from_a_watched_command(cli, unchecked
     assert cli(f"score chunks {ONE}")[0] == 0 and board_of("score-chunks").place.notna().all()
 
 
-def test_with_several_targets_the_highest_sets_the_limit_and_no_evaluation_is_left_out(cli, unchecked):
+def test_with_several_targets_the_highest_sets_the_limit(cli, unchecked):
     definition = yaml.safe_load(benchmark.DEFINITION.read_text())
     definition["workloads"][0]["targets"] = [0.5, 0.52]
     benchmark.DEFINITION.write_text(yaml.safe_dump(definition))
@@ -287,7 +287,7 @@ def test_with_several_targets_the_highest_sets_the_limit_and_no_evaluation_is_le
     assert cli(f"score chunks {ONE}")[0] == 0
     (_, reference), (_, entry) = recorded("score-chunks")
     stop = entry.options.stop_at
-    assert (stop.target, stop.sparse, stop.limit) == (0.52, False, 3 * Goal(0.52).spent(reference))
+    assert (stop.target, stop.limit) == (0.52, 3 * Goal(0.52).spent(reference))
     assert pd.read_csv("results/score-chunks/scored_runs.csv").target.tolist() == [0.5, 0.52] * 2
 
 

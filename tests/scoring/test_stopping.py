@@ -1,6 +1,5 @@
-"""A benchmark's run skips evaluations and stops at its time limit, and neither changes its time to the target."""
+"""When a benchmark's run stops: at its target, at its time limit, or with its epochs."""
 
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -34,24 +33,6 @@ def trained(results, stop, seconds=0):
     return run.record
 
 
-def test_skipped_evaluations_never_move_the_crossing():
-    rng, goal, counts = np.random.default_rng(0), Goal(0.8), []
-    for seconds in itertools.islice(itertools.cycle([0, None]), 24):
-        results = np.linspace(0.7, rng.uniform(0.78, 0.95), EPOCHS * POINTS) + rng.normal(
-            0, 0.02, EPOCHS * POINTS
-        )
-        dense, sparse = (trained(results, Stop(goal, seconds, sparse=flag)) for flag in (False, True))
-        assert goal.cost(sparse).most == pytest.approx(goal.cost(dense).most)
-        assert sparse.curve[-1].steps == dense.curve[-1].steps and sparse.scored_events == dense.scored_events
-        losses = [
-            np.diff([0, *(p.steps for p in r.curve)]) @ [p.train_loss for p in r.curve]
-            for r in (dense, sparse)
-        ]
-        assert losses[0] == pytest.approx(losses[1])
-        counts.append([len(sparse.curve), len(dense.curve)])
-    assert np.divide(*np.sum(counts, axis=0)) < 0.7
-
-
 @pytest.mark.parametrize(
     ("first_above", "in_full", "steps"),
     [
@@ -63,7 +44,7 @@ def test_skipped_evaluations_never_move_the_crossing():
 )
 def test_a_run_ends_at_its_time_limit_unless_it_is_confirming_the_target(first_above, in_full, steps):
     results = [0.9 if step >= first_above else 0.6 for step in range(1, 70)]
-    stop = Stop(Goal(0.8), 30 * in_full, 30, sparse=True)
+    stop = Stop(Goal(0.8), 30 * in_full, 30)
     assert trained(results, stop, seconds=60).curve[-1].steps == steps
 
 
@@ -82,8 +63,8 @@ def test_a_disturbed_run_has_no_time_limit_and_ends_at_the_target_or_with_its_ep
 ):
     monkeypatch.setattr(OtherLoad, "share", lambda meter: 0.5)
     results = [0.9 if step >= first_above else 0.6 for step in range(1, 70)]
-    assert trained(results, Stop(Goal(0.8), 8, 8, sparse=True), seconds=16).curve[-1].steps == steps
+    assert trained(results, Stop(Goal(0.8), 8, 8), seconds=16).curve[-1].steps == steps
 
 
 def test_a_run_is_cut_off_even_while_it_is_confirming_the_target():
-    assert trained([0.9] * 9, Stop(Goal(0.8), 0, 1, sparse=True), seconds=2).curve[-1].steps == 2
+    assert trained([0.9] * 9, Stop(Goal(0.8), 0, 1), seconds=2).curve[-1].steps == 2

@@ -93,8 +93,7 @@ def _on_all_seeds(spec: BenchmarkSpec, reference: Job, entries: Sequence[Job]) -
     for seed in seeds:
         # It is the first seed that goes on past the target, so that seeds can be added without repeating a run.
         trains_on = spec.train_on and seed == seeds[0]
-        # An evaluation that cannot change the time to the highest target may still change the time to a lower one.
-        stop = Stop(Goal(targets[-1]), None if trains_on else 0, sparse=len(targets) == 1)
+        stop = Stop(Goal(targets[-1]), None if trains_on else 0)
         for job in turns:
             if job.trains:
                 jobs.append(replace(job, seed=seed, stop_at=stop))

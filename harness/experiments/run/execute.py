@@ -7,7 +7,7 @@ import time
 from array import array
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import psutil
@@ -20,23 +20,13 @@ from harness.evaluation.snapshot import Snapshot
 from harness.experiments.planning.job import Job
 from harness.experiments.run.load import OtherLoad
 from harness.experiments.run.setup import set_up
-from harness.store.record import Metrics, Point, Record
+from harness.store.record import Point, Record
 from harness.store.sealing import key_of
 from harness.store.weights import snapshot_fields, stored_form
 from harness.strategy.contract import Batch, Step
 
 PROGRESS_SECONDS = 0.5
 SO_FAR = ("curve", "best", "off_clock", "peak_memory", "resumed_at", "scored_events")
-
-
-class Pause(NamedTuple):
-    """A point at which training paused for an evaluation, with the weights that are yet to be evaluated."""
-
-    snapshot: Snapshot
-    counts: dict[str, Any]
-    loss: float
-    """The training loss, summed over the events that were scored since the previous pause."""
-    scored: int
 
 
 class Run:
@@ -59,7 +49,6 @@ class Run:
         self._stored_best: dict[str, Any] = {}
         self._before_ties = Snapshot({})
         """This epoch's last memory that held no event with the time of the first validation event."""
-        self._pauses: list[Pause] = []
         self._load = OtherLoad(self.trainer.graph.device, job.settings.threads or 1)
         # A sum, since small tensors that outlive their steps fragment the heap.
         self._loss, self._scored = self.trainer.graph.time.new_zeros(()), 0
@@ -169,53 +158,42 @@ class Run:
         return curve[-1].events - curve[best].events < patience * len(self.trainer.graph.stream)
 
     def _evaluate(self) -> None:
-        """Evaluate the current weights, unless `stop_at` lets that wait for the epoch's end.
-
-        Postponed weights are evaluated only if the epoch then ends at or above the target.
-        """
-        trainer, record, stop = self.trainer, self.record, self.stop_at
+        """Add a point to the curve: the validation result, and the mean training loss since the previous point."""
+        trainer, record = self.trainer, self.record
         weights, began = trainer.evaluated_weights(), time.perf_counter()
-        self._pauses.append(self._pause(weights))
-        if not (stop and trainer.position and stop.can_postpone(record, trainer.clock.seconds)):
-            (*postponed, last), self._pauses = self._pauses, []
-            val = self.evaluator.evaluate(last.snapshot, "val")
-            if (
-                stop
-                and postponed
-                and stop.meets_target(val[record.metric])
-                and not stop.goal.is_settled(record, 0)
-            ):
-                for pause in postponed:
-                    self._add_point([pause], self.evaluator.evaluate(pause.snapshot, "val"))
-                postponed = []
-            self._add_point([*postponed, last], val)
+        self._note_memory()
+        epoch, loss = trainer.events / len(trainer.graph.stream), self._take_loss()
+        if loss is not None and not math.isfinite(loss):
+            raise Diverged(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
+        snapshot = self._snapshot(weights)
+        val = self.evaluator.evaluate(snapshot, "val")
+        best = None if record.best is None else record.curve[record.best].val
+        if best is None or (val[record.metric] or 0) > (best[record.metric] or 0):
+            record.best, self.best = len(record.curve), snapshot
+            self._stored_best = {}
+        point = Point(
+            epoch=epoch,
+            events=trainer.events,
+            steps=trainer.steps,
+            train_seconds=trainer.clock.seconds,
+            train_loss=loss,
+            val=val,
+        )
+        record.curve.append(point)
         record.off_clock["evaluation"] += time.perf_counter() - began
 
-    def _pause(self, weights: dict[str, Any]) -> Pause:
-        trainer, loss, scored = self.trainer, self._loss.item(), self._scored
-        self._note_memory()
+    def _take_loss(self) -> float | None:
+        """Return the mean loss of the events that were scored since the last call, if any were."""
+        total, scored = self._loss.item(), self._scored
         self.record.scored_events = (self.record.scored_events or 0) + scored
         self._loss, self._scored = self._loss.zero_(), 0
-        epoch = trainer.events / len(trainer.graph.stream)
-        if not math.isfinite(loss):
-            raise Diverged(f"The training loss is {loss} at epoch {epoch:.3g}; try a lower learning rate.")
-        counts = {"epoch": epoch, "events": trainer.events, "steps": trainer.steps}
-        if trainer.remembered <= self.evaluator.untied_events:
-            snapshot = self.evaluator.snapshot(trainer.network, trainer.remembered, weights)
-        else:
-            snapshot = self._before_ties._replace(weights=copy.deepcopy(weights))
-        return Pause(snapshot, counts | {"train_seconds": trainer.clock.seconds}, loss, scored)
+        return total / scored if scored else None
 
-    def _add_point(self, pauses: list[Pause], val: Metrics) -> None:
-        """Record the result of the last of `pauses`, with the mean training loss of them all."""
-        record, scored = self.record, sum(pause.scored for pause in pauses)
-        if record.best is None or (val[record.metric] or 0) > (
-            record.curve[record.best].val[record.metric] or 0
-        ):
-            record.best, self.best = len(record.curve), pauses[-1].snapshot
-            self._stored_best = {}
-        loss = sum(pause.loss for pause in pauses) / scored if scored else None
-        record.curve.append(Point(**pauses[-1].counts, train_loss=loss, val=val))
+    def _snapshot(self, weights: dict[str, Any]) -> Snapshot:
+        trainer = self.trainer
+        if trainer.remembered <= self.evaluator.untied_events:
+            return self.evaluator.snapshot(trainer.network, trainer.remembered, weights)
+        return self._before_ties._replace(weights=copy.deepcopy(weights))
 
     def _note_memory(self) -> None:
         peaks, device = self.record.peak_memory, self.trainer.graph.device
