@@ -189,7 +189,7 @@ class Board:
                 here, there = self.overall(own), self.overall(published)
             if here.seeds and there.seeds:
                 row = {"entry": entry, "measure": measure, "result": here, "published": there}
-                rows.append(row | {"agree": here.overlaps(there), "partial": self.is_partial})
+                rows.append(row | {"agree": here.agrees_with(there), "partial": self.is_partial})
         return rows if any(row["entry"] != REFERENCE for row in rows) else []
 
 

@@ -74,6 +74,22 @@ class Estimate(NamedTuple):
             return None
         return max(self.low, other.low) <= min(self.high, other.high) * (1 + ROUNDING)
 
+    def agrees_with(self, published: "Estimate") -> bool | None:
+        """Return whether this estimate could come from the same method as `published`, or None if that is unknown.
+
+        Two intervals must overlap. A single seed has no interval, and must lie in the 95% prediction interval for one
+        more seed of `published`. With n seeds, that interval is √(n + 1) times as wide as the interval of their mean.
+        """
+        if self.seeds > 1:
+            return self.overlaps(published)
+        low = 0 if self.bound == "under" else self.value
+        high = math.inf if self.bound == "over" else self.value
+        mean, widening = published.value, math.sqrt(published.seeds + 1)
+        predicted = published._replace(
+            low=mean * (published.low / mean) ** widening, high=mean * (published.high / mean) ** widening
+        )
+        return self._replace(low=low, high=high).overlaps(predicted)
+
     def power(self, exponent: float) -> "Estimate":
         return self._replace(value=self.value**exponent, low=self.low**exponent, high=self.high**exponent)
 

@@ -144,7 +144,8 @@ def _agreement(board: Board, rows: Sequence[Result], labels: Labels) -> Table:
         cells.append([*names, figure(row["result"]), figure(row["published"]), answers[row["agree"]]])
     remarks = [
         "A score above 1 is faster to the target accuracy than the reference. "
-        f"{COUNTS_AS_ONE} Two results agree if their 95% intervals overlap, which takes two seeds or more."
+        f"{COUNTS_AS_ONE} Two results agree if their 95% intervals overlap. "
+        "A result from one seed agrees if it lies where 95% of the published entry's seeds are expected."
     ]
     title = f"Your results on {plural(board.seeds, 'seed')}, and the published results"
     return Table(

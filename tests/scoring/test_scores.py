@@ -6,10 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from harness.analysis import board as boards
+from harness.analysis.score import Estimate, mean_and_margin
 from harness.report import leaderboard, notes
 from harness.report.build import contents_of
 from harness.store.benchmark import REFERENCE, Benchmark, Scoring
@@ -267,13 +269,34 @@ def noisy(factor):
     return lambda workload, seed: {"epoch_seconds": 4 * factor * (1 + seed / 10)}
 
 
-@pytest.mark.parametrize(("seeds", "answers"), [(3, [True, True, False]), (1, [None] * 3)])
-def test_results_agree_with_the_published_ones_where_their_intervals_overlap(seeds, answers):
+@pytest.mark.parametrize("seeds", [3, 1])
+def test_results_agree_with_the_published_ones_unless_they_have_moved(seeds):
     publish({"same": noisy(1), "moved": noisy(1)})
     found = board_of({"same": noisy(1.02), "moved": noisy(0.5)}, seeds=seeds).agreement
-    assert [(row["entry"], row["agree"]) for row in found] == [
-        *zip([REFERENCE, "same", "moved"], answers, strict=True)
-    ]
+    assert {row["entry"]: row["agree"] for row in found} == {REFERENCE: True, "same": True, "moved": False}
+
+
+def test_one_more_seed_of_the_published_method_agrees_19_times_in_20():
+    answers = []
+    for logarithms in np.random.default_rng(0).normal(1, 0.2, (4000, 6)):
+        mean, margin = mean_and_margin(logarithms[1:])
+        published = Estimate(*np.exp([mean, mean - margin, mean + margin]), seeds=5)
+        answers.append(Estimate(np.exp(logarithms[0]), seeds=1).agrees_with(published))
+    assert np.mean(answers) == pytest.approx(0.95, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("value", "bound", "answer"),
+    [
+        (1, "over", True),
+        (9, "over", False),
+        (9, "under", True),
+        (1, "under", False),
+        (math.nan, "both", None),
+    ],
+)
+def test_a_limit_from_one_seed_disagrees_only_on_the_side_that_it_bounds(value, bound, answer):
+    assert Estimate(value, seeds=1, bound=bound).agrees_with(Estimate(3, 2.7, 3.3, seeds=5)) is answer
 
 
 def test_the_reference_is_compared_with_the_published_one_by_its_epochs():
