@@ -59,8 +59,8 @@ def parts(out: Path, device: str, data: Mapping[str, Any]) -> list[Part]:
     pyg.append("tests/benchmarks/test_epoch.py::test_against_pytorch_geometric")
 
     board = ["run_all.py", BOARD, *publishing]
-    if device == "cpu":  # a rehearsal looks for faults, and need not converge
-        cascade += ["--seeds=1", "--epochs=2"]
+    if device == "cpu":  # a rehearsal looks for faults and counts fixed costs, and need not converge
+        cascade.append("--epochs=2")
         board.append("--seeds=1")
     commands = {"agreement": agreement, "cascade": cascade, "pyg": pyg, "board": board}
     factor = REHEARSAL_FACTOR if device == "cpu" else 1
