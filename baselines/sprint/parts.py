@@ -16,6 +16,7 @@ from .soap import RotatedAdam
 
 Factor = Annotated[float, Field(gt=0, le=1000)]
 Momentum = Annotated[float, Field(ge=0, lt=1)]
+Stride = Annotated[int, Field(ge=1, le=1000)]
 EARLY_ADAPTATIONS = (1, 2, 4, 8, 16)
 ADAPTATION_PERIOD = 20
 
@@ -110,7 +111,7 @@ class Alternate(Strategy):
     """Take the loss on every other event, and on the rest in the next epoch."""
 
     name = "alternate"
-    stride: Annotated[int, Field(ge=1, le=1000)] = 2
+    stride: Stride = 2
     """One event in so many is scored."""
 
     def scored_events(self, step: Step) -> np.ndarray:
@@ -118,11 +119,13 @@ class Alternate(Strategy):
 
 
 class Sprint(Precondition, Ema, Alternate):
-    """Fixed batches that score half of their events, with a preconditioned optimiser and averaged weights."""
+    """Fixed batches, with a preconditioned optimiser and averaged weights."""
 
     name = "sprint"
     size: PositiveInt = BASE_SIZE
     """Events per step."""
+    stride: Stride = 1
+    """One event in so many is scored."""
     decay: PositiveInt | None = None
     """Divide the learning rate by the square root of 1 + steps / decay."""
     precondition: bool = True

@@ -132,8 +132,8 @@ def test_sprints_rate_is_a_bounded_multiple_of_the_runs(lr, rate):
     assert group["lr"] * trainer.strategy.rate_factor(Step(0, 9, 0, 9900, 0)) == pytest.approx(rate)
 
 
-def test_sprint_is_its_three_parts():
-    whole, joined = trained("sprint:size=9"), trained("fixed:size=9+precondition+ema+alternate")
+def test_sprint_is_its_two_parts():
+    whole, joined = trained("sprint:size=9"), trained("fixed:size=9+precondition+ema")
     torch.testing.assert_close(whole.evaluated_weights(), joined.evaluated_weights(), rtol=0, atol=0)
     assert any("left" in state for state in whole.optimiser.state.values())
     assert whole.strategy.step_needs() == Needs.NOTHING
@@ -148,12 +148,13 @@ def test_the_upgrade_notes_spell_adam_at_a_bounded_and_falling_rate(lr, first):
     rates = [
         group["lr"] * trainer.strategy.rate_factor(Step(0, 9, 0, number, 0)) for number in (0, 300, 9900)
     ]
-    assert rates == pytest.approx([first, first / 2, first / 10]) and group["momentum"] == 0.7
+    assert rates == pytest.approx([first, first / 2, first / 10])
+    assert (group["momentum"], trainer.strategy.stride) == (0.7, 2)
     assert all(state.keys() == {"step", "mean", "square"} for state in trainer.optimiser.state.values())
 
 
 def test_sprint_can_train_with_soap():
-    whole = trained("sprint:size=9,rotate=true,momentum=0.7,highest=null")
+    whole = trained("sprint:size=9,stride=2,rotate=true,momentum=0.7,highest=null")
     joined = trained("fixed:size=9+soap+ema+alternate")
     torch.testing.assert_close(whole.evaluated_weights(), joined.evaluated_weights(), rtol=0, atol=0)
     assert whole.strategy.step_needs() == joined.strategy.step_needs() == Needs.NOTHING

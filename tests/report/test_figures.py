@@ -142,6 +142,17 @@ def test_the_benchmarks_chart_leaves_out_an_entry_with_another_model(pytestconfi
     assert {*canvas.drawn["grid"].method} == closed and len(closed) < len(contents.ranking)
 
 
+def test_a_workloads_curves_are_spread_over_panels_that_each_hold_the_reference(pytestconfig):
+    contents = build.contents_of(Folders.of_suite(pytestconfig.rootpath, "sprint-ablation", publish=True))
+    canvas = canvas_of(contents)
+    canvas.publish = lambda name, _, panels, most: canvas.drawn.update({name: [*panels]})
+    figures.leaderboard(contents, canvas)
+    shown = [[*panel.data.entry.unique()] for panel in canvas.drawn["workload_curves"]]
+    reference, ranked = "fixed (reference)", [row["entry"] for row in contents.ranking]
+    ranked.remove(reference)
+    assert shown == [[reference, *ranked[:3]], [reference, *ranked[3:]]] * 8
+
+
 def test_the_frontier_joins_the_fixed_sizes_and_places_the_rest_beside_them():
     runs = timed("fixed", [6, 6]) + timed("cascade", [3, 12], size=1500)
     runs += timed("fixed:size=200", [9, 9], partial(control, "frontier", None))

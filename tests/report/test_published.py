@@ -10,8 +10,10 @@ from harness.report.figures.canvas import Canvas
 from harness.report.formats import Writer
 from harness.store.benchmark import BEST_FIXED, DEFINITION, current, read_benchmark
 from harness.store.folders import Folders
+from tests.streams import plugins
 from tools.manual.benchmark import board_of
 from tools.manual.published import PUBLISHED, ROOT, comparisons_of, json_lines_of
+from tools.manual.sprint import DEFAULT
 
 
 @pytest.mark.parametrize(
@@ -64,8 +66,12 @@ def test_a_strategy_of_known_speed_got_its_true_score(entry, true_score):
     assert board.benchmark.version == current().version
 
 
-def test_no_long_run_of_sprint_diverged():
-    assert not any(each.diverged("sprint") for each in comparisons_of("sprint-safety"))
+@pytest.mark.parametrize(("suite", "entry"), [("sprint-safety", "sprint"), ("sprint-ablation", DEFAULT)])
+def test_the_studies_of_sprint_ran_its_defaults_and_no_run_diverged(suite, entry):
+    defaults = plugins().strategy("sprint").model_dump()
+    for each in comparisons_of(suite):
+        assert each.runs[entry] and not each.diverged(entry)
+        assert all(run.options.strategy[0].values == defaults for run in each.runs[entry])
 
 
 def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone(

@@ -1,15 +1,14 @@
-"""The tables of accuracy in docs/accuracy.md, docs/protocols.md and docs/strategies.md.
+"""The tables of accuracy in docs/accuracy.md and docs/protocols.md.
 
 The papers' figures are typed here. The pages say where each comes from.
 """
 
 import math
-from statistics import fmean
 
 from harness.analysis.comparison import Comparison
 from harness.analysis.summary import results
 from harness.report.cells import plus_minus
-from tools.manual.published import comparison_of, comparisons_of, json_of, table
+from tools.manual.published import comparison_of, json_of, table
 
 DATASETS = {
     "collegemsg": "UCI",
@@ -138,17 +137,6 @@ def heuristics_on_tgb() -> str:
     return table(["model", "test MRR", "published"], "lrr", cells)
 
 
-def sprint_in_long_runs() -> str:
-    cells = []
-    for each in comparisons_of("sprint-safety"):
-        row = [f"{NAMES.get(each.model, each.model.upper())}, {NAMES.get(each.dataset, each.dataset)}"]
-        for runs in (each.runs["fixed"], each.runs["sprint"]):
-            late = fmean(point.val["ap"] or 0 for run in runs for point in run.curve[-5:])
-            row.append(f"{late:.3f} ({len(runs)})")
-        cells.append(row)
-    return table(["model and data", "fixed", "sprint"], "lrr", cells)
-
-
 TABLES = (
     models_on_uci,
     models_on_dense_streams,
@@ -156,5 +144,4 @@ TABLES = (
     tally_on_historical_negatives,
     recommendations,
     heuristics_on_tgb,
-    sprint_in_long_runs,
 )

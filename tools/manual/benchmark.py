@@ -7,7 +7,7 @@ from harness.store.benchmark import BEST_FIXED, REFERENCE, current, short_name
 from tools.manual.published import json_lines_of, report_of, table
 
 METHODS = {
-    "sprint": "ours: loss on half of the events, a falling learning rate, averaged weights",
+    "sprint": "ours, here with Adam and averaged weights; it now has [a faster optimiser](docs/sprint.md)",
     BEST_FIXED: "fixed batches, with size and learning rate tuned for each workload",
     "orca": "Orca: a cache of embeddings",
     "taser": "TASER's choice of events",

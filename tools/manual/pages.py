@@ -6,12 +6,12 @@ In a page, the lines between `<!-- generated: NAME -->` and `<!-- end -->` are w
 import re
 from pathlib import Path
 
-from tools.manual import accuracy, benchmark, measurement, papers, reference, speed
+from tools.manual import accuracy, benchmark, measurement, papers, reference, speed, sprint
 from tools.manual.published import ROOT
 
 TABLES = {
     table.__name__: table
-    for module in (accuracy, benchmark, measurement, papers, speed)
+    for module in (accuracy, benchmark, measurement, papers, speed, sprint)
     for table in module.TABLES
 }
 BLOCK = re.compile(r"(?<=<!-- generated: )(\w+) -->\n.*?(?=<!-- end -->)", re.DOTALL)

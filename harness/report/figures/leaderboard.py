@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -15,12 +17,15 @@ from harness.report.figures.axes import log_scale
 from harness.report.figures.canvas import Canvas, Panel
 from harness.report.figures.looks import Look
 from harness.report.leaderboard import figure
+from harness.store.benchmark import REFERENCE
 
 COLOURS = {"this run": "#0b62a4", "published": "0.55"}
 MARKERS = {None: "o", "under": "<", "over": ">"}
 TARGET = Look("target", "0.3", "dotted")
 CLOSEST_VIEW = 0.02
 """The curves are shown from at least this far under the target."""
+MOST_ENTRIES = 4
+"""A panel shows so many curves beside the reference's."""
 
 
 def leaderboard(contents: Contents, canvas: Canvas) -> None:
@@ -33,8 +38,24 @@ def leaderboard(contents: Contents, canvas: Canvas) -> None:
     caption = "Each entry's score, with its 95% interval. A score above 1 is faster than the reference"
     canvas.publish("leaderboard", caption, panels, most=1)
     caption = "Validation accuracy against training time, on the first seed that was scored"
-    curves = (_curves(each, board, canvas) for each in contents.trained if each.workload)
-    canvas.publish("workload_curves", caption, curves)
+    groups = _groups(contents, board)
+    curves = (
+        _curves(each, groups, group, canvas) for each in contents.trained if each.workload for group in groups
+    )
+    if len(groups) == 1:
+        canvas.publish("workload_curves", caption, curves)
+    else:
+        caption += ". A workload's panels share their axes, and take the entries in the order of their scores"
+        canvas.publish("workload_curves", caption, curves, most=len(groups))
+
+
+def _groups(contents: Contents, board: Board) -> list[list[str]]:
+    """Divide the entries, best first, into groups that are small enough for one panel."""
+    names = [row["entry"] for row in contents.ranking if row["entry"] in board.entries]
+    # Another model's curve can lie so much higher that the strategies' curves would merge.
+    names = [name for name in names if board.board_of(name) == "closed"] or names
+    count = max(math.ceil(len(names) / MOST_ENTRIES), 1)
+    return [group.tolist() for group in np.array_split(names, count)]
 
 
 def _scores(title: str, rows: Sequence[Result], board: Board, canvas: Canvas) -> Panel | None:
@@ -64,21 +85,22 @@ def _scores(title: str, rows: Sequence[Result], board: Board, canvas: Canvas) ->
     )
 
 
-def _curves(comparison: Comparison, board: Board, canvas: Canvas) -> Panel | None:
-    names = [name for name in comparison.runs if comparison.tried(name)]
-    # Another model's curve can lie so much higher that the strategies' curves would merge.
-    if len(closed := [name for name in names if board.board_of(name) == "closed"]) > 1:
-        names = closed
-    seed, curves = min(run.seed for run in comparison.all_runs), {}
-    for name in names:
-        for run in comparison.runs[name]:
+def _curves(
+    comparison: Comparison, groups: list[list[str]], group: list[str], canvas: Canvas
+) -> Panel | None:
+    """Draw the reference and one group of entries, on axes that hold the curves of all groups."""
+    seed, every = min(run.seed for run in comparison.all_runs), {}
+    for name in chain([REFERENCE], *groups):
+        for run in comparison.runs.get(name, []):
             if run.seed == seed and run.curve:
                 points = {"seconds": column(run, "train_seconds"), "accuracy": levels(run, "first")}
-                curves[name] = pd.DataFrame(points)
+                every[name] = pd.DataFrame(points)
+    curves = {name: every[name] for name in [REFERENCE, *group] if name in every}
     if not curves:
         return None
     data = pd.concat(curves, names=["entry"]).reset_index("entry").assign(workload=comparison.name)
     looks, lowest, highest = canvas.looks, comparison.goals[0].target, comparison.target
+    extent = pd.concat(every)
 
     def paint(ax: Axes) -> None:
         for goal in comparison.goals:
@@ -93,10 +115,10 @@ def _curves(comparison: Comparison, board: Board, canvas: Canvas) -> Panel | Non
                 markevery=stride,
                 **looks[name].line,
             )
-        high = max(data.accuracy.max(), highest)
-        low = max(data.accuracy.min(), lowest - max(CLOSEST_VIEW, 2 * (high - highest)))
+        high = max(extent.accuracy.max(), highest)
+        low = max(extent.accuracy.min(), lowest - max(CLOSEST_VIEW, 2 * (high - highest)))
         ax.set_ylim(min(low, lowest) - 0.002, high + 0.002)
-        log_scale(ax, "x", data.seconds)
+        log_scale(ax, "x", extent.seconds)
 
     legend = [*map(looks.__getitem__, curves), TARGET]
     return Panel(
