@@ -278,7 +278,7 @@ def test_results_agree_with_the_published_ones_unless_they_have_moved(seeds):
 
 def test_one_more_seed_of_the_published_method_agrees_19_times_in_20():
     answers = []
-    for logarithms in np.random.default_rng(0).normal(1, 0.2, (4000, 6)):
+    for logarithms in np.random.default_rng(0).normal(1, 0.2, (4000, 6)).tolist():
         mean, margin = mean_and_margin(logarithms[1:])
         published = Estimate(*np.exp([mean, mean - margin, mean + margin]), seeds=5)
         answers.append(Estimate(np.exp(logarithms[0]), seeds=1).agrees_with(published))
