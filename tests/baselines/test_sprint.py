@@ -20,6 +20,14 @@ def gradients(count, *shape):
     return torch.randn(count, *shape, generator=generator, dtype=torch.float64) @ mixing
 
 
+def after_adam(steps, momentum):
+    weight = torch.zeros_like(steps[0], requires_grad=True)
+    adam = torch.optim.Adam([weight], 0.01, (momentum, 0.99))
+    for weight.grad in steps:
+        adam.step()
+    return weight.detach()
+
+
 def optimised(steps, turns=(), **options):
     weight = torch.zeros_like(steps[0], requires_grad=True)
     optimiser = RotatedAdam([{"params": [weight], "lr": 0.01}], 0.7, **options)
@@ -33,11 +41,7 @@ def optimised(steps, turns=(), **options):
 @pytest.mark.parametrize(("shape", "rotate"), [((5,), True), ((7, 5), False)])
 def test_what_is_not_turned_takes_adams_steps(shape, rotate):
     steps = gradients(6, *shape)
-    weight = torch.zeros_like(steps[0], requires_grad=True)
-    adam = torch.optim.Adam([weight], 0.01, (0.7, 0.99))
-    for weight.grad in steps:
-        adam.step()
-    torch.testing.assert_close(optimised(steps, (1, 3), rotate=rotate)[0], weight.detach())
+    torch.testing.assert_close(optimised(steps, (1, 3), rotate=rotate)[0], after_adam(steps, 0.7))
 
 
 def test_steps_equal_the_formula_with_momentum_kept_unturned():
@@ -105,11 +109,7 @@ def test_preconditioned_steps_equal_the_formula(shape):
 )
 def test_memory_and_all_but_matrices_take_adams_steps(shape, is_memory):
     steps = gradients(6, *shape)
-    weight = torch.zeros_like(steps[0], requires_grad=True)
-    adam = torch.optim.Adam([weight], 0.01, (0.5, 0.99))
-    for weight.grad in steps:
-        adam.step()
-    torch.testing.assert_close(preconditioned(steps, (1, 3), is_memory=is_memory), weight.detach())
+    torch.testing.assert_close(preconditioned(steps, (1, 3), is_memory=is_memory), after_adam(steps, 0.5))
 
 
 def test_a_matrix_with_no_gradient_stays_where_it_is_and_learns_later():
