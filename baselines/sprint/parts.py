@@ -114,7 +114,9 @@ class Alternate(Strategy):
     stride: Stride = 2
     """One event in so many is scored."""
 
-    def scored_events(self, step: Step) -> np.ndarray:
+    def scored_events(self, step: Step) -> np.ndarray | None:
+        if self.stride == 1:
+            return None
         return np.arange(step.start + (step.epoch - step.start) % self.stride, step.end, self.stride)
 
 

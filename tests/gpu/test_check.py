@@ -26,6 +26,7 @@ from tests.streams import random_stream
 from tests.sweeps import sweep
 from tools.gpu_check import FINDINGS, RECORDS, ROOT, Refused, bundle, data, page, run
 from tools.gpu_check.publish import publish
+from tools.gpu_check.sweep import train
 
 FOR_DOWNLOADS = {"pooch", "aiohttp"}
 FACTS = {
@@ -140,6 +141,17 @@ def test_a_part_that_fails_or_runs_out_of_time_loses_only_its_own_rest(tmp_path,
     assert (early["some"]["passed"], early["some"]["failed"]) == (1, ["test_bad"])
     assert not run.carry_out(planned, FACTS, environment, tmp_path / "late", archive, time.monotonic() - 200)
     assert {part["outcome"] for part in parts_in(archive).values()} == {"not run"}
+
+
+def test_the_parts_that_train_leave_records_and_no_report(workdir):
+    data_facts = {"dataset": "synthetic:events=600", "data_dir": str(workdir), "random_features": 4}
+    cascade = next(part for part in run.parts(workdir, "cpu", data_facts) if part.name == "cascade")
+    asked = json.loads(cascade.arguments[-1])
+    asked["flags"] |= {"models": ["jodie"], "strategies": ["fixed"], "seeds": 1, "engine": "reference"}
+    assert train(**asked)
+    [record] = page.records(workdir / cascade.records)
+    assert len(record["curve"]) == 2 and record["options"]["settings"]["random_edge_features"] == 4
+    assert not (workdir / "figures").exists()
 
 
 @pytest.fixture

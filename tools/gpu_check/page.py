@@ -63,6 +63,7 @@ def _part(name: str, part: Mapping[str, Any]) -> dict[str, Any]:
         "seconds": part.get("seconds", ""),
         "runs": part.get("runs", ""),
         "training, s": part.get("training", ""),
+        "evaluation, s": part.get("evaluation", ""),
         "tests passed": part.get("passed", ""),
         "tests failed": len(part["failed"]) if "failed" in part else "",
     }

@@ -49,25 +49,33 @@ def parts(out: Path, device: str, data: Mapping[str, Any]) -> list[Part]:
     agreement += ["-p", "xdist", "--numprocesses=auto", f"--maxprocesses={MOST_WORKERS}"]
     agreement += ["tests/gpu/test_triton.py", "tests/gpu/test_device.py"]
 
-    publishing = ["--publish", f"--out={out}", f"--device={device}"]
-    cascade = ["run_all.py", RECORDS.name, *publishing]
-    cascade += [f"--dataset={data['dataset']}", f"--data-dir={data['data_dir']}"]
+    cascade: dict[str, Any] = {"device": device, "datasets": [data["dataset"]]}
     if data["random_features"]:
-        cascade.append(f"--random-edge-features={data['random_features']}")
+        cascade["random_edge_features"] = data["random_features"]
 
     pyg = [*PYTEST, f"--junitxml={out}/pyg.xml", "--benchmark-only", f"--benchmark-json={out}/pyg.json"]
     pyg.append("tests/benchmarks/test_epoch.py::test_against_pytorch_geometric")
 
-    board = ["run_all.py", BOARD, *publishing]
+    board: dict[str, Any] = {"device": device}
     if device == "cpu":  # a rehearsal looks for faults and counts fixed costs, and need not converge
-        cascade.append("--epochs=2")
-        board.append("--seeds=1")
-    commands = {"agreement": agreement, "cascade": cascade, "pyg": pyg, "board": board}
+        cascade["epochs"] = 2
+        board["seeds"] = 1
+    commands = {
+        "agreement": agreement,
+        "cascade": _sweep(RECORDS.name, cascade, out, data["data_dir"]),
+        "pyg": pyg,
+        "board": _sweep(BOARD, board, out, "datasets"),
+    }
     factor = REHEARSAL_FACTOR if device == "cpu" else 1
     folders = {"cascade": RECORDS, "board": RECORDS.with_name(BOARD)}
     return [
         Part(name, factor * SECONDS[name], command, folders.get(name)) for name, command in commands.items()
     ]
+
+
+def _sweep(suite: str, flags: Mapping[str, Any], out: Path, data_dir: str) -> list[str]:
+    asked = {"suite": suite, "flags": flags, "out": str(out), "data_dir": data_dir}
+    return ["-m", "tools.gpu_check.sweep", json.dumps(asked)]
 
 
 def run(
@@ -191,8 +199,10 @@ def _left_by(part: Part, out: Path) -> dict[str, Any]:
     """Return the counts of a part's runs or tests, and its benchmarks' figures. A killed part leaves only its runs."""
     found: dict[str, Any] = {}
     if part.records:
-        curves = [run["curve"] for run in records(out / part.records) if run["curve"]]
-        found = {"runs": len(curves), "training": round(sum(curve[-1]["train_seconds"] for curve in curves))}
+        runs = [run for run in records(out / part.records) if run["curve"]]
+        found["runs"] = len(runs)
+        found["training"] = round(sum(run["curve"][-1]["train_seconds"] for run in runs))
+        found["evaluation"] = round(sum(run["off_clock"].get("evaluation", 0) for run in runs))
     with suppress(OSError, ElementTree.ParseError):
         # An interrupted test is listed with no name.
         cases = [

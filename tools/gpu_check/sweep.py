@@ -1,0 +1,24 @@
+"""Train a suite's runs as `run --publish` does, but draw no report. `make gpu-publish` draws it, off the node."""
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.api import carried_out, sweep_for
+from harness.experiments.planning.suite import load_suite
+from harness.plugins import Plugins
+from harness.store.folders import Folders
+
+
+def train(suite: str, flags: Mapping[str, Any], out: str, data_dir: str) -> bool:
+    """Return whether all runs succeeded."""
+    folders = Folders.of_suite(Path(out), suite, publish=True)
+    sweep = sweep_for(load_suite(suite, flags), Plugins(), folders, Path(data_dir), {}, "local", False)
+    with carried_out(sweep, rerun=False, quiet=False) as succeeded:
+        return succeeded
+
+
+if __name__ == "__main__":
+    sys.exit(0 if train(**json.loads(sys.argv[1])) else 1)
