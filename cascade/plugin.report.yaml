@@ -17,6 +17,41 @@ paper:
     Dai, Tang and Zhang, ASPLOS 2025, doi:10.1145/3676641.3716250. An A100, the tgl protocol, base batch 900, learned
     time encoding, Adam at 0.0003, 100 epochs (50 on the two largest streams). Most figures are read off charts.
   hardware: A100
+  # harness/analysis/charts.py describes the keys.
+  charts:
+    suites: [cascade-models, cascade-paper]
+    datasets:
+      {tgl-wikipedia: WIKI, wikipedia: WIKI, reddit: REDDIT, mooc: MOOC, wiki-talk: WIKI-TALK, stackoverflow: SX-FULL}
+    models:
+      {"apan:time=learned": APAN, dysat: DySAT, "jodie:time=learned": JODIE, "tgat:time=learned": TGAT, "tgn:time=learned": TGN}
+    series:
+      fixed: fixed batches of 900
+      "cascade:variant=released": &released Cascade as released
+      "cascade:variant=released,threshold=0.95": *released
+      "cascade:variant=released,max_r=300,threshold=0.95": *released
+      cascade: Cascade as printed
+      matched to cascade: fixed batches of that size
+    published:
+      epoch_speedup:
+        Cascade as printed:
+          WIKI: [1.76, 3.47, 2.97, 1.45, 2.92]
+          REDDIT: [1.31, 2.06, 2.09, 1.25, 2.49]
+          MOOC: [1.44, 1.86, 2.11, 1.19, 2.09]
+          WIKI-TALK: [1.57, 3.24, 2.49, 2.06, 2.46]
+          SX-FULL: [2.48, 5.07, 2.44, 2.56, 2.44]
+      relative_loss:
+        Cascade as printed: {WIKI: [0.989, 0.976, 0.853, 0.984, 0.922]}
+        fixed batches of that size: {WIKI: [1.18, 1.01, 1.2, 1.71, 1.27]}
+      mean_batch:
+        Cascade as printed: {WIKI: [2560, 5190, 5190, 2990, 5200]}
+    remarks: {tgl-wikipedia: Our events lack the paper's 172 edge features.}
+    strategy_share: {Cascade as printed: 0.16}
+    projection:
+      batch: 900
+      fixed_share: 0.835
+      basis: >-
+        The paper measures that, with TGN on its A100, batches of 6,000 take 71% less time than batches of 900. So 83.5%
+        of a step of 900 events is a fixed cost, and the rest grows with the events.
   definitions:
     # The columns. Each has one tolerance, so that no tolerance can be fitted to a claim.
     - &speedup {column: epoch_speedup, series: cascade, against: fixed, tolerance: 0.2, relative: true}
@@ -27,8 +62,9 @@ paper:
     - &stable {column: metric.stable_share_of_rewrites, epoch: 21, series: "cascade:scheduler=false", tolerance: 0.05}
 
     # The suites that a CPU can run. They have Wikipedia's events without their features.
-    - &papers-cpu {suite: papers-cpu, datasets: [wikipedia-edges], engine: tuned, differs: [features]}
+    - &papers-cpu {suite: papers-cpu, datasets: [tgl-wikipedia], engine: tuned, differs: [features]}
     - &cascade-models {<<: *papers-cpu, suite: cascade-models}
+    - &fewer-epochs {<<: *cascade-models, differs: [features, epochs]}
     - &cascade-causes {<<: *papers-cpu, suite: cascade-causes}
 
     # The rows.
@@ -37,11 +73,11 @@ paper:
       datasets: [wikipedia, reddit, mooc, wiki-talk, stackoverflow]
       models: ["apan:time=learned", dysat, "jodie:time=learned", "tgat:time=learned", "tgn:time=learned"]
     - &wikipedia {suite: cascade-paper, datasets: [wikipedia]}
-    - &tgn {<<: *wikipedia, models: ["tgn:time=learned"], stand_in: *papers-cpu}
+    - &tgn {<<: *wikipedia, models: ["tgn:time=learned"], stand_in: *cascade-models}
     - &jodie {<<: *wikipedia, models: ["jodie:time=learned"], stand_in: *cascade-models}
     - &apan {<<: *wikipedia, models: ["apan:time=learned"], stand_in: *cascade-models}
-    - &tgat {<<: *wikipedia, models: ["tgat:time=learned"]}
-    - &dysat {<<: *wikipedia, models: [dysat]}
+    - &tgat {<<: *wikipedia, models: ["tgat:time=learned"], stand_in: *fewer-epochs}
+    - &dysat {<<: *wikipedia, models: [dysat], stand_in: *fewer-epochs}
     # The rows of the ablations and of ETC are our choice: the two smallest streams that have their own features, and
     # the models that have a memory for the filter to watch.
     - &ablation
@@ -92,11 +128,13 @@ paper:
       id: cascade-6000-time
       text: fixed 6000, epoch speedup
       published: 3.45
+      stand_in: *papers-cpu
       series: fixed:size=6000
     - <<: [*tgn, *loss]
       id: cascade-6000-loss
       text: fixed 6000, relative loss
       published: 1.35
+      stand_in: *papers-cpu
       series: fixed:size=6000
 
     - <<: [*ablation, *speedup]
@@ -143,6 +181,7 @@ paper:
       id: cascade-jodie-stable
       text: JODIE on WIKI, share of stable updates in epoch 20
       published: 0.74
+      stand_in: *papers-cpu
 
     - {<<: [*ablation, *speedup], id: cascade-etc, text: ETC's epoch speedup, published: 1.2, series: etc}
     # The paper's version of NeutronStream extends a batch of 900 events. Ours has no least size.
@@ -151,4 +190,5 @@ paper:
       text: NeutronStream's epoch speedup
       published: 0.61
       series: independent
+      stand_in: *papers-cpu
       differs: [batching rule]

@@ -80,7 +80,7 @@ def _imports(source: bytes) -> list[_Import]:
     """Those inside functions too."""
     found = []
     with suppress(SyntaxError, ValueError):  # a compiled module, or one that would fail when it is imported
-        for node in ast.walk(ast.parse(source)):
+        for node in _statements(ast.parse(source)):
             if isinstance(node, ast.ImportFrom):
                 found += [_Import(node.level, node.module or "", alias.name) for alias in node.names]
             elif isinstance(node, ast.Import):
@@ -89,6 +89,14 @@ def _imports(source: bytes) -> list[_Import]:
                 )
                 found += [_Import(0, name, "*") for name in modules]
     return found
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the statements at any depth. Skipping the expressions, which hold no import, saves most of the time."""
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for inner in getattr(node, field, ()):
+            yield inner
+            yield from _statements(inner)
 
 
 def _files(wanted: _Import, importer: Path) -> Iterator[Path]:
@@ -116,7 +124,8 @@ def _folders_with(top: str) -> list[Path]:
 
 def _file(stem: Path) -> Path | None:
     named = (Path(f"{stem}{suffix}") for suffix in (".py", *EXTENSION_SUFFIXES))
-    return next(filter(Path.is_file, [stem / "__init__.py", *named]), None)
+    exists = _harness().__contains__ if HARNESS in stem.parents else Path.is_file
+    return next(filter(exists, [stem / "__init__.py", *named]), None)
 
 
 def installed_as(path: Path) -> str | None:

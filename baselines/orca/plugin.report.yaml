@@ -37,7 +37,7 @@ paper:
       tolerance: 0.05
 
     # The suites that a CPU can run. One has Wikipedia's events without their features, and one a part of AskUbuntu.
-    - &papers-cpu {suite: papers-cpu, datasets: [wikipedia-edges], differs: [features]}
+    - &papers-cpu {suite: papers-cpu, datasets: [tgl-wikipedia], differs: [features]}
     - &only-wikipedia {<<: *papers-cpu, differs: [features, only Wikipedia]}
     - &answers {suite: orca-recount, datasets: [askubuntu-a2q], differs: [events]}
   claims:

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from harness.analysis.charts import Charts
 from harness.analysis.comparison import Comparison
 from harness.analysis.exports import numbers_of
 from harness.analysis.score import Estimate
@@ -139,6 +140,7 @@ class Paper(Options):
     """A part of the name of the paper's GPU, such as `A100`, or else `CPU`. It matters only for claims about time."""
     definitions: Any = Field(default=None, exclude=True)
     """A place for the YAML anchors that the claims refer to."""
+    charts: Charts | None = None
     claims: list[Claim]
 
 

@@ -8,6 +8,11 @@ from typer import Argument, Option
 
 from harness.cli import common
 
+AFTER_THE_DEFAULT_RUN = (
+    "Next: `cascade-bench run cascade-models` repeats the Cascade paper's experiment on Wikipedia, and draws its "
+    "figures beside ours. That takes about 80 minutes on two cores."
+)
+
 
 def run(
     suite: Annotated[
@@ -155,7 +160,7 @@ def run(
     """
     from harness.api import carried_out, sweep_for
     from harness.cli.dry_run import describe_sweep
-    from harness.experiments.planning.suite import load_suite, parse_key
+    from harness.experiments.planning.suite import DEFAULT_SUITE, load_suite, parse_key
     from harness.store.folders import Folders
 
     flags = common.given(locals()) | ({"offline": True} if offline else {})
@@ -171,5 +176,7 @@ def run(
 
         contents = build_report(folders, common.console())
         show_next_steps(contents, folders, common.console())
+    if chosen.source == DEFAULT_SUITE:
+        print(AFTER_THE_DEFAULT_RUN)
     if not succeeded:
         raise typer.Exit(1)

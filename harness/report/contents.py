@@ -17,6 +17,7 @@ from harness.analysis.summary import Result
 from harness.analysis.survey import Survey, surveys_of
 from harness.report import leaderboard, notes, overviews, tables
 from harness.report.cells import plural
+from harness.report.charts import Chart, charts_of, paper_section, projection_section
 from harness.report.claims import claims_section
 from harness.report.grids import GRIDS, Grid, grid_section
 from harness.report.labels import Labels
@@ -81,6 +82,10 @@ class Contents:
         return findings(papers_of(self.plugins), self.suites)
 
     @cached_property
+    def charts(self) -> list[Chart]:
+        return [*charts_of(papers_of(self.plugins), self.suites)]
+
+    @cached_property
     def scored_runs(self) -> pd.DataFrame:
         """The rows behind all the ratios."""
         ordinary = [each for each in self.trained if not each.workload]
@@ -97,6 +102,8 @@ class Contents:
         of_runs = leaderboard.sections(self.board, self.ranking, labels) if self.board else []
         of_runs += [grid_section(kind, cells, compared, labels) for kind, cells in self.grids.items()]
         of_runs += [
+            paper_section(self.charts),
+            projection_section(self.charts),
             survey_section(self.surveys, labels),
             tables.models(spanning(trained), labels),
             tables.speedups(self.comparisons, labels, [*self._on_speedups()]),

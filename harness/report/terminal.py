@@ -101,6 +101,8 @@ def _comparison_tables(contents: Contents) -> list[Table]:
     """Choose the fewest tables that cover the ordinary comparisons, which is usually one."""
     if contents.surveys:
         return contents.sections["survey"].tables
+    if contents.charts:
+        return [*contents.sections["paper"].tables, *contents.sections["projection"].tables]
     ordinary = [each for each in contents.comparisons if not each.workload]
     if len(ordinary) == 1 and ordinary[0].trained:
         return [_brief(contents, ordinary[0])]

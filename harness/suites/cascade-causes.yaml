@@ -4,7 +4,7 @@ protocol: tgl
 lr: 0.0003
 epochs: 21
 seeds: 3
-datasets: [wikipedia-edges]
+datasets: [tgl-wikipedia]
 models: ["tgn:time=learned"]
 controls: false
 threads: 1

@@ -1,23 +1,23 @@
-description: The part of Cascade's and Orca's experiments that a CPU can run, at their settings, on Wikipedia's events.
+description: Cascade's ablations and rivals, and Orca's main experiment, as far as a CPU can run them at the papers' settings.
 crossing: first
 controls: false
-datasets: [wikipedia-edges]
+datasets: [tgl-wikipedia]
 comparisons:
-  # The one cell for which the Cascade paper gives every figure.
   - &tgn
     protocol: tgl
     lr: 0.0003
     epochs: 100
     models: ["tgn:time=learned"]
-    strategies: [fixed, cascade, "fixed:size=6000"]
-    controls: [matched]
+    strategies: [fixed, "fixed:size=6000"]
   # Its batches hold a few events each, and only its time for an epoch is published.
-  - {<<: *tgn, strategies: [independent], epochs: 1, controls: false}
+  - {<<: *tgn, strategies: [independent], epochs: 1}
   # The ablations and ETC, on the cheapest model that has a memory for the filter to watch.
-  - <<: *tgn
+  - &jodie
+    <<: *tgn
     models: ["jodie:time=learned"]
     strategies: [fixed, cascade, "cascade:filter=false", "cascade:threshold=0.85", "cascade:threshold=0.95", etc]
-    controls: false
+  # Fixed batches, under which the filter only counts the stable updates.
+  - {<<: *jodie, strategies: ["cascade:scheduler=false"], epochs: 21}
   # The rate and the stopping rule are our choice, as in orca-paper.
   - models: ["tgn:layers=2,dropout=0.4"]
     strategies: ["fixed:size=200", "fixed:size=200+orca:causal=false"]

@@ -72,6 +72,22 @@ def test_the_files_that_an_id_covers(workdir):
     assert sources.HARNESS / "kernels/gpu/attention.py" in provenance.engine_files("tuned", "cuda")
 
 
+def test_an_import_is_found_in_every_kind_of_statement(tmp_path):
+    places = {
+        "a": "def f():\n    class C:\n        from . import a",
+        "b": "if x:\n    pass\nelse:\n    from . import b",
+        "c": "try:\n    pass\nexcept E:\n    from . import c",
+        "d": "try:\n    pass\nfinally:\n    from . import d",
+        "e": "match x:\n    case 1:\n        from . import e",
+        "f": "with x:\n    while y:\n        from . import f",
+    }
+    for name in places:
+        (tmp_path / f"{name}.py").touch()
+    (tmp_path / "root.py").write_text("\n".join(places.values()))
+    found = sources.reached_from([tmp_path / "root.py"], lambda path: True)
+    assert {path.stem for path in found.files} == {"root", *places}
+
+
 def test_every_file_that_runs_during_training_is_covered(workdir):
     """Held to what Python really executes, and not to another reading of the imports."""
     flags = {"models": [f"tgn:{SMALL},layers=2"], "strategies": ["cascade:size=50+orca:budget=5+prism"]}

@@ -4,6 +4,7 @@ from harness.report.contents import Contents
 from harness.report.figures.accuracy import accuracy_against_epoch, accuracy_against_time
 from harness.report.figures.bars import grids
 from harness.report.figures.canvas import Canvas
+from harness.report.figures.charts import paper_charts
 from harness.report.figures.frontier import frontier
 from harness.report.figures.leaderboard import leaderboard
 from harness.report.figures.lines import (
@@ -19,6 +20,7 @@ from harness.report.figures.survey import survey_curves
 FIGURES = (
     leaderboard,
     survey_curves,
+    paper_charts,
     grids,
     accuracy_against_time,
     frontier,

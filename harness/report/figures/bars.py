@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 
 from harness.analysis.board import Board
 from harness.analysis.summary import tidy
 from harness.report.contents import Contents
 from harness.report.figures.canvas import MARGIN, Canvas, Panel
-from harness.report.figures.looks import CONTROLS, Look
+from harness.report.figures.looks import CONTROLS, Look, paler
 from harness.report.figures.text import width_of
 from harness.report.grids import Grid, metric_of, row_names
 
@@ -70,7 +69,7 @@ def _looks(kind: Grid, cells: pd.DataFrame, canvas: Canvas) -> dict[str, Look]:
         look = look._replace(
             label=look.label if method in canvas.looks else canvas.labels(method), dash="none"
         )
-        pale = tuple(0.4 + 0.6 * np.array(to_rgb(look.colour)))
+        pale = paler(look.colour, 0.4)
         looks[method] = look if kind.mean == "mean" else look._replace(colour=pale, hatch=hatch)
     return looks
 

@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import matplotlib
+from matplotlib.colors import to_rgb
 
 from harness.analysis.comparison import Comparison
 from harness.analysis.plugin_reports import LineStyle
@@ -37,6 +38,11 @@ class Look(NamedTuple):
     @property
     def bar(self) -> dict[str, Any]:
         return {"facecolor": self.colour, "hatch": self.hatch, "edgecolor": "0.1", "linewidth": 0.4}
+
+
+def paler(colour: Any, white: float) -> tuple[float, ...]:
+    """Mix the colour with so large a share of white."""
+    return tuple(white + (1 - white) * part for part in to_rgb(colour))
 
 
 def _palette() -> list[Any]:

@@ -36,7 +36,7 @@ Bar = Iterable[tuple[str, float]]
 """The length of each phase."""
 
 
-def _stacks(
+def stacks(
     title: str, data: pd.DataFrame, rows: Sequence[str], bars: Iterable[Bar], xlabel: str, unit: str = ""
 ) -> Panel:
     parts = [
@@ -71,7 +71,7 @@ def time_by_phase(contents: Contents, canvas: Canvas) -> None:
             }
             rows = [canvas.looks[name].label for name in bars]
             panels.append(
-                _stacks(canvas.labels.title(comparison), data, rows, bars.values(), "seconds per epoch")
+                stacks(canvas.labels.title(comparison), data, rows, bars.values(), "seconds per epoch")
             )
     caption = "Seconds of an epoch in each phase of training"
     canvas.publish("time_by_phase", caption, panels)
@@ -90,7 +90,7 @@ def profile_phases(contents: Contents, canvas: Canvas) -> None:
         )
         xlabel = f"ms per {profile.sides[0].breakdown.unit}"
         panels.append(
-            _stacks(title_of(profile, canvas.labels), phase_shares([profile]), [*sides], [*bars], xlabel)
+            stacks(title_of(profile, canvas.labels), phase_shares([profile]), [*sides], [*bars], xlabel)
         )
     caption = "Time with the profiler off, in the shares that the profiler found for each phase and its backward pass"
     canvas.publish("profile_phases", caption, panels)
@@ -108,7 +108,7 @@ def profile_kernels(contents: Contents, canvas: Canvas) -> None:
             ]
             data = kernel_shares([profile.model_copy(update={"sides": [side]})])
             title = f"{title_of(profile, canvas.labels)} ({side.label})"
-            panels.append(_stacks(title, data, rows, bars, "% of profiled time", "%"))
+            panels.append(stacks(title, data, rows, bars, "% of profiled time", "%"))
     caption = (
         "The operators or kernels that take most time, coloured by the phase in which most of that time falls"
     )
