@@ -7,13 +7,14 @@ run: .venv/.runs
 	$(BIN)/python run_all.py
 
 papers: .venv/.installed
-	for suite in papers-cpu cascade-models cascade-causes orca-recount kernel-study; do \
+	for suite in cascade-models cascade-causes papers-cpu orca-cause orca-recount kernel-study; do \
 		$(BIN)/python run_all.py $$suite || exit; done
 	$(BIN)/cascade-bench report results
 
 # The package ships a copy of the scored runs, so that `score` can rank an entry outside a clone.
+# SEEDS=1, then SEEDS=2 and so on, adds one seed at a time. That needs the same hardware, libraries and code.
 publish-board: .venv/.runs
-	$(BIN)/python run_all.py benchmark --publish --device cpu
+	$(BIN)/python run_all.py benchmark --publish --device cpu $(if $(SEEDS),--seeds $(SEEDS))
 	cp results/published/benchmark/scored_runs.csv harness/suites/benchmark/cpu.csv
 	$(BIN)/cascade-bench report results/published
 	$(BIN)/python -m tools.manual

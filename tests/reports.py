@@ -1,11 +1,16 @@
 """What a report says about given records, without writing or drawing it."""
 
+from pathlib import Path
+
 from harness.analysis.comparison import Comparison
 from harness.analysis.plugin_reports import with_built_in
 from harness.report.contents import Contents
 from harness.report.labels import Labels
 from harness.report.view import View
 from tests.records import entries_of
+
+DEFAULT_RUN = Path(__file__).parent / "report/default_run"
+"""The real records and the profile of a default run, under version 1 of the benchmark."""
 
 
 def comparisons_of(records, target=None, design=None):

@@ -104,10 +104,10 @@ def _projection(chart: Chart) -> Table | None:
         {
             "model": row["model_label"],
             "batches": row["series_label"],
-            "epoch, measured": with_interval(row["epoch_speedup"]),
-            "epoch, projected": with_interval(row["projected_epoch_speedup"]),
-            "to target, measured": with_interval(row["speedup"]),
-            "to target, projected": with_interval(row["projected_speedup"]),
+            "measured per epoch": with_interval(row["epoch_speedup"]),
+            "projected per epoch": with_interval(row["projected_epoch_speedup"]),
+            "measured to target": with_interval(row["speedup"]),
+            "projected to target": with_interval(row["projected_speedup"]),
         }
         for row in rows
     ]

@@ -7,9 +7,12 @@ datasets: [tgl-wikipedia]
 strategies: [fixed, cascade]
 controls: [matched]
 comparisons:
-  - &with_memory {models: ["apan:time=learned", "jodie:time=learned", "tgn:time=learned"]}
-  # The paper's 100 epochs of these two would take three hours on a CPU.
-  - &without_memory {models: [dysat, "tgat:time=learned"], epochs: 30}
-  # The authors' later code. It joins the comparisons above, and needs no fixed batches of its own size.
-  - {<<: *with_memory, strategies: &released ["cascade:variant=released"], controls: false}
-  - {<<: *without_memory, strategies: *released, controls: false}
+  - {models: ["apan:time=learned", "jodie:time=learned", "tgn:time=learned"]}
+  # The paper's 100 epochs of these two would take two hours or more on a CPU.
+  - {models: [dysat, "tgat:time=learned"], epochs: &fewer 40}
+  # The authors' later code, with the first Max_r that it has for each model on Wikipedia. JODIE and DySAT have none
+  # there, and get TGN's. These runs join the comparisons above.
+  - &released {models: ["jodie:time=learned", "tgn:time=learned"], strategies: ["cascade:variant=released"], controls: false}
+  - {<<: *released, models: ["apan:time=learned"], strategies: ["cascade:variant=released,max_r=200"]}
+  - {<<: *released, models: [dysat], epochs: *fewer}
+  - {<<: *released, models: ["tgat:time=learned"], strategies: ["cascade:variant=released,max_r=175"], epochs: *fewer}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from harness.report import figures
 from harness.report.figures.canvas import Canvas
+from tests.reports import DEFAULT_RUN
 from tests.streams import MODELS
 
 ROOT = Path(__file__).parents[2]
@@ -56,7 +57,7 @@ def test_a_plugins_metrics_and_figures_reach_a_report_that_needs_none_of_its_fil
 
 
 def test_the_commands_for_a_paper(workdir, cli):
-    shutil.copytree(ROOT / "results/published/quick", "results/quick")
+    shutil.copytree(DEFAULT_RUN, "results/quick")
     shutil.copytree(ROOT / "results/published/benchmark", "results/published/benchmark")
     lines = [line for block in blocks("paper.md", "sh") for line in block.splitlines()]
     assert [cli(shlex.split(line)[1:])[0] for line in lines] == [0, 0]
@@ -72,4 +73,4 @@ def test_the_commands_for_a_paper(workdir, cli):
 def test_the_dataframe_example(monkeypatch):
     monkeypatch.chdir(ROOT)
     exec(*blocks("records.md", "python"), names := {})
-    assert names["runs"]["metric.hit_ratio"].count() == 21
+    assert names["runs"]["metric.hit_ratio"].count() == 6

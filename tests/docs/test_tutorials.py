@@ -51,10 +51,11 @@ def follow(workdir, cli):
 @pytest.mark.usefixtures("tiny")
 def test_reproducing_the_results(follow):
     shutil.copytree(ROOT / "results/published/tgb", "results/published/tgb")
-    Path("results/published/tgb/accuracy.csv").unlink()
+    Path("results/published/tgb/accuracy.csv").unlink(missing_ok=True)
     small = "--set only=[deep] --set entries=[cascade,orca] --seeds 1 --threads 1 --no-profile"
     printed, _ = follow("reproducing.md", lambda line: small)
     assert list(pd.read_csv("results/quick/speedups.csv").strategy) == ["fixed", "cascade", "orca"]
+    assert any("run cascade-models" in output.splitlines()[-1] for output in printed.values())
     assert "edgebank" in {*pd.read_csv("results/published/tgb/accuracy.csv").model}
     assert (
         "fetch" in printed["run benchmark --dry-run"] and Path("results/benchmark/leaderboard.csv").is_file()

@@ -12,14 +12,15 @@ import pytest
 
 import harness
 from harness.report import figures
-from harness.report.build import build_report
-from harness.report.formats import bullet
+from harness.report.build import build_report, contents_of
+from harness.report.formats import Writer, bullet
 from harness.report.labels import Labels
 from harness.report.latex import PREAMBLE, escape_latex, floats
 from harness.store.folders import Folders
+from harness.store.written import Written
 from harness.table import Table
 from tests.records import control, record, saved, trial
-from tests.reports import comparisons_of
+from tests.reports import DEFAULT_RUN, comparisons_of
 
 PUBLISHED = Path(__file__).parents[2] / "results/published"
 ODD = r"""=a|b_$\x$<i>*[red]{{7*7}}&%#~^"'é数"""
@@ -106,15 +107,24 @@ def test_latex_escapes():
     assert escape_latex("2× ±1–é数", plain) == r"2$\times$ $\pm$1\textendash{}é(U+6570)"
 
 
+@pytest.fixture(scope="module")
+def published_latex(tmp_path_factory):
+    """The LaTeX files of the published suites that have the widest tables."""
+    folder = tmp_path_factory.mktemp("latex")
+    for suite in ("benchmark", "cascade-models", "kernel-study", "papers-cpu"):
+        contents = contents_of(Folders.around(PUBLISHED / suite))
+        with Written(folder / suite) as files:
+            for section in contents.sections.values():
+                Writer(files, contents.labels).section(section)
+    return sorted(folder.glob("*/*.tex"))
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, which .ci/run installs")
 @pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
-def test_the_latex_compiles_and_fits_the_page(odd, tmp_path, columns):
+def test_the_latex_compiles_and_fits_the_page(odd, published_latex, tmp_path, columns):
     labels = Labels(comparisons_of(comparison()), [r"fixed=$\beta_1$"], math=True)
-    paths = [*odd.results.glob("*.tex"), PUBLISHED / "claims.tex", PUBLISHED / "kernel-study/profiles.tex"]
-    body = "\\clearpage\n".join(
-        path.read_text(encoding="utf-8")
-        for path in [*paths, *PUBLISHED.glob("benchmark/*.tex"), *PUBLISHED.glob("papers-cpu/*.tex")]
-    )
+    paths = [*odd.results.glob("*.tex"), *published_latex]
+    body = "\\clearpage\n".join(path.read_text(encoding="utf-8") for path in paths)
     body += floats(Table("Tall", ["name", "value"], [["(a) word " * 15, "1"]] * 60, []), labels, "tall")
     body += "".join(rf"\sbox0{{\input{{{path}}}}}" for path in odd.results.glob("tabular/*"))
     body += escape_latex(r"$\beta_1$ $_$ " + " ".join(map(chr, range(1, 0x2100))), labels)
@@ -171,9 +181,9 @@ def test_a_report_of_failures_alone(tmp_path, cli):
     assert status == 0 and "Timed out." in out and "Timed out." in "".join(Page(folders.page).texts)
 
 
-@pytest.mark.parametrize("suite", ["quick", "cascade-causes"])
+@pytest.mark.parametrize("suite", [DEFAULT_RUN, PUBLISHED / "cascade-causes"], ids=lambda path: path.name)
 def test_reading_and_reporting_change_no_record(tmp_path, suite):
-    folders = Folders.around(shutil.copytree(PUBLISHED / suite, tmp_path / suite))
+    folders = Folders.around(shutil.copytree(suite, tmp_path / suite.name))
     files = {path: path.read_bytes() for path in folders.results.rglob("*.json")}
     stored = {run.id: run.model_dump() for _, run in folders.recorded()[1]}
     harness.read_results(folders.results, table="speedups")

@@ -16,7 +16,7 @@ from harness.report.build import contents_of
 from harness.store.folders import Folders
 from harness.store.profile import Breakdown, Lap, OperationTime, Profile, Side
 from tests.records import control, record, saved
-from tests.reports import comparisons_of
+from tests.reports import DEFAULT_RUN, comparisons_of
 
 ROOT = Path(__file__).parents[2]
 PUBLISHED = ROOT / "results/published"
@@ -284,4 +284,4 @@ def test_a_published_claim_has_the_figure_of_its_suites_own_table():
 
 
 def test_the_default_run_has_no_claims():
-    assert contents_of(Folders.around(PUBLISHED / "quick")).claims == []
+    assert contents_of(Folders.around(DEFAULT_RUN)).claims == []

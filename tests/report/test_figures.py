@@ -21,7 +21,7 @@ from harness.report.labels import Labels
 from harness.store.folders import Folders
 from harness.store.written import Written
 from tests.records import control, record, timed
-from tests.reports import comparisons_of, contents_of
+from tests.reports import DEFAULT_RUN, comparisons_of, contents_of
 
 ALWAYS = {"accuracy_vs_time", "accuracy_vs_epoch"}
 SETTINGS = {
@@ -375,18 +375,30 @@ def assert_legible(name, figure):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("width", [3.3, 7.0])
-def test_no_text_is_clipped_or_overlaps(pytestconfig, width):
+def test_the_published_charts_of_the_cascade_paper_are_legible(pytestconfig, width):
+    contents = build.contents_of(Folders.of_suite(pytestconfig.rootpath, "cascade-models", publish=True))
+    contents.view = contents.view.model_copy(update={"width": width})
+    canvas = canvas_of(contents)
+    with canvas.styled():
+        figures.paper_charts(contents, canvas)
+        assert [*canvas.drawn] == ["paper", "paper_phases"]
+        for name, (figure, _) in canvas.drawn.items():
+            assert_legible(name, figure)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("width", [3.3, 7.0])
+def test_no_text_is_clipped_or_overlaps(width):
     more = {"dataset": ODD, "phases": {"embed": 1, ODD: 2}}
     runs = [deep(ODD, 1, 0.01, **more), deep(ODD, 2, 5000, **more), deep("orca", 2, 3, **more)]
     runs += [deep("broken " * 30, 2, 1, status="failed", **more), adaptive([0.1, 0.9])]
     runs[-1].curve[1].steps = 15
     runs += timed("fixed", [3, 4], model="f") + timed("fixed:size=20", [8, 90], model="f")
     runs += [cached("mrd", 10, 0.2), cached(ODD, 1_000_000, 0.9)]
-    profiles = read_profiles(Folders.of_suite(pytestconfig.rootpath, "quick", publish=True))
+    profiles = read_profiles(Folders.around(DEFAULT_RUN))
     found = drawn(runs, width=width, profiles=profiles)
-    assert (
-        len({name.partition("_page")[0] for name in found}) == len(figures.FIGURES) + 1
-    )  # four grids, and no board or survey
+    # There are four grids, and no board, survey or paper's chart.
+    assert len({name.partition("_page")[0] for name in found}) == len(figures.FIGURES)
     with canvas_of(contents_of(runs)).styled():
         for name, (figure, _) in found.items():
             assert figure.get_figwidth() == width

@@ -3,7 +3,6 @@
 import re
 import shutil
 from collections import defaultdict
-from pathlib import Path
 from statistics import geometric_mean
 
 import pandas as pd
@@ -15,8 +14,8 @@ from harness.report.formats import Writer
 from harness.store.benchmark import REFERENCE
 from harness.store.folders import Folders
 from harness.store.record import Manifest, read
+from tests.reports import DEFAULT_RUN
 
-QUICK = Path(__file__).parents[2] / "results/published/quick"
 NUMBER = r"\d+\.\d+"
 ALL = "all workloads"
 RATIOS = ("speedup", "epoch_speedup", "relative_loss", "steps_ratio", "events_ratio")
@@ -30,7 +29,7 @@ HEADINGS = {"speedup": "speedup", "epoch speedup": "epoch_speedup", "relative lo
 HEADINGS |= {"in steps": "steps_ratio", "in events": "events_ratio", "test AP": "test"}
 MODELS = {
     workload.name: workload.model
-    for workload in read(Manifest, QUICK / "manifest.json").scoring.benchmark.workloads
+    for workload in read(Manifest, DEFAULT_RUN / "manifest.json").scoring.benchmark.workloads
 }
 """The default run has one dataset, so a model names a workload."""
 
@@ -39,7 +38,7 @@ MODELS = {
 def rebuilt(tmp_path_factory):
     """The figures' data is written, and the figures are not rendered."""
     folder = tmp_path_factory.mktemp("default") / "quick"
-    shutil.copytree(QUICK, folder, ignore=shutil.ignore_patterns("*.csv", "*.md", "*.tex", "profiles*"))
+    shutil.copytree(DEFAULT_RUN, folder, ignore=shutil.ignore_patterns("*.csv", "*.md", "*.tex", "profiles*"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Canvas, "_figure", lambda *_: None)
         patch.setattr(

@@ -1,5 +1,6 @@
 """The committed records stay readable, and the committed tables and figures are what those records give."""
 
+import re
 import shutil
 
 import pandas as pd
@@ -10,6 +11,7 @@ from harness.report.figures.canvas import Canvas
 from harness.report.formats import Writer
 from harness.store.benchmark import BEST_FIXED, DEFINITION, current, read_benchmark
 from harness.store.folders import Folders
+from harness.table import as_csv
 from tests.streams import plugins
 from tools.manual.benchmark import board_of
 from tools.manual.published import PUBLISHED, ROOT, comparisons_of, json_lines_of
@@ -25,15 +27,24 @@ def test_every_published_run_opens(manifest):
     assert all(run.status != "failed" for _, run in runs if run.in_series)
 
 
-def test_latex_can_set_every_sign_of_the_published_tables():
-    tables = [*PUBLISHED.rglob("*.tex")]
-    assert tables and [path for path in tables if "(U+" in path.read_text(encoding="utf-8")] == []
+def committed(ending):
+    """The generated files that .gitignore lets into the repository, relative to its root."""
+    kept = re.findall(r"(?m)^!/(\w+/published/.+)$", (ROOT / ".gitignore").read_text(encoding="utf-8"))
+    return {name for name in kept if name.endswith(ending)}
+
+
+def test_the_committed_tables_and_figures_are_those_that_the_pages_link_to():
+    pages = "".join(
+        path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    )
+    linked = {*re.findall(r"\((?:\.\./)?(\w+/published/[\w/-]+\.(?:md|png|csv|tex|pdf))\)", pages)}
+    assert linked == committed(".md") | committed(".png")
+    assert committed(".csv") == {name.replace(".png", ".csv") for name in committed(".png")}
 
 
 def test_the_package_ships_the_published_board():
-    shipped = DEFINITION.with_name("cpu.csv")
-    assert shipped.read_bytes() == (PUBLISHED / "benchmark/scored_runs.csv").read_bytes()
     board = board_of("benchmark")
+    assert DEFINITION.with_name("cpu.csv").read_bytes() == as_csv(board.scored_runs()).encode()
     runs = [run for each in board.comparisons for run in each.all_runs]
     assert not board.is_partial and len({(run.hardware["cpu"], run.threads) for run in runs}) == 1
 
@@ -89,12 +100,11 @@ def test_report_rebuilds_the_published_tables_and_figures_from_the_records_alone
     )
     assert cli(["report", str(copy)])[0] == 0
 
-    def tables(folder):
-        kept = [*folder.rglob("*.md"), *folder.glob("*/scored_runs.csv"), *folder.glob("*/workloads.yaml")]
-        return {path.relative_to(folder): path.read_text(encoding="utf-8") for path in kept}
-
-    assert tables(copy) == tables(PUBLISHED)
-    figures = list(ROOT.glob("figures/published/*/*.png"))
-    assert figures
-    for data in (png.with_suffix(".csv") for png in figures):
-        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / data.relative_to(ROOT)), pd.read_csv(data))
+    for name in [*committed(".md"), "results/published/benchmark-survey/workloads.yaml"]:
+        assert (tmp_path / name).read_text(encoding="utf-8") == (ROOT / name).read_text(encoding="utf-8"), (
+            name
+        )
+    for name in committed(".csv"):
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / name), pd.read_csv(ROOT / name))
+    latex = [*copy.rglob("*.tex")]
+    assert latex and [path for path in latex if "(U+" in path.read_text(encoding="utf-8")] == []

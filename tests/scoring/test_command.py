@@ -87,6 +87,20 @@ def test_each_closed_entry_takes_turns_with_a_reference_on_the_same_fast_paths(c
     assert pd.read_csv("results/score-chunks/scored_runs.csv").series.value_counts().eq(2).all()
 
 
+def test_a_published_board_grows_seed_by_seed_from_the_committed_files_alone(cli):
+    Path("all.yaml").write_text("entries: [chunks]\nonly: [shallow]\nthreads: 1")
+    folders = Folders.of_suite(Path(), "all", publish=True)
+
+    def curves(seeds):
+        assert cli(f"run all.yaml --publish --seeds {seeds}")[0] == 0
+        shutil.rmtree(folders.state)
+        return {run.id: run.curve for _, run in folders.recorded()[1]}
+
+    first, both = curves(1), curves(2)
+    assert (len(first), len(both)) == (2, 4) and all(both[run] == curve for run, curve in first.items())
+    assert pd.read_csv(folders.results / "leaderboard.csv").score_low.notna().all()
+
+
 def test_scoring_resumes_and_an_edited_entry_gets_a_new_reference(cli, unchecked):
     def ids():
         assert cli(f"score mine.py --workload shallow --seeds 1 {QUICKLY}")[0] == 0

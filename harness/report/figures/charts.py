@@ -11,12 +11,12 @@ from harness.analysis.score import Estimate
 from harness.analysis.summary import tidy
 from harness.report.charts import Chart
 from harness.report.contents import Contents
-from harness.report.figures.canvas import Canvas, Panel
+from harness.report.figures.canvas import MARGIN, Canvas, Panel
 from harness.report.figures.looks import Look, paler
 from harness.report.figures.phases import stacks
 
 PAPERS_HATCH = "//////"
-HEADROOM = 1.25
+HEADROOM = 1.3
 """The y axis ends this far above the tallest bar, which leaves room for the bar's number."""
 
 
@@ -28,7 +28,7 @@ class Quantity(NamedTuple):
 
 QUANTITIES = (
     Quantity("epoch_speedup", "epoch speedup", "{:.2f}"),
-    Quantity("relative_loss", "relative loss (lower is better)", "{:.2f}"),
+    Quantity("relative_loss", "relative validation loss", "{:.2f}"),
     Quantity("mean_batch", "mean batch, events", "{:,.0f}"),
 )
 
@@ -56,8 +56,8 @@ def _bars(chart: Chart, quantity: Quantity, canvas: Canvas) -> Panel:
         bars = groups.setdefault(row["model_label"], {})
         bars[Look(label, colours[label], hatch="")] = ours if isinstance(ours, Estimate) else Estimate(ours)
         if not math.isnan(published):
-            bars[Look(f"{label}, in the paper", paler(colours[label], 0.7), hatch=PAPERS_HATCH)] = Estimate(
-                published
+            bars[Look(f"{label}: the paper's result", paler(colours[label], 0.7), hatch=PAPERS_HATCH)] = (
+                Estimate(published)
             )
     looks = [*dict.fromkeys(look for bars in groups.values() for look in bars)]
     heights = [bar.value for bars in groups.values() for bar in bars.values() if math.isfinite(bar.value)]
@@ -65,15 +65,16 @@ def _bars(chart: Chart, quantity: Quantity, canvas: Canvas) -> Panel:
 
     def paint(ax: Axes) -> None:
         width = 0.84 / len(looks)
+        has_room = width * (canvas.width - MARGIN) / len(groups) > canvas.line
         for place, bars in enumerate(groups.values()):
             for look, bar in bars.items():
                 x = place + width * (looks.index(look) - (len(looks) - 1) / 2)
-                _paint_bar(ax, x, width, bar, look, quantity.form, canvas)
+                _paint_bar(ax, x, width, bar, look, quantity.form if has_room else "", canvas)
         if quantity.column != "mean_batch":
             ax.axhline(1, color="0.3", linewidth=0.6, linestyle="dashed", zorder=0.9)
-        names = [f"{model}\n{epochs[model]:g} epochs" if model in epochs else model for model in groups]
+        names = [f"{model}, {epochs[model]:g} epochs" if model in epochs else model for model in groups]
         ax.set(xlim=(-0.5, len(groups) - 0.5), ylim=(0, top), xticks=range(len(groups)))
-        ax.set_xticklabels([canvas.text(name, canvas.width / len(groups)) for name in names])
+        ax.set_xticklabels([canvas.text(name, (canvas.width - MARGIN) / len(groups)) for name in names])
         ax.tick_params(axis="x", length=0, grid_linewidth=0)
 
     title = f"{chart.paper.name} on {chart.title}" if quantity is QUANTITIES[0] else ""
@@ -97,7 +98,6 @@ def _paint_bar(
         textcoords="offset points",
         ha="center",
         va="bottom",
-        size="small",
         rotation=90,
     )
 
@@ -131,7 +131,7 @@ def _phases(chart: Chart) -> Panel | None:
             bars.append([*zip(own.phase, own.percent, strict=True)])
             shares.append(row["strategy_share"])
     for label, share in chart.charts.strategy_share.items():
-        names.append(f"{label}, in the paper (mean)")
+        names.append(f"{label}: the paper's mean")
         bars.append([("schedule", 100 * share), ("other", 100 * (1 - share))])
         shares.append(share)
     panel = stacks(f"{chart.paper.name} on {chart.title}", data, names, bars, "% of training time", "%")

@@ -39,9 +39,7 @@ def leaderboard(contents: Contents, canvas: Canvas) -> None:
     canvas.publish("leaderboard", caption, panels, most=1)
     caption = "Validation accuracy against training time, on the first seed that was scored"
     groups = _groups(contents, board)
-    curves = (
-        _curves(each, groups, group, canvas) for each in contents.trained if each.workload for group in groups
-    )
+    curves = [panel for each in contents.trained if each.workload for panel in _panels(each, groups, canvas)]
     if len(groups) == 1:
         canvas.publish("workload_curves", caption, curves)
     else:
@@ -85,17 +83,22 @@ def _scores(title: str, rows: Sequence[Result], board: Board, canvas: Canvas) ->
     )
 
 
-def _curves(
-    comparison: Comparison, groups: list[list[str]], group: list[str], canvas: Canvas
-) -> Panel | None:
-    """Draw the reference and one group of entries, on axes that hold the curves of all groups."""
+def _panels(comparison: Comparison, groups: list[list[str]], canvas: Canvas) -> list[Panel | None]:
+    """Return a workload's panels, each with the reference and one group of entries."""
     seed, every = min(run.seed for run in comparison.all_runs), {}
     for name in chain([REFERENCE], *groups):
         for run in comparison.runs.get(name, []):
             if run.seed == seed and run.curve:
                 points = {"seconds": column(run, "train_seconds"), "accuracy": levels(run, "first")}
                 every[name] = pd.DataFrame(points)
-    curves = {name: every[name] for name in [REFERENCE, *group] if name in every}
+    return [_panel(comparison, every, [REFERENCE, *group], canvas) for group in groups]
+
+
+def _panel(
+    comparison: Comparison, every: dict[str, pd.DataFrame], names: list[str], canvas: Canvas
+) -> Panel | None:
+    """Draw the named curves, on axes that hold every curve of the workload."""
+    curves = {name: every[name] for name in names if name in every}
     if not curves:
         return None
     data = pd.concat(curves, names=["entry"]).reset_index("entry").assign(workload=comparison.name)
