@@ -178,7 +178,11 @@ def test_the_average_starts_at_the_first_step_and_then_lags():
         torch.testing.assert_close(trainer.evaluated_weights()[name], 0.1 * first[name] + 0.9 * weight)
 
 
-@pytest.mark.parametrize("stride", [1, 2, 3])
+def test_a_stride_of_one_lists_no_events():
+    assert plugins().strategy("sprint").scored_events(Step(0, 900, 0, 0, 0)) is None
+
+
+@pytest.mark.parametrize("stride", [2, 3])
 def test_every_event_is_scored_once_in_a_strides_epochs_wherever_the_cuts_fall(stride):
     part, rng, scored = plugins().part("alternate", {"stride": stride}), np.random.default_rng(0), []
     for epoch in range(stride):

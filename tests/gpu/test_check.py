@@ -21,6 +21,7 @@ from packaging.utils import canonicalize_name
 
 from harness import load
 from harness.analysis.comparison import read_comparisons
+from harness.experiments.planning.suite import load_suite
 from harness.store.folders import Folders
 from tests.streams import random_stream
 from tests.sweeps import sweep
@@ -143,9 +144,14 @@ def test_a_part_that_fails_or_runs_out_of_time_loses_only_its_own_rest(tmp_path,
     assert {part["outcome"] for part in parts_in(archive).values()} == {"not run"}
 
 
-def test_the_parts_that_train_leave_records_and_no_report(workdir):
-    data_facts = {"dataset": "synthetic:events=600", "data_dir": str(workdir), "random_features": 4}
-    cascade = next(part for part in run.parts(workdir, "cpu", data_facts) if part.name == "cascade")
+def test_a_rehearsal_has_the_boards_runs_and_leaves_records_but_no_report(workdir):
+    ready = data.ready("cpu", "synthetic:events=600", str(workdir), 4, str(workdir))
+    _, cascade, _, board = run.parts(workdir, "cpu", ready)
+    rehearsed = load_suite("benchmark-gpu", json.loads(board.arguments[-1])["flags"]).benchmark
+    real = load_suite("benchmark-gpu", {}).benchmark
+    assert (rehearsed.entries, rehearsed.all_seeds()) == (real.entries, real.all_seeds())
+    assert [each.model for each in rehearsed.workloads()] == [each.model for each in real.workloads()]
+
     asked = json.loads(cascade.arguments[-1])
     asked["flags"] |= {"models": ["jodie"], "strategies": ["fixed"], "seeds": 1, "engine": "reference"}
     assert train(**asked)

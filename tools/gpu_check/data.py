@@ -15,11 +15,14 @@ import yaml
 from harness import EventStream, InputError, load
 from harness.data.loading import DATA_DIR
 from harness.experiments.machine import this_machine
+from harness.store.benchmark import DEFINITION
 from tools.gpu_check import Refused
 
 DEFAULT = "wikipedia"
 REHEARSED_EVENTS = 3000
 """So that a few cores get through every part."""
+REHEARSED_TARGET = 0.5
+"""The AP of chance."""
 
 
 def read(dataset: str | None, data_dir: Path = DATA_DIR) -> EventStream:
@@ -65,10 +68,19 @@ def pack(
     return facts(stream, name, random_features)
 
 
+def easy_workloads(folder: Path) -> str:
+    """Write the benchmark's workloads with a target that every run passes at once, and return the file's path."""
+    content = yaml.safe_load(DEFINITION.read_bytes())
+    for workload in content["workloads"]:
+        workload["targets"] = [REHEARSED_TARGET]
+    (path := folder / "workloads.yaml").write_text(yaml.safe_dump(content))
+    return str(path)
+
+
 def ready(
     device: str, dataset: str | None, data_dir: str, random_features: int | None, scratch: str
 ) -> dict[str, Any]:
-    """What the parts are to run on. A rehearsal gets only the first events."""
+    """What the parts are to run on. A rehearsal gets only the first events, and easy targets."""
     machine = this_machine()
     if device not in machine.hardware:
         raise Refused("torch finds no CUDA device. GPU_DEVICE=cpu rehearses the check.")
@@ -79,6 +91,7 @@ def ready(
         nodes = first.node_features[: max(first.src.max(), first.dst.max()) + 1]
         first = replace(first, node_features=nodes, origin=replace(first.origin, name=data["dataset"]))
         data = pack(first, Path(data_dir), random_features)
+        data["workloads"] = easy_workloads(Path(data_dir))
     return {"hardware": machine.hardware[device], "versions": machine.versions, "data_dir": data_dir, **data}
 
 

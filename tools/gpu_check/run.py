@@ -59,7 +59,7 @@ def parts(out: Path, device: str, data: Mapping[str, Any]) -> list[Part]:
     board: dict[str, Any] = {"device": device}
     if device == "cpu":  # a rehearsal looks for faults and counts fixed costs, and need not converge
         cascade["epochs"] = 2
-        board["seeds"] = 1
+        board["benchmark"] = data["workloads"]
     commands = {
         "agreement": agreement,
         "cascade": _sweep(RECORDS.name, cascade, out, data["data_dir"]),

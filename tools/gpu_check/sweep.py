@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harness.api import carried_out, sweep_for
-from harness.experiments.planning.suite import load_suite
+from harness.experiments.launch.process import start_server
 from harness.plugins import Plugins
 from harness.store.folders import Folders
 
 
 def train(suite: str, flags: Mapping[str, Any], out: str, data_dir: str) -> bool:
     """Return whether all runs succeeded."""
+    from harness.api import carried_out, sweep_for
+    from harness.experiments.planning.suite import load_suite
+
     folders = Folders.of_suite(Path(out), suite, publish=True)
     sweep = sweep_for(load_suite(suite, flags), Plugins(), folders, Path(data_dir), {}, "local", False)
     with carried_out(sweep, rerun=False, quiet=False) as succeeded:
@@ -21,4 +23,5 @@ def train(suite: str, flags: Mapping[str, Any], out: str, data_dir: str) -> bool
 
 
 if __name__ == "__main__":
+    start_server()  # it imports its libraries while this process imports the rest of its own, and plans
     sys.exit(0 if train(**json.loads(sys.argv[1])) else 1)

@@ -1,4 +1,6 @@
-"""The tables of docs/papers.md."""
+"""The tables of docs/cascade-paper.md and docs/papers.md."""
+
+import math
 
 from harness.analysis.claims import Finding, mean_metric
 from harness.analysis.summary import result
@@ -11,26 +13,16 @@ def _finding(suite: str, claim: str) -> Finding:
     return found
 
 
-def _beside_published(suite: str, claim: str, form: str) -> str:
-    """Return our figure for a claim, with the paper's figure in brackets."""
-    found = _finding(suite, claim)
-    return f"{form.format(found.ours)} ({form.format(found.claim.published)})"
+def cascade_projection() -> str:
+    [found] = report_of("cascade-models").sections["projection"].tables
+    return table(found.headings, "llrrrr", found.rows)
 
 
-def cascade_on_wikipedia() -> str:
-    rows = []
-    for model, suite in (("TGN", "papers-cpu"), ("JODIE", "cascade-models"), ("APAN", "cascade-models")):
-        claim = f"cascade-{model.lower()}"
-        batch = _beside_published(suite, f"{claim}-batch", "{:,.0f}")
-        losses = [_beside_published(suite, f"{claim}-{loss}", "{:.2f}") for loss in ("loss", "matched-loss")]
-        rows.append([model, batch, *losses])
-    headings = [
-        "model",
-        "Cascade's mean batch",
-        "Cascade's relative loss",
-        "relative loss of fixed batches of that size",
-    ]
-    return table(headings, "lrrr", rows)
+def cascade_projection_error() -> str:
+    [chart] = report_of("cascade-models").charts
+    rows = [row for row in chart.rows if not math.isnan(row["projection_error"])]
+    cells = ["the projection's error", *(f"{row['projection_error']:+.0%}" for row in rows)]
+    return table(["", *(row["model_label"] for row in rows)], "l" + "r" * len(rows), [cells])
 
 
 def cascade_causes() -> str:
@@ -54,7 +46,7 @@ def cascade_causes() -> str:
 
 def cascade_stable_updates() -> str:
     rows = []
-    for model, suite in (("TGN", "cascade-causes"), ("JODIE", "cascade-models")):
+    for model, suite in (("TGN", "cascade-causes"), ("JODIE", "papers-cpu")):
         found = _finding(suite, f"cascade-{model.lower()}-stable")
         [comparison] = (each for each in report_of(suite).recorded if each.model in found.claim.models)
         under_cascade = mean_metric(comparison, "cascade", "stable_share", found.claim.epoch)
@@ -68,10 +60,8 @@ def cascade_stable_updates() -> str:
 def orca_accuracy() -> str:
     rows = []
     for comparison in report_of("orca-cause").recorded:
-        if "fixed:size=200+orca" not in comparison.runs:
-            continue
         exact, cached = (result(comparison, series) for series in ("fixed:size=200", "fixed:size=200+orca"))
-        dataset = {"collegemsg": "CollegeMsg", "wikipedia-edges": "Wikipedia"}[comparison.dataset]
+        dataset = {"collegemsg": "CollegeMsg", "tgl-wikipedia": "Wikipedia"}[comparison.dataset]
         moment = "their own event" if "neighbours_at=edge" in comparison.model else "the scored event"
         figures = [f"{row['test']:.4f} ± {row['test_std']:.4f}" for row in (exact, cached)]
         rows.append([dataset, moment, str(cached["runs"]), *figures])
@@ -122,7 +112,8 @@ def kernel_study_shares() -> str:
 
 
 TABLES = (
-    cascade_on_wikipedia,
+    cascade_projection,
+    cascade_projection_error,
     cascade_causes,
     cascade_stable_updates,
     orca_accuracy,

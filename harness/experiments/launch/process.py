@@ -136,6 +136,26 @@ def _start_up_environment() -> Iterator[None]:
         os.environ.update(before)
 
 
+def start_server() -> bool:
+    """Start the server that runs are forked from, and do not wait for its imports. Return whether there is a server."""
+    if sys.platform != "linux":
+        return False
+    forkserver.set_forkserver_preload(["harness.experiments.launch.preload"])
+    # Ctrl-C reaches the server too, while it is still importing. Slurm sends SIGTERM to all processes of a job
+    # that it preempts; where this process outlives that in order to be requeued, so must its runs.
+    held = {signal.SIGINT} | ({signal.SIGTERM} if callable(signal.getsignal(signal.SIGTERM)) else set())
+    with _start_up_environment():
+        resource_tracker.ensure_running()
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, held)
+        try:
+            forkserver.ensure_running()
+        except ChildProcessError:
+            return False
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    return True
+
+
 @cache
 def _context(pid: int) -> Any:
     """A server that has only imported the libraries saves each process seconds.
@@ -143,21 +163,8 @@ def _context(pid: int) -> Any:
     CUDA does not survive a fork, so the server must never have started it. One trial shows whether an import did.
     The answer is cached by `pid`, since a process that was forked from this one cannot use this one's server.
     """
-    if sys.platform == "linux":
+    if start_server():
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["harness.experiments.launch.preload"])
-        # Ctrl-C reaches the server too, while it is still importing. Slurm sends SIGTERM to all processes of a job
-        # that it preempts; where this process outlives that in order to be requeued, so must its runs.
-        held = {signal.SIGINT} | ({signal.SIGTERM} if callable(signal.getsignal(signal.SIGTERM)) else set())
-        with _start_up_environment():
-            resource_tracker.ensure_running()
-            before = signal.pthread_sigmask(signal.SIG_BLOCK, held)
-            try:
-                forkserver.ensure_running()
-            except ChildProcessError:
-                return multiprocessing.get_context("spawn")
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, before)
         if not torch.cuda.is_available():
             return context
         trial = _started(context, _start_cuda)
