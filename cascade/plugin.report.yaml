@@ -37,25 +37,25 @@ paper:
       "cascade:variant=released,max_r=200": *released
       "cascade:variant=released,threshold=0.95": *released
       "cascade:variant=released,max_r=300,threshold=0.95": *released
-      cascade: Cascade
+      cascade: Cascade as printed
       matched to cascade: fixed batches of Cascade's size
     published:
       epoch_speedup:
-        Cascade:
+        Cascade as printed:
           WIKI: [1.76, 3.47, 2.97, 1.45, 2.92]
           REDDIT: [1.31, 2.06, 2.09, 1.25, 2.49]
           MOOC: [1.44, 1.86, 2.11, 1.19, 2.09]
           WIKI-TALK: [1.57, 3.24, 2.49, 2.06, 2.46]
           SX-FULL: [2.48, 5.07, 2.44, 2.56, 2.44]
       relative_loss:
-        Cascade: {WIKI: [0.989, 0.976, 0.853, 0.984, 0.922]}
+        Cascade as printed: {WIKI: [0.989, 0.976, 0.853, 0.984, 0.922]}
         fixed batches of Cascade's size: {WIKI: [1.18, 1.01, 1.2, 1.71, 1.27]}
       mean_batch:
-        Cascade: {WIKI: [2560, 5190, 5190, 2990, 5200]}
+        Cascade as printed: {WIKI: [2560, 5190, 5190, 2990, 5200]}
     remarks:
       tgl-wikipedia: &featureless Our events lack the paper's 172 edge features.
       wikipedia-edges: *featureless
-    strategy_share: {Cascade: 0.16}
+    strategy_share: {Cascade as printed: 0.16}
     projection:
       batch: 900
       fixed_share: 0.835

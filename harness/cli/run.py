@@ -10,7 +10,7 @@ from harness.cli import common
 
 AFTER_THE_DEFAULT_RUN = (
     "Next: `cascade-bench run cascade-models` repeats the Cascade paper's experiment on Wikipedia, and draws its "
-    "figures beside ours. That takes about 80 minutes on two cores."
+    "figures beside ours. That takes about an hour on two cores."
 )
 
 

@@ -116,7 +116,7 @@ def _projection(chart: Chart) -> Table | None:
         "prices our runs' steps and events in that way, and leaves out the time to choose the batches.",
         *_error_notes(chart.rows),
         "The target is the baseline's best validation accuracy, less a small margin. ≤ marks a run that did not "
-        "reach the target, and no run counts as slower than 1/3.",
+        "reach the target, and a speedup below 1/3 counts as 1/3.",
         chart.conditions,
     ]
     title = (

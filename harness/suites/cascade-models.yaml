@@ -1,4 +1,4 @@
-description: The Cascade paper's five models on Wikipedia at its settings, with its figures beside ours. It takes 80 minutes on two cores.
+description: The Cascade paper's five models on Wikipedia at its settings, with its figures beside ours. It takes an hour on two cores.
 crossing: first
 protocol: tgl
 lr: 0.0003
@@ -8,7 +8,7 @@ strategies: [fixed, cascade]
 controls: [matched]
 comparisons:
   - {models: ["apan:time=learned", "jodie:time=learned", "tgn:time=learned"]}
-  # The paper's 100 epochs of these two would take two hours or more on a CPU.
+  # The paper's 100 epochs of these two would take over an hour and a half on two cores.
   - {models: [dysat, "tgat:time=learned"], epochs: &fewer 40}
   # The authors' later code, with the first Max_r that it has for each model on Wikipedia. JODIE and DySAT have none
   # there, and get TGN's. These runs join the comparisons above.

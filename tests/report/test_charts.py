@@ -40,13 +40,13 @@ def pair(aps=(0.5, 0.6, 0.7, 0.9), **more):
 
 def test_our_figures_stand_beside_the_papers_for_the_same_model_and_dataset(tmp_path):
     table = table_of("paper", contents_of(reported(tmp_path, pair())))
-    assert table.rows == [["TGN", "Cascade", "4", "2.00×", "2.92×", "1.20", "0.92", "4,500", "5,200"]]
+    assert table.rows == [["TGN", "Cascade as printed", "4", "2.00×", "2.92×", "1.20", "0.92", "4,500", "5,200"]]
     assert "lack the paper's 172 edge features" in table.notes[-1]
 
     table = table_of(
         "paper", contents_of(reported(tmp_path / "other", pair(dataset="reddit", model="dysat")))
     )
-    assert table.rows == [["DySAT", "Cascade", "4", "2.00×", "2.06×", "1.20", "–", "4,500", "–"]]
+    assert table.rows == [["DySAT", "Cascade as printed", "4", "2.00×", "2.06×", "1.20", "–", "4,500", "–"]]
 
 
 @pytest.mark.parametrize(("source", "cell"), [("mine.yaml", {}), ("cascade-models", {"dataset": "mine.csv"})])
@@ -123,9 +123,9 @@ def test_a_report_draws_the_charts_and_ends_with_their_tables(tmp_path, cli, dra
 @pytest.mark.parametrize(
     ("bars", "words"),
     [
-        ({"Cascad": {"WIKI": [1] * 5}}, "Did you mean 'Cascade'"),
-        ({"Cascade": {"WIKY": [1] * 5}}, "Unknown dataset 'WIKY'"),
-        ({"Cascade": {"WIKI": [1] * 4}}, "one figure for each of the models"),
+        ({"Cascade as prnted": {"WIKI": [1] * 5}}, "Did you mean 'Cascade as printed'"),
+        ({"Cascade as printed": {"WIKY": [1] * 5}}, "Unknown dataset 'WIKY'"),
+        ({"Cascade as printed": {"WIKI": [1] * 4}}, "one figure for each of the models"),
     ],
 )
 def test_bars_that_fit_no_place_are_refused(tmp_path, bars, words):
