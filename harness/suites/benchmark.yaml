@@ -1,4 +1,5 @@
 description: The built-in entries on the whole benchmark. Each has the rule for its learning rate that tools/design/rates.py chose.
+train_on: false
 entries:
   - sprint
   - cascade:lr_scale=sqrt

@@ -40,7 +40,9 @@ def pair(aps=(0.5, 0.6, 0.7, 0.9), **more):
 
 def test_our_figures_stand_beside_the_papers_for_the_same_model_and_dataset(tmp_path):
     table = table_of("paper", contents_of(reported(tmp_path, pair())))
-    assert table.rows == [["TGN", "Cascade as printed", "4", "2.00×", "2.92×", "1.20", "0.92", "4,500", "5,200"]]
+    assert table.rows == [
+        ["TGN", "Cascade as printed", "4", "2.00×", "2.92×", "1.20", "0.92", "4,500", "5,200"]
+    ]
     assert "lack the paper's 172 edge features" in table.notes[-1]
 
     table = table_of(

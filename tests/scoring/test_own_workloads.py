@@ -1,5 +1,6 @@
 """`run --make-workloads`: the rules that make a workload, and scoring on the file that they give."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from harness.report.build import build_report
 from harness.store import benchmark
 from harness.store.benchmark import REFERENCE, read_benchmark
 from tests.records import record, saved
+from tests.reports import DEFAULT_RUN
 from tests.scoring.test_command import recorded, unchecked  # noqa: F401
 from tests.streams import SMALL
 from tests.tiny_benchmark import STREAM
@@ -159,8 +161,10 @@ def test_settings_that_the_rules_cannot_use_are_refused(workdir, cli, flags, mes
 
 
 def test_a_workload_of_version_1_works_or_names_its_successor(workdir, cli):
-    published = Path(__file__).parents[2] / "results/published/benchmark/manifest.json"
+    earlier = json.loads((DEFAULT_RUN / "manifest.json").read_bytes())["scoring"]["benchmark"]["workloads"]
     names = {each.name for each in benchmark.current().workloads}
-    for name in {*pd.read_csv(published.with_name("scored_runs.csv")).workload} - names:
+    gone = {each["name"] for each in earlier} - names
+    assert len(gone) == 5
+    for name in gone:
         status, _, error = cli(f"score chunks --workload {name}")
         assert status == 2 and error.strip(".\n").partition("Its successor is ")[2] in names

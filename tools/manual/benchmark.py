@@ -2,13 +2,15 @@
 
 from harness.analysis.board import Board
 from harness.analysis.summary import Result
-from harness.report.leaderboard import figure, where_it_applies
+from harness.report.cells import amount, plural
+from harness.report.leaderboard import figure
 from harness.store.benchmark import BEST_FIXED, REFERENCE, current, short_name
 from tools.manual.published import json_lines_of, report_of, table
 
 METHODS = {
-    "sprint": "ours, here with Adam and averaged weights; it now has [a faster optimiser](docs/sprint.md)",
+    "sprint": "[ours](docs/sprint.md): a preconditioned optimiser, and averaged weights",
     BEST_FIXED: "fixed batches, with size and learning rate tuned for each workload",
+    "fixed+ema": "the reference, with averaged weights",
     "orca": "Orca: a cache of embeddings",
     "taser": "TASER's choice of events",
     "fixed": "batches of 900 events",
@@ -17,8 +19,8 @@ METHODS = {
     "cascade:variant=released": "Cascade, as in its authors' code",
     "cascade": "Cascade, as in its paper",
     "mspipe": "MSPipe's stale memory, without its pipeline",
-    "prism": "PRISM: memory refined inside each batch",
-    "tally": "no training method but a model of ours, ranked apart: a small network over counts of earlier events",
+    "prism": "PRISM: memory refined inside each batch; ranked apart, since it changes the model",
+    "tally": "a model of ours, and so ranked apart: a small network over counts of earlier events",
 }
 
 
@@ -33,26 +35,30 @@ def _name(row: Result) -> str:
 
 
 def headline_scores() -> str:
-    rows = board_of("benchmark").ranking
-    cells = ([_name(row), METHODS[short_name(row["entry"])], figure(row["score"])] for row in rows)
-    return table(["entry", "method", "score"], "llr", cells)
+    cells = []
+    for row in board_of("benchmark").ranking:
+        method = METHODS[short_name(row["entry"])]
+        cells.append([_name(row), method, figure(row["score"]), amount(row["score_in_steps"], "{:.2f}")])
+    return table(["entry", "method", "score", "in steps"], "llrr", cells)
 
 
 def leaderboard() -> str:
     board, cells = board_of("benchmark"), []
     for row in board.ranking:
-        name = _name(row) + (", on the open leaderboard" if row["board"] == "open" else "")
-        applies = f"{len(row['applies_to'].split())} of {len(board.workloads)}"
-        on_those = [where_it_applies(row), figure(row["steps_ratio"])]
-        cells.append([name, figure(row["score"]), applies, *on_those, f"{row['reached']}/{row['runs']}"])
-    headings = [
-        "entry",
-        "score",
-        "workloads that it applies to",
-        "score on those",
-        "score on those, in steps",
-    ]
-    return table([*headings, "runs that reached the target"], "lrrrrr", cells)
+        cells.append(
+            [
+                _name(row) + (", open" if row["board"] == "open" else ""),
+                figure(row["score"]),
+                figure(row["score_in_steps"]),
+                amount(row["last_target_speedup"], "{:.2f}"),
+                amount(row["test_difference"], "{:+z.3f}"),
+                len(row["applies_to"].split()),
+                f"{row['reached']}/{row['runs']}",
+            ]
+        )
+    headings = ["entry", "score", "in steps", "last target", "test AP", "workloads that it applies to"]
+    scores = table([*headings, "runs that reached the last target"], "lrrrrrr", cells)
+    return f"{scores}\n\nThese scores are from {plural(board.seeds, 'seed')}, on two AMD EPYC cores with AVX-512."
 
 
 def workloads() -> str:

@@ -1,0 +1,2 @@
+styles:
+  sprint: {colour: "#117733", line: solid, marker: ">"}
