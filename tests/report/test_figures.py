@@ -148,7 +148,8 @@ def test_a_workloads_curves_are_spread_over_panels_that_each_hold_the_reference(
     canvas.publish = lambda name, _, panels, most: canvas.drawn.update({name: [*panels]})
     figures.leaderboard(contents, canvas)
     shown = [[*panel.data.entry.unique()] for panel in canvas.drawn["workload_curves"]]
-    reference, ranked = "fixed (reference)", [row["entry"] for row in contents.ranking]
+    reference = "fixed (reference)"
+    ranked = [row["entry"] for row in contents.ranking if row["source"] == "this run"]
     ranked.remove(reference)
     assert shown == [[reference, *ranked[:3]], [reference, *ranked[3:]]] * 8
 

@@ -8,7 +8,7 @@ from statistics import geometric_mean
 import pandas as pd
 import pytest
 
-from harness.report.build import build_report
+from harness.report.build import build_report, contents_of
 from harness.report.figures.canvas import Canvas
 from harness.report.formats import Writer
 from harness.store.benchmark import REFERENCE
@@ -34,12 +34,20 @@ MODELS = {
 """The default run has one dataset, so a model names a workload."""
 
 
+def publish_a_twin(folder):
+    """Write a published leaderboard beside the folder: the same results, as if from other runs."""
+    scored = contents_of(Folders.around(folder)).scored_runs
+    scored.assign(run="published").to_csv(folder.parent / "cpu.csv", index=False)
+
+
 @pytest.fixture(scope="module")
 def rebuilt(tmp_path_factory):
     """The figures' data is written, and the figures are not rendered."""
     folder = tmp_path_factory.mktemp("default") / "quick"
     shutil.copytree(DEFAULT_RUN, folder, ignore=shutil.ignore_patterns("*.csv", "*.md", "*.tex", "profiles*"))
+    publish_a_twin(folder)
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("harness.analysis.board.PUBLISHED", folder.parent)
         patch.setattr(Canvas, "_figure", lambda *_: None)
         patch.setattr(
             Canvas, "save", lambda self, saved, _, data: Writer(self.files, self.labels).csv(saved.name, data)
