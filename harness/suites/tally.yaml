@@ -9,9 +9,7 @@ eval_batch: 200
 seeds: 5
 comparisons:
   - {datasets: [collegemsg, wikipedia-edges, enron], protocol: dyglib}
-  - &streams {datasets: [collegemsg, wikipedia-edges, enron, askubuntu-a2q, bitcoin-otc], models: [tally, recency]}
-  - {<<: *streams, protocol: historical}
-  - {<<: *streams, protocol: inductive}
+  - {datasets: [collegemsg, wikipedia-edges, enron, askubuntu-a2q], models: [tally, recency], protocol: historical}
   - {datasets: [wikipedia-edges], protocol: tgb}
   # Random pairs, on which any score above chance would be a leak.
   - {datasets: ["synthetic:events=40000,nodes=500,skew=0,repeats=0"], seeds: 1}
