@@ -25,9 +25,11 @@ class ${title}Batches(Strategy):
     """Events per step in the first epoch. Set it with --strategy $name:size=200."""
 
     def begin_epoch(self, epoch: Epoch) -> None:
+        """Choose the epoch's batch size. The first epoch has the number 0."""
         self._size = self.size * (epoch.number + 1)
 
     def next_end(self, start: int) -> int:
+        """Return the exclusive end of the batch that begins at event `start`."""
         return start + self._size
 ''')
 MODEL = Template('''"""The $name model. Verify it with `cascade-bench check`."""
