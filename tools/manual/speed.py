@@ -4,7 +4,7 @@ from statistics import geometric_mean
 
 from tools.manual.published import json_of, table
 
-STREAMS = {"collegemsg": "CollegeMsg", "wikipedia": "Wikipedia"}
+STREAMS = {"collegemsg": "CollegeMsg", "wikipedia-edges": "Wikipedia"}
 CELLS = [(stream, size) for stream in STREAMS for size in (900, 200)]
 MODELS = {
     "tgn": "TGN",
